@@ -1,0 +1,94 @@
+// Copies from global to shared memory that run behind the thread that starts them.
+//
+// Addresses and sizes are multiples of 16 bytes.
+#ifndef CULVERT_DEVICE_ASYNC_COPY_CUH
+#define CULVERT_DEVICE_ASYNC_COPY_CUH
+
+#include <culvert/device/types.cuh>
+
+/** 1 where the bulk copy engine exists: from sm_90 on. */
+#if __CUDA_ARCH__ >= 900
+#define CUL_HAS_BULK_COPY 1
+#else
+#define CUL_HAS_BULK_COPY 0
+#endif
+
+namespace cul {
+
+/** The 32-bit address that PTX uses for a pointer into shared memory. */
+CUL_FN u32 shared_address(const void *pointer) {
+    return u32(__cvta_generic_to_shared(pointer));
+}
+
+/** Starts a copy of 16 bytes. Before sm_80 it is an ordinary copy. */
+CUL_FN void async_copy(void *shared, const void *global) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
+                 :
+                 : "r"(shared_address(shared)), "l"(global)
+                 : "memory");
+#else
+    *static_cast<uint4 *>(shared) = *static_cast<const uint4 *>(global);
+#endif
+}
+
+/** Makes one batch of this thread's async_copy() calls since the last batch. */
+CUL_FN void async_commit() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" : : : "memory");
+#endif
+}
+
+/** Waits until no more than this thread's `Pending` newest batches are unfinished. Other threads
+ *  see the data after a barrier. */
+template <int Pending = 0>
+CUL_FN void async_wait() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" : : "n"(Pending) : "memory");
+#endif
+}
+
+/** One bulk copy at a time, started by one thread and awaited by any. Declare it __shared__, and
+ *  use it only where CUL_HAS_BULK_COPY is 1. */
+class bulk_loader {
+    u64 barrier;
+
+  public:
+    /** One thread calls this once, and a block barrier follows. */
+    CUL_FN void init() {
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;\n"
+                     "fence.proxy.async.shared::cta;"
+                     :
+                     : "r"(shared_address(&barrier))
+                     : "memory");
+    }
+
+    /** Earlier users of `shared` must have passed a barrier. At most 2^20 - 16 bytes. */
+    CUL_FN void start(void *shared, const void *global, u32 bytes) {
+        asm volatile("fence.proxy.async.shared::cta;\n"
+                     "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %3;\n"
+                     "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+                     " [%1], [%2], %3, [%0];"
+                     :
+                     : "r"(shared_address(&barrier)), "r"(shared_address(shared)), "l"(global),
+                       "r"(bytes)
+                     : "memory");
+    }
+
+    /** Waits for this loader's copy number `copy`, counted from 0. */
+    CUL_FN void wait(u32 copy) {
+        u32 done;
+        do {
+            asm volatile("{ .reg .pred p;\n"
+                         "mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2;\n"
+                         "selp.u32 %0, 1, 0, p; }"
+                         : "=r"(done)
+                         : "r"(shared_address(&barrier)), "r"(copy & 1)
+                         : "memory");
+        } while (done == 0);
+    }
+};
+
+} // namespace cul
+
+#endif
