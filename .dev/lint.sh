@@ -1,0 +1,69 @@
+# ./dev format and ./dev lint. Sourced by ./dev.
+
+# Fills c_files and python_files from the arguments, or else from the whole tree.
+select_files() {
+    local file files=("$@")
+    (($#)) || files=(bench examples generator include kernels src tests)
+    c_files=() python_files=()
+    for file in "$@"; do
+        [[ -e $file ]] || die "no such file: $file"
+    done
+    while IFS= read -r -d '' file; do
+        case $file in
+        *.c | *.h | *.cpp | *.cu | *.cuh) c_files+=("$file") ;;
+        *.py) python_files+=("$file") ;;
+        esac
+    done < <(find "${files[@]}" -name build -prune -o -type f -print0 2>/dev/null | sort -z)
+}
+
+command_format() {
+    need_python
+    select_files "$@"
+    ((${#c_files[@]} == 0)) || "$venv/bin/clang-format" -i "${c_files[@]}"
+    if ((${#python_files[@]})); then
+        "$venv/bin/ruff" check -q --select I --fix "${python_files[@]}"
+        "$venv/bin/ruff" format -q "${python_files[@]}"
+    fi
+}
+
+# Runs clang-tidy on each file named on standard input; the arguments follow the file's name.
+tidy() {
+    xargs -0 -r -P "$jobs" -I{} "$venv/bin/clang-tidy" --quiet {} "$@" 2>&1 |
+        sed -E '/^[0-9]+ warnings? generated/d'
+}
+
+command_lint() {
+    local file failed=0 host=() device=()
+    need_python
+    select_files "$@"
+    if ((${#python_files[@]})); then
+        say "ruff and mypy"
+        "$venv/bin/ruff" format -q --diff "${python_files[@]}" || failed=1
+        "$venv/bin/ruff" check -q "${python_files[@]}" || failed=1
+        "$venv/bin/mypy" --strict --config-file generator/pyproject.toml \
+            --cache-dir "$build/mypy" generator/src || failed=1
+    fi
+    if ((${#c_files[@]})); then
+        say "clang-format and clang-tidy"
+        "$venv/bin/clang-format" --dry-run -Werror "${c_files[@]}" || failed=1
+        configure_with_tests "$build"
+        # A header is checked through the files that include it.
+        for file in "${c_files[@]}"; do
+            case $file in
+            *.c | *.cpp) host+=("$file") ;;
+            *.cu) device+=("$file") ;;
+            *.cuh) (($# == 0)) || device+=("$file") ;;
+            esac
+        done
+        local includes=(-Iinclude -Igenerated/include -I"$build/include" -Isrc -Ikernels -Itests
+            -Ibench -isystem "$cuda_include" -isystem "$cuda_include/cccl")
+        ((${#host[@]} == 0)) || printf '%s\0' "${host[@]}" |
+            tidy -p "$build" "${includes[@]/#/--extra-arg=}" || failed=1
+        # The path-sensitive analyzer takes minutes on each file of templates, so it sees C only.
+        ((${#device[@]} == 0)) || printf '%s\0' "${device[@]}" |
+            tidy '--checks=-clang-analyzer-*' -- -x cuda -std=c++17 --cuda-path="$toolkit" \
+                --cuda-host-only --cuda-gpu-arch=sm_90 -nocudalib -Wno-unknown-cuda-version \
+                "${includes[@]}" || failed=1
+    fi
+    return "$failed"
+}

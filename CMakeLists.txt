@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25...4.1)
+project(culvert VERSION 0.1.0 DESCRIPTION "CUDA for C" LANGUAGES C)
+
+option(BUILD_TESTING "Build the tests and benchmarks (needs Criterion)" ${PROJECT_IS_TOP_LEVEL})
+option(CULVERT_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(CULVERT_PRECOMPILE "Compile kernels with nvcc now, and not on first use" ON)
+option(CULVERT_WERROR "Treat warnings as errors" OFF)
+set(CULVERT_SANITIZE "" CACHE STRING "Sanitizers: address,undefined or thread")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(src/cmake/toolkit.cmake)
+include(src/cmake/compiler.cmake)
+include(src/cmake/library.cmake)
+include(src/cmake/programs.cmake)
+
+add_subdirectory(generated)
+add_subdirectory(src)
+if(EXISTS "${PROJECT_SOURCE_DIR}/kernels/CMakeLists.txt")
+    add_subdirectory(kernels)
+endif()
+
+if(BUILD_TESTING AND PROJECT_IS_TOP_LEVEL)
+    enable_language(CXX)
+    enable_testing()
+    add_subdirectory(tests)
+    add_subdirectory(bench)
+endif()
+if(CULVERT_EXAMPLES)
+    add_subdirectory(examples)
+endif()
+
+culvert_write_program_list()
+include(src/cmake/install.cmake)

@@ -1,0 +1,1 @@
+culvert_add_subfolders()

@@ -1,0 +1,1 @@
+target_sources(culvert_objects PRIVATE src/statuses.c)
