@@ -55,7 +55,7 @@ command_lint() {
             *.cuh) (($# == 0)) || device+=("$file") ;;
             esac
         done
-        local includes=(-Iinclude -Igenerated/include -I"$build/include" -Isrc -Ikernels -Itests
+        local includes=(-Iinclude -Igenerated/include -I"$build/include" -I"$build/private" -Isrc -Ikernels -Itests
             -Ibench -isystem "$cuda_include" -isystem "$cuda_include/cccl")
         ((${#host[@]} == 0)) || printf '%s\0' "${host[@]}" |
             tidy -p "$build" "${includes[@]/#/--extra-arg=}" || failed=1

@@ -87,6 +87,10 @@ toolkit_from_wheels() {
     ln -sf libcudart.so.13 "$cache/toolkit/nvidia/cu13/lib/libcudart.so"
 }
 
+nvml_wheel() {
+    [[ $1 == 12.* ]] && echo "nvidia-nvml-dev-cu12==$1.*" || echo "nvidia-nvml-dev==$1.*"
+}
+
 # Sets toolkit (its root), cuda_include, cuda_release and nvml_include.
 need_toolkit() {
     local nvcc_root='' candidate version
@@ -108,10 +112,9 @@ need_toolkit() {
 
     nvml_include=$cuda_include
     if [[ ! -f $cuda_include/nvml.h ]]; then
-        local wheel=nvidia-nvml-dev dir=$cache/nvml-$cuda_release
-        ((version >= 13000)) || wheel+=-cu12
+        local dir=$cache/nvml-$cuda_release
         need_python
-        once "$dir" 1 wheels "$dir" "$wheel==$cuda_release.*"
+        once "$dir" 1 wheels "$dir" "$(nvml_wheel "$cuda_release")"
         nvml_include=$(dirname "$(find "$dir" -name nvml.h)")
     fi
 }

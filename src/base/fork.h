@@ -12,6 +12,9 @@ static inline bool culi_forked(void) {
     return CULI_UNLIKELY(culi_is_forked_child);
 }
 
+/* Called before the first use of CUDA. From then on, a child of fork() is refused. */
+void culi_watch_for_fork(void);
+
 /* Drafts the message for such a child, and returns CUL_ERROR_FORKED. */
 cul_status culi_fail_forked(void);
 

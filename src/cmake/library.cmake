@@ -11,10 +11,14 @@ target_include_directories(culvert_headers INTERFACE
 target_include_directories(culvert_headers SYSTEM INTERFACE
     "$<BUILD_INTERFACE:${CULVERT_CUDA_INCLUDE_DIR}>")
 
+# What the library's own code, and tests of its internals, also see.
+add_library(culvert_internal INTERFACE)
+target_include_directories(culvert_internal INTERFACE
+    "${PROJECT_SOURCE_DIR}/src" "${PROJECT_BINARY_DIR}/private")
+
 add_library(culvert_objects OBJECT)
 set_target_properties(culvert_objects PROPERTIES C_VISIBILITY_PRESET hidden)
-target_link_libraries(culvert_objects PUBLIC culvert_headers)
-target_include_directories(culvert_objects PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(culvert_objects PUBLIC culvert_headers PRIVATE culvert_internal)
 target_compile_options(culvert_objects PRIVATE -Wmissing-prototypes -fno-semantic-interposition
     -fno-plt -ffunction-sections $<$<BOOL:${CULVERT_HAS_TLS_DESCRIPTORS}>:-mtls-dialect=gnu2>)
 

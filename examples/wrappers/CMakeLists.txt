@@ -1,0 +1,6 @@
+if(CULVERT_HAVE_NVRTC)
+    culvert_add_example(example_saxpy SOURCES saxpy.c)
+endif()
+if(CULVERT_HAVE_CUDART)
+    culvert_add_example(example_runtime SOURCES runtime.c)
+endif()

@@ -1,0 +1,60 @@
+"""Reads and checks the TOML files that describe the libraries."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, cast, get_args, get_origin, get_type_hints, is_typeddict
+
+from .errors import GeneratorError
+from .model import Library
+
+BUILT_IN = Path(__file__).with_name("libraries")
+
+
+def _check(value: Any, expected: Any, where: str) -> None:
+    origin, arguments = get_origin(expected), get_args(expected)
+    if origin is Literal:
+        if value not in arguments:
+            raise GeneratorError(f"{where} must be one of {', '.join(arguments)}")
+        return
+    plain = dict if is_typeddict(expected) else origin or expected
+    if type(value) is not plain:
+        raise GeneratorError(f"{where} must be of type {plain.__name__}")
+    if is_typeddict(expected):
+        hints = get_type_hints(expected)
+        if missing := sorted(expected.__required_keys__ - value.keys()):
+            raise GeneratorError(f"{where} lacks the key '{missing[0]}'")
+        for key, item in value.items():
+            if key not in hints:
+                raise GeneratorError(f"{where} has the unknown key '{key}'")
+            _check(item, hints[key], f"{where}: {key}")
+    elif origin is dict:
+        for key, item in value.items():
+            _check(item, arguments[1], f"{where}.{key}")
+    elif origin is list:
+        for item in value:
+            _check(item, arguments[0], f"{where}[]")
+
+
+def load_library(path: Path) -> Library:
+    try:
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise GeneratorError(f"{path}: {error}") from error
+    _check(data, Library, str(path))
+    if not re.fullmatch(r"[a-z][a-z0-9]*", data["name"]):
+        raise GeneratorError(f"{path}: name must be lower-case letters and digits")
+    if not 2 <= data["domain"] < 1 << 15:
+        raise GeneratorError(f"{path}: domain must be from 2 to 32767")
+    return cast(Library, data)
+
+
+def load_libraries(folder: Path) -> list[Library]:
+    """The folder's libraries, in the order of their domains."""
+    libraries = [load_library(path) for path in sorted(folder.glob("*.toml"))]
+    if not libraries:
+        raise GeneratorError(f"{folder}: there is no TOML file here")
+    for values in ([x["name"] for x in libraries], [str(x["domain"]) for x in libraries]):
+        if shared := [value for value in values if values.count(value) > 1]:
+            raise GeneratorError(f"{folder}: two libraries have the name or domain {shared[0]}")
+    return sorted(libraries, key=lambda library: library["domain"])

@@ -1,0 +1,98 @@
+"""Emits <culvert/LIBRARY.h>."""
+
+from ..cdecl import prototype
+from .text import comment, file_text, fill, guarded
+from .view import Run, View, per_thread_name
+
+
+def _release_macro(view: View) -> str:
+    return view.library.get("release_macro", "CUDA_VERSION")
+
+
+def _guard(view: View, run: Run) -> str:
+    macro = _release_macro(view)
+    return run.guard(f"CUL_SINCE({macro}, {{}})", f"CUL_BEFORE({macro}, {{}})")
+
+
+def _declaration(view: View, name: str, run: Run) -> list[str]:
+    if run.function.get("variadic"):
+        return [
+            f"#define cul_{name}(...) \\",
+            f'    CUL_CALL_VARIADIC({view.domain}, {name}, "{name}", __VA_ARGS__)',
+        ]
+    lines = []
+    for marked in view.runs(name, lambda f: f.get("deprecated") == "declared" or None):
+        if set(marked.releases) >= set(run.releases):
+            lines += ["CUL_DEPRECATED"]
+        elif set(marked.releases) & set(run.releases):
+            lines += guarded(_guard(view, marked), ["CUL_DEPRECATED"])
+    return lines + fill(f"CUL_API cul_status cul_{name}(", view.wrapper_parameters(run), ");")
+
+
+def _declarations(view: View, name: str) -> list[str]:
+    runs = view.runs(name, lambda function: prototype(function, names=False))
+    if len(runs) == 1:
+        return guarded(_guard(view, runs[0]), _declaration(view, name, runs[0]))
+    lines = []
+    for run in runs:
+        lines += [f"#{'elif' if lines else 'if'} {_guard(view, run)}"]
+        lines += _declaration(view, name, run)
+    return [*lines, "#else", f"#define cul_{name} CUL_OTHER_RELEASE({name})", "#endif"]
+
+
+def _renames(view: View) -> list[str]:
+    """The per-thread variants. Renaming comes first, so that it applies to the declarations."""
+    lines = []
+    for name in view.functions:
+        for run in view.runs(name, lambda function: "per_thread_symbol" in function or None):
+            if not run.function.get("variadic"):
+                define = f"#define cul_{name} cul_{per_thread_name(name)}"
+                lines += guarded(_guard(view, run), [define])
+    if not lines:
+        return []
+    return [*guarded(f"defined({view.library['per_thread_macro']})", lines), ""]
+
+
+def _versioned_names(view: View) -> list[str]:
+    lines = []
+    for name in view.functions:
+        for run in view.runs(name, lambda function: function.get("declared")):
+            declared = run.function["declared"]
+            if declared not in view.snapshots[run.releases[-1]]["functions"]:
+                lines += guarded(_guard(view, run), [f"#define cul_{declared} cul_{name}"])
+    title = comment("NVIDIA's header also accepts these versioned names.")
+    return [title, *lines, ""] if lines else []
+
+
+def header(view: View) -> str:
+    library, macro = view.library, _release_macro(view)
+    guard = f"CULVERT_{view.name.upper()}_H"
+    includes = [library["header"], *([] if "release_macro" in library else ["cuda.h"])]
+    lines = [
+        comment(f"Checked wrappers for {library['title']}."),
+        comment(f"Reference: {library['reference']}"),
+        f"#ifndef {guard}",
+        f"#define {guard}",
+        "",
+        "#include <culvert/wrapper.h>",
+        "",
+        *(f"#include <{name}>" for name in sorted(includes)),
+        "",
+        f"#if !CULVERT_WRAPS_{view.name.upper()}",
+        f'#error "Culvert was built without {library["header"]}"',
+        f"#elif {macro} / 1000 != CULVERT_CUDA_VERSION / 1000",
+        '#error "Culvert was built against another major release of CUDA; see <culvert/config.h>"',
+        "#endif",
+        "",
+        *_renames(view),
+        "CUL_BEGIN_WRAPPERS",
+        "",
+        *(line for name in view.functions for line in _declarations(view, name)),
+        "",
+        "CUL_END_WRAPPERS",
+        "",
+        *_versioned_names(view),
+    ]
+    if "extra_header" in library:
+        lines += [f"#include <{library['extra_header']}>", ""]
+    return file_text([*lines, "#endif"])

@@ -1,0 +1,110 @@
+"""Runs libclang, and fills the gaps in its Python bindings."""
+
+import ctypes
+import functools
+import os
+import shlex
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from clang import cindex
+
+from ..errors import GeneratorError
+
+Cursor: TypeAlias = Any
+ClangType: TypeAlias = Any
+Unit: TypeAlias = Any
+
+PROBE_FILE = "culvert-probe.c"
+_EVALUATED_INTEGER, _EVALUATED_FLOAT, _EVALUATED_STRING = 1, 2, 4
+
+
+@functools.cache
+def native(name: str, result: Any, *arguments: Any) -> Any:
+    """One of libclang's C functions."""
+    function = cindex.conf.lib[name]
+    function.restype, function.argtypes = result, arguments
+    return function
+
+
+@functools.cache
+def _compiler_headers() -> str:
+    """Where stddef.h is: libclang's wheel does not bring it."""
+    command = [*shlex.split(os.environ.get("CC") or "cc"), "-print-file-name=include"]
+    try:
+        return os.fsdecode(subprocess.check_output(command)).strip()
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise GeneratorError(f"parsing needs a C compiler's own headers: {error}") from error
+
+
+def place(location: Any) -> str:
+    return f"{location.file.name}:{location.line}" if location.file else PROBE_FILE
+
+
+def fail(cursor: Cursor, text: str) -> GeneratorError:
+    return GeneratorError(f"{place(cursor.location)}: {text}")
+
+
+def parse_unit(
+    header: Path,
+    folders: Sequence[Path],
+    probes: str = "",
+    *,
+    defines: Sequence[str] = (),
+    macros: bool = False,
+) -> Unit:
+    """Parses the header, and then `probes`. Only the probes may have errors: after one in a
+    header, libclang carries on with wrong types."""
+    arguments = ["-xc", "-std=c11", "-w", "-ferror-limit=0", "-isystem", _compiler_headers()]
+    arguments += [f"-I{folder}" for folder in folders] + [f"-D{name}" for name in defines]
+    options = cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD if macros else 0
+    try:
+        unit = cindex.Index.create().parse(
+            PROBE_FILE, [*arguments, "-include", str(header)], [(PROBE_FILE, probes)], options
+        )
+    except cindex.TranslationUnitLoadError as error:
+        raise GeneratorError(f"{header}:1: libclang cannot read this file") from error
+    for diagnostic in unit.diagnostics:
+        where = place(diagnostic.location)
+        outside = where.startswith(PROBE_FILE)
+        if diagnostic.severity >= cindex.Diagnostic.Error and not (probes and outside):
+            raise GeneratorError(f"{end_of(header) if outside else where}: {diagnostic.spelling}")
+    return unit
+
+
+def end_of(header: Path) -> str:
+    return f"{header}:{max(1, len(header.read_bytes().splitlines()))}"
+
+
+def tokens(cursor: Cursor) -> list[str]:
+    return [t.spelling for t in cursor.get_tokens() if t.kind != cindex.TokenKind.COMMENT]
+
+
+def is_deprecated(cursor: Cursor) -> bool:
+    return bool(cursor.availability == cindex.AvailabilityKind.DEPRECATED)
+
+
+def evaluate(variable: Cursor) -> int | float | str | None:
+    """The value of a variable's initialiser, if it is a constant."""
+    pointer = ctypes.c_void_p
+    result = native("clang_Cursor_Evaluate", pointer, cindex.Cursor)(variable)
+    if not result:
+        return None
+
+    def ask(question: str, answer: Any) -> Any:
+        return native(f"clang_EvalResult_{question}", answer, pointer)(result)
+
+    value: int | float | str | None = None
+    kind = ask("getKind", ctypes.c_int)
+    if kind == _EVALUATED_INTEGER and ask("isUnsignedInt", ctypes.c_uint):
+        value = ask("getAsUnsigned", ctypes.c_ulonglong)
+    elif kind == _EVALUATED_INTEGER:
+        value = ask("getAsLongLong", ctypes.c_longlong)
+    elif kind == _EVALUATED_FLOAT:
+        value = ask("getAsDouble", ctypes.c_double)
+    elif kind == _EVALUATED_STRING:
+        value = ask("getAsStr", ctypes.c_char_p).decode(errors="backslashreplace")
+    ask("dispose", None)
+    return value

@@ -1,0 +1,166 @@
+/* Finds and loads NVIDIA's libraries.
+ *
+ * There is no lock here. Threads that race each call dlopen(), which loads a file only once, and
+ * the first to finish publishes it. A lock of ours around dlopen() could deadlock against the
+ * dynamic linker's, when another library's constructor calls a wrapper. */
+#include "base/library.h"
+
+#include "base/fork.h"
+#include "base/toolkit.h"
+
+#include <culvert/config.h>
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { OPEN_FLAGS = RTLD_NOW | RTLD_LOCAL };
+
+culi_library *culi_library_named(const char *name) {
+    culi_library *const *library = culi_libraries;
+    while (*library && strcmp((*library)->name, name) != 0) {
+        library++;
+    }
+    return *library;
+}
+
+static void *open_in(const char *root, const char *folder, const char *soname) {
+    char path[PATH_MAX];
+    if (!root || !*root ||
+        snprintf(path, sizeof path, "%s%s/%s", root, folder, soname) >= (int)sizeof path) {
+        return NULL;
+    }
+    return dlopen(path, OPEN_FLAGS);
+}
+
+/* Toolkits are often missing from the dynamic linker's search path. */
+static void *open_in_toolkits(const char *soname) {
+    const char *const places[][2] = {
+        {secure_getenv("CUDA_HOME"), "/lib64"},
+        {secure_getenv("CUDA_PATH"), "/lib64"},
+        {CULI_CUDA_LIBRARY_DIR, ""},
+        {"/usr/local/cuda-" CULI_CUDA_MAJOR, "/lib64"},
+        {"/usr/local/cuda", "/lib64"},
+    };
+    void *handle = NULL;
+    for (size_t i = 0; !handle && i < sizeof places / sizeof *places; i++) {
+        handle = open_in(places[i][0], places[i][1], soname);
+    }
+    return handle;
+}
+
+static cul_status open_library(const culi_library *library, void **handle) {
+    const char *chosen = secure_getenv(library->variable);
+    if (chosen && *chosen) {
+        *handle = dlopen(chosen, OPEN_FLAGS);
+        return *handle ? CUL_OK
+                       : culi_fail(CUL_ERROR_LIBRARY_NOT_FOUND,
+                                   "%s names a library that was not found or cannot be loaded: %s",
+                                   library->variable, dlerror());
+    }
+    *handle = dlopen(library->soname, OPEN_FLAGS);
+    if (*handle) {
+        return CUL_OK;
+    }
+    char reason[512];
+    snprintf(reason, sizeof reason, "%s", dlerror());
+    *handle = library->ships_with_driver ? NULL : open_in_toolkits(library->soname);
+    if (*handle) {
+        return CUL_OK;
+    }
+    return culi_fail(
+        CUL_ERROR_LIBRARY_NOT_FOUND, "%s was not found; install %s or set %s (%s)", library->soname,
+        library->ships_with_driver ? "the NVIDIA driver" : "the CUDA " CULI_CUDA_MAJOR " toolkit",
+        library->variable, reason);
+}
+
+static int ask_version(const culi_library *library, void *handle) {
+    void *query = library->version_symbol ? dlsym(handle, library->version_symbol) : NULL;
+    int first = 0;
+    int second = 0;
+    if (!query) {
+        return 0;
+    }
+    if (library->version_is_packed) {
+        return ((int (*)(int *))query)(&first) == 0 ? first : 0;
+    }
+    return ((int (*)(int *, int *))query)(&first, &second) == 0 ? first * 1000 + second * 10 : 0;
+}
+
+/* The number after ".so." in the file's real name, or 0. It stands in for the version of a library
+ * that cannot be asked: the runtime answers only when there is a driver. */
+static int major_in_name(const char *path) {
+    char real[PATH_MAX];
+    const char *suffix = realpath(path, real) ? strstr(strrchr(real, '/'), ".so.") : NULL;
+    return suffix ? (int)strtol(suffix + strlen(".so."), NULL, 10) : 0;
+}
+
+static cul_status check_major(const culi_library *library, const culi_loaded *found) {
+    const int major = found->version ? found->version / 1000 : major_in_name(found->path);
+    if (major == 0 || major == CULVERT_CUDA_VERSION / 1000) {
+        return CUL_OK;
+    }
+    char minor[16] = "";
+    if (found->version) {
+        snprintf(minor, sizeof minor, ".%d", found->version % 1000 / 10);
+    }
+    return culi_fail(CUL_ERROR_LIBRARY_VERSION,
+                     "%s is of CUDA %d%s, but Culvert was built for CUDA " CULI_CUDA_MAJOR
+                     "." CULI_CUDA_MINOR "; set %s to a %s",
+                     found->path, major, minor, library->variable, library->soname);
+}
+
+static cul_status load(culi_library *library) {
+    void *handle = NULL;
+    CUL_TRY(open_library(library, &handle));
+    struct link_map *map = NULL;
+    dlinfo(handle, RTLD_DI_LINKMAP, (void *)&map);
+    const culi_loaded found = {handle, map ? map->l_name : "", ask_version(library, handle)};
+
+    cul_status status = library->same_major ? check_major(library, &found) : CUL_OK;
+    culi_loaded *kept = status == CUL_OK ? malloc(sizeof *kept) : NULL;
+    if (kept) {
+        *kept = found;
+        const culi_loaded *none = NULL;
+        if (atomic_compare_exchange_strong(&library->loaded, &none, kept)) {
+            return CUL_OK; /* NOLINT(clang-analyzer-unix.Malloc): the library holds it. */
+        }
+        free(kept);
+    } else if (status == CUL_OK) {
+        status = culi_fail(CUL_ERROR_OUT_OF_HOST_MEMORY, "the host is out of memory");
+    }
+    dlclose(handle);
+    return status;
+}
+
+cul_status culi_library_load(culi_library *library, const culi_loaded **loaded) {
+    if (culi_forked()) {
+        return culi_fail_forked();
+    }
+    if (!atomic_load(&library->loaded)) {
+        CUL_TRY(load(library));
+    }
+    *loaded = atomic_load(&library->loaded);
+    return CUL_OK;
+}
+
+cul_status culi_function_find(const culi_function *function, cul_function *address) {
+    const culi_loaded *loaded = NULL;
+    CUL_TRY(culi_library_load(function->library, &loaded));
+    *address = (cul_function)dlsym(loaded->handle, function->symbol);
+    if (*address) {
+        return CUL_OK;
+    }
+    char version[48] = "";
+    if (loaded->version) {
+        snprintf(version, sizeof version, " (CUDA %d.%d)", loaded->version / 1000,
+                 loaded->version % 1000 / 10);
+    }
+    return culi_fail(CUL_ERROR_FUNCTION_NOT_FOUND,
+                     "%s%s lacks %s, which came with CUDA %s; update %s", loaded->path, version,
+                     function->symbol, function->release,
+                     function->library->ships_with_driver ? "the NVIDIA driver" : "that library");
+}
