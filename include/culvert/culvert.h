@@ -8,6 +8,7 @@
 #include <culvert/device.h>
 #include <culvert/event.h>
 #include <culvert/leak.h>
+#include <culvert/operator.h>
 #include <culvert/pool.h>
 #include <culvert/span.h>
 #include <culvert/status.h>

@@ -71,12 +71,15 @@ struct rake {
     static constexpr int run_stride = run | 1;
     shared_array<T, div_up(slot_count, run) * run_stride> slots;
 
-    CUL_FN T &slot(u32 index) { return slots[int(index / run * run_stride + index % run)]; }
+    CUL_FN T &slot(u32 index) {
+        return slots[int(index / run * run_stride + index % run)];
+    }
 
     // The lanes of the calling warp that hold a value.
     CUL_FN static int lanes(int count) {
-        return count == Threads ? block<Threads>::lanes()
-                                : clamp(count - (block<Threads>::rank() & -warp_size), 0, warp_size);
+        return count == Threads
+                   ? block<Threads>::lanes()
+                   : clamp(count - (block<Threads>::rank() & -warp_size), 0, warp_size);
     }
 
     // Reads this lane's run of the `used` slots and returns its length.
@@ -210,8 +213,8 @@ class block_scanner {
     CUL_FN void scan(T (&items)[Items], const T &seed, Op op, int count, T *total) {
         const int rank = block<Threads>::rank();
         const int mine = count == Threads * Items ? Items : count - rank * Items;
-        T running =
-            prefix<Exclusive>(thread_reduce(items, op, mine), seed, op, div_up(count, Items), total);
+        T running = prefix<Exclusive>(thread_reduce(items, op, mine), seed, op,
+                                      div_up(count, Items), total);
 #pragma unroll
         for (int i = 0; i < Items; ++i) {
             if (i < mine) {

@@ -11,13 +11,27 @@ template <class T, int Size>
 struct array {
     T items[Size];
 
-    CUL_CONSTEXPR T &operator[](int index) { return items[index]; }
-    CUL_CONSTEXPR const T &operator[](int index) const { return items[index]; }
-    CUL_CONSTEXPR static int size() { return Size; }
-    CUL_CONSTEXPR T *begin() { return items; }
-    CUL_CONSTEXPR T *end() { return items + Size; }
-    CUL_CONSTEXPR const T *begin() const { return items; }
-    CUL_CONSTEXPR const T *end() const { return items + Size; }
+    CUL_CONSTEXPR T &operator[](int index) {
+        return items[index];
+    }
+    CUL_CONSTEXPR const T &operator[](int index) const {
+        return items[index];
+    }
+    CUL_CONSTEXPR static int size() {
+        return Size;
+    }
+    CUL_CONSTEXPR T *begin() {
+        return items;
+    }
+    CUL_CONSTEXPR T *end() {
+        return items + Size;
+    }
+    CUL_CONSTEXPR const T *begin() const {
+        return items;
+    }
+    CUL_CONSTEXPR const T *end() const {
+        return items + Size;
+    }
 };
 
 /** Elements that someone else owns. */
@@ -26,11 +40,21 @@ struct span {
     T *data;
     u64 count;
 
-    CUL_CONSTEXPR T &operator[](u64 index) const { return data[index]; }
-    CUL_CONSTEXPR u64 size() const { return count; }
-    CUL_CONSTEXPR bool empty() const { return count == 0; }
-    CUL_CONSTEXPR T *begin() const { return data; }
-    CUL_CONSTEXPR T *end() const { return data + count; }
+    CUL_CONSTEXPR T &operator[](u64 index) const {
+        return data[index];
+    }
+    CUL_CONSTEXPR u64 size() const {
+        return count;
+    }
+    CUL_CONSTEXPR bool empty() const {
+        return count == 0;
+    }
+    CUL_CONSTEXPR T *begin() const {
+        return data;
+    }
+    CUL_CONSTEXPR T *end() const {
+        return data + count;
+    }
     /** Up to `length` elements from `first`, cut to what there is. */
     CUL_CONSTEXPR span subspan(u64 first, u64 length = ~0ull) const {
         const u64 start = cul::min(first, count);

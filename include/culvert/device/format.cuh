@@ -131,7 +131,8 @@ class formatter {
         for (; value != 0; value /= radix) {
             digits[count++] = (upper ? "0123456789ABCDEF" : "0123456789abcdef")[value % radix];
         }
-        const int shown = cul::max(precision < 0 ? 1 : precision, count + (alternate && radix == 8));
+        const int shown =
+            cul::max(precision < 0 ? 1 : precision, count + (alternate && radix == 8));
         zeros &= precision < 0;
         field(prefix, shown, [&] {
             put('0', shown - count);
@@ -191,7 +192,9 @@ class formatter {
             integer(prefix, negative ? -argument.bits : argument.bits, 10);
         } else if (whole && (conversion == 'u' || conversion == 'o' || style == 'x')) {
             const u64 value = argument.bits & low_bits<u64>(8 * argument.bytes);
-            const char *prefix = style != 'x' || !alternate || value == 0 ? "" : upper ? "0X" : "0x";
+            const char *prefix = style != 'x' || !alternate || value == 0 ? ""
+                                 : upper                                  ? "0X"
+                                                                          : "0x";
             integer(prefix, value, style == 'x' ? 16 : conversion == 'o' ? 8 : 10);
         } else if (whole && conversion == 'c') {
             const char character = char(argument.bits);

@@ -15,13 +15,19 @@ struct warp {
     /** The width that shuffle instructions need. */
     static constexpr int shuffle_width = is_power_of_two(Width) ? Width : warp_size;
 
-    CUL_FN static int rank() { return lane_index() & (shuffle_width - 1); }
-    CUL_FN static int first_lane() { return lane_index() - rank(); }
+    CUL_FN static int rank() {
+        return lane_index() & (shuffle_width - 1);
+    }
+    CUL_FN static int first_lane() {
+        return lane_index() - rank();
+    }
     /** The group's first `lanes` lanes, as a mask over the whole warp. */
     CUL_FN static u32 mask(int lanes = Width) {
         return shuffle_width == warp_size ? low_bits(lanes) : low_bits(lanes) << first_lane();
     }
-    CUL_FN static void sync() { __syncwarp(mask()); }
+    CUL_FN static void sync() {
+        __syncwarp(mask());
+    }
 };
 
 /** A whole block, which has exactly `Threads` threads in any shape. */
@@ -41,7 +47,9 @@ struct block {
         return Threads % warp_size == 0 ? warp_size
                                         : cul::min(Threads - (rank() & -warp_size), warp_size);
     }
-    CUL_FN static void sync() { __syncthreads(); }
+    CUL_FN static void sync() {
+        __syncthreads();
+    }
 };
 
 } // namespace cul

@@ -12,7 +12,9 @@ struct f16 {
 
     f16() = default;
     CUL_FN explicit f16(f32 value) : bits(detail::f32_to_f16(value)) {}
-    CUL_FN operator f32() const { return detail::f16_to_f32(bits); }
+    CUL_FN operator f32() const {
+        return detail::f16_to_f32(bits);
+    }
 };
 
 /** The upper half of an f32, laid out like __nv_bfloat16. Rounds to nearest even. */
@@ -24,7 +26,9 @@ struct bf16 {
         const u32 wide = bit_cast<u32>(value);
         bits = value != value ? u16(0x7fff) : u16((wide + 0x7fff + (wide >> 16 & 1)) >> 16);
     }
-    CUL_FN operator f32() const { return bit_cast<f32>(u32(bits) << 16); }
+    CUL_FN operator f32() const {
+        return bit_cast<f32>(u32(bits) << 16);
+    }
 };
 
 template <>

@@ -67,12 +67,22 @@ struct strided_range {
     struct iterator {
         u64 at, step;
 
-        CUL_FN Index operator*() const { return Index(at); }
-        CUL_FN void operator++() { at += step; }
-        CUL_FN bool operator!=(u64 end) const { return at < end; }
+        CUL_FN Index operator*() const {
+            return Index(at);
+        }
+        CUL_FN void operator++() {
+            at += step;
+        }
+        CUL_FN bool operator!=(u64 end) const {
+            return at < end;
+        }
     };
-    CUL_FN iterator begin() const { return {first, step}; }
-    CUL_FN u64 end() const { return limit; }
+    CUL_FN iterator begin() const {
+        return {first, step};
+    }
+    CUL_FN u64 end() const {
+        return limit;
+    }
 };
 
 /** This thread's share of [0, count) when the whole grid works on it. */

@@ -130,7 +130,9 @@ struct divider {
     CUL_FN u32 quotient(u32 value) const {
         return divisor == 1 ? value : u32(multiply_high(inverse, value));
     }
-    CUL_FN u32 remainder(u32 value) const { return value - quotient(value) * divisor; }
+    CUL_FN u32 remainder(u32 value) const {
+        return value - quotient(value) * divisor;
+    }
 };
 
 } // namespace cul

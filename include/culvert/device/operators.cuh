@@ -96,8 +96,9 @@ struct greater {
 
 /** True where it is harmless to apply Op to any bits, so a collective may skip its guards. */
 template <class Op, class T>
-constexpr bool is_builtin_operator = (is_integer<T> || is_float<T>)&&is_one_of<
-    Op, plus, multiplies, minimum, maximum, bit_and, bit_or, bit_xor>;
+constexpr bool is_builtin_operator =
+    (is_integer<T> || is_float<T>) &&
+    is_one_of<Op, plus, multiplies, minimum, maximum, bit_and, bit_or, bit_xor>;
 
 } // namespace cul
 

@@ -47,12 +47,30 @@ CUL_FN void fence() {
     asm volatile("fence.acq_rel.gpu;" : : : "memory");
 }
 
+/** In a kernel launched to overlap the one before it (sm_90 on), waits until that one has ended
+ *  and its writes are visible. Otherwise it does nothing. */
+CUL_FN void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" : : : "memory");
+#endif
+}
+
+/** Once every block has called this, a kernel launched to overlap this one may start. */
+CUL_FN void allow_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 namespace detail {
 
 #define CULI_RELAXED(type, suffix, out, in)                                                        \
     CUL_FN type load_relaxed_word(const type *address) {                                           \
         conditional<sizeof(type) == 1, u16, type> value;                                           \
-        asm volatile("ld.relaxed.gpu." suffix " %0, [%1];" : out(value) : "l"(address) : "memory"); \
+        asm volatile("ld.relaxed.gpu." suffix " %0, [%1];"                                         \
+                     : out(value)                                                                  \
+                     : "l"(address)                                                                \
+                     : "memory");                                                                  \
         return type(value);                                                                        \
     }                                                                                              \
     CUL_FN void store_relaxed_word(type *address, type value) {                                    \

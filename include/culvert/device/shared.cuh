@@ -30,8 +30,12 @@ template <class T, int Size>
 struct shared_array {
     uninitialized<T> items[Size];
 
-    CUL_FN T &operator[](int index) { return items[index].get(); }
-    CUL_FN T *data() { return &items[0].get(); }
+    CUL_FN T &operator[](int index) {
+        return items[index].get();
+    }
+    CUL_FN T *data() {
+        return &items[0].get();
+    }
 };
 
 /** A shared_array for threads that each access `Stride` neighbouring items. Where that would put
@@ -42,7 +46,9 @@ struct padded_array {
     static constexpr u32 period = sizeof(T) <= 4 ? 32 : sizeof(T) <= 8 ? 16 : 8;
     shared_array<T, Size + (padded ? Size / int(period) : 0)> items;
 
-    CUL_FN T &operator[](int index) { return items[index + (padded ? u32(index) / period : 0)]; }
+    CUL_FN T &operator[](int index) {
+        return items[index + (padded ? u32(index) / period : 0)];
+    }
 };
 
 } // namespace cul

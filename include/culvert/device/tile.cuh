@@ -112,15 +112,23 @@ class exchanger {
         Group::sync();
     }
     struct blocked {
-        CUL_FN int operator()(int i) const { return Group::rank() * Items + i; }
+        CUL_FN int operator()(int i) const {
+            return Group::rank() * Items + i;
+        }
     };
     struct striped {
-        CUL_FN int operator()(int i) const { return i * Group::size + Group::rank(); }
+        CUL_FN int operator()(int i) const {
+            return i * Group::size + Group::rank();
+        }
     };
 
   public:
-    CUL_FN void blocked_to_striped(T (&items)[Items]) { move(items, blocked{}, striped{}); }
-    CUL_FN void striped_to_blocked(T (&items)[Items]) { move(items, striped{}, blocked{}); }
+    CUL_FN void blocked_to_striped(T (&items)[Items]) {
+        move(items, blocked{}, striped{});
+    }
+    CUL_FN void striped_to_blocked(T (&items)[Items]) {
+        move(items, striped{}, blocked{});
+    }
 
     /** Sends item i to element `places[i]`, or nowhere if that is outside the tile. */
     CUL_FN void scatter_to_blocked(T (&items)[Items], const int (&places)[Items]) {

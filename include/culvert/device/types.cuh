@@ -58,8 +58,8 @@ template <class T, class... Choices>
 constexpr bool is_one_of = (is_same<T, Choices> || ...);
 
 template <class T>
-constexpr bool is_signed = is_one_of<T, i8, i16, i32, long, i64> ||
-                           (is_same<T, char> && char(-1) < 0);
+constexpr bool is_signed =
+    is_one_of<T, i8, i16, i32, long, i64> || (is_same<T, char> && char(-1) < 0);
 template <class T>
 constexpr bool is_integer = is_signed<T> || is_one_of<T, char, u8, u16, u32, unsigned long, u64>;
 /** True for f32 and f64; half.cuh adds f16 and bf16. */
@@ -80,8 +80,12 @@ template <class T>
 struct uninitialized {
     alignas(T) unsigned char bytes[sizeof(T)];
 
-    CUL_FN T &get() { return *reinterpret_cast<T *>(bytes); }
-    CUL_FN const T &get() const { return *reinterpret_cast<const T *>(bytes); }
+    CUL_FN T &get() {
+        return *reinterpret_cast<T *>(bytes);
+    }
+    CUL_FN const T &get() const {
+        return *reinterpret_cast<const T *>(bytes);
+    }
 };
 
 /** The bytes of `from` as a To. Where To is the larger, its other bytes are zero. */

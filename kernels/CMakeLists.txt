@@ -1,0 +1,4 @@
+include(embed.cmake)
+
+culvert_add_subfolders()
+culvert_embed_kernels()

@@ -1,0 +1,199 @@
+/* What the host passes to each kernel, and the shapes that both sides must agree on. This is C,
+ * and C++ that NVRTC takes, so it includes nothing. */
+#ifndef CULVERT_KERNELS_ARGUMENTS_H
+#define CULVERT_KERNELS_ARGUMENTS_H
+
+typedef unsigned long long culi_u64;
+
+enum {
+    /* The largest element that reduce, scan, select and transform take. */
+    CULI_MAX_ELEMENT = 256,
+    CULI_MAX_INPUTS = 8,
+    CULI_THREADS = 256,
+    /* One block per multiprocessor, so that each has a single set of counters to flush. */
+    CULI_HISTOGRAM_THREADS = 1024,
+    /* The look-back tree has 32 children per node, so this serves 2^25 tiles. */
+    CULI_TREE_LEVELS = 5,
+    /* Loads that a thread keeps in flight; 64 bytes each fill the memory system. */
+    CULI_REDUCE_BYTES = 64,
+    CULI_TRANSFORM_VECTORS = 2,
+    CULI_ITEMS_IN_FLIGHT = 4
+};
+
+/* How many elements fill a 16-byte access, as cul::vector_size. */
+#define CULI_VECTOR_SIZE(bytes) (16 % (bytes) == 0 ? 16 / (bytes) : 1)
+/* The threads that share a tile. Even one element each must fit in 32 KiB. */
+#define CULI_TILE_THREADS(bytes) ((bytes) <= 128 ? CULI_THREADS : CULI_THREADS / 2)
+/* The 8-byte words of a mailbox that carries `bytes`. */
+#define CULI_MAILBOX_WORDS(bytes) (((bytes) + 3) / 4)
+/* The elements that one thread of a reduction takes in a step. */
+#define CULI_REDUCE_ITEMS(bytes) (16 % (bytes) == 0 ? CULI_REDUCE_BYTES / (bytes) : 2)
+
+/* Integers of 4 or 8 bytes: indices, offsets or counts. A negative one reads as a huge one. */
+typedef struct culi_indices {
+    culi_u64 address;
+    unsigned size;
+    unsigned is_signed;
+} culi_indices;
+
+typedef struct culi_input {
+    culi_u64 address;
+    culi_u64 count;
+    /* Not zero when the stored elements have this size, and are widened as they are read. */
+    unsigned narrow_size;
+    /* Those elements are signed, or are bf16 and not f16. */
+    unsigned narrow_variant;
+} culi_input;
+
+typedef struct culi_fold {
+    /* What lets one kernel serve several operators and types; folds.cuh gives the meanings. */
+    culi_u64 masks[2];
+    culi_u64 initial[CULI_MAX_ELEMENT / 8];
+    culi_u64 has_initial;
+} culi_fold;
+
+/* Zeroed memory through which the blocks of one launch talk. */
+typedef struct culi_mail {
+    /* Four 32-bit counters, which end as zero. */
+    culi_u64 counters;
+    culi_u64 boxes;
+    /* How many 8-byte words of the boxes the kernel must zero again. */
+    culi_u64 words_to_clear;
+} culi_mail;
+
+typedef struct culi_reduce_arguments {
+    culi_input input;
+    culi_u64 output;
+    culi_indices index;
+    culi_mail mail;
+    unsigned output_size;
+    unsigned steps;
+    culi_fold fold;
+} culi_reduce_arguments;
+
+typedef struct culi_scan_arguments {
+    culi_input input;
+    culi_u64 output;
+    /* No address when there are no segments. */
+    culi_indices offsets;
+    culi_u64 segments;
+    culi_mail mail;
+    unsigned items_per_thread;
+    unsigned exclusive;
+    culi_fold fold;
+} culi_scan_arguments;
+
+typedef struct culi_segmented_reduce_arguments {
+    culi_input input;
+    culi_u64 output;
+    culi_indices offsets;
+    culi_u64 segments;
+    /* If it has an address, a further bound on the number of segments. */
+    culi_indices segment_limit;
+    culi_mail mail;
+    unsigned items_per_thread;
+    unsigned tiles_per_block;
+    /* An empty segment gives fold.initial, whether or not the others start from it. */
+    culi_fold fold;
+} culi_segmented_reduce_arguments;
+
+enum { CULI_KEEP_IN_RANGE, CULI_KEEP_FLAGGED, CULI_KEEP_RUN_HEADS };
+
+typedef struct culi_select_arguments {
+    culi_input input;
+    culi_u64 kept, kept_room;
+    culi_u64 rejected, rejected_room;
+    culi_indices positions;
+    culi_u64 position_room;
+    culi_indices kept_count;
+    culi_u64 flags;
+    /* The range is `low` to `low + extent` among keys, which wrap around. */
+    culi_u64 low, extent;
+    /* The bits of infinity, or zero for integers. */
+    culi_u64 infinity;
+    culi_mail mail;
+    unsigned items_per_thread;
+    unsigned keep;
+    unsigned invert;
+    /* The input's length follows the last position. */
+    unsigned close_positions;
+} culi_select_arguments;
+
+typedef struct culi_run_lengths_arguments {
+    culi_indices lengths, starts, runs;
+    culi_u64 room;
+} culi_run_lengths_arguments;
+
+/* A fixed-point number: `whole` plus four 32-bit places, the lowest first. */
+typedef struct culi_fixed {
+    unsigned places[4];
+    unsigned whole;
+} culi_fixed;
+
+enum { CULI_COUNT_SHARED, CULI_COUNT_PACKED, CULI_COUNT_GLOBAL };
+
+typedef struct culi_histogram_arguments {
+    culi_input input;
+    culi_indices counts;
+    culi_u64 counters;
+    unsigned bins;
+    unsigned storage;
+    unsigned clear;
+    unsigned include_upper;
+    /* Even bins of integers: sample `first + d`, up to d = extent, is in bin d * slope + offset. */
+    culi_u64 first, extent;
+    culi_fixed slope, offset;
+    /* Even bins of floats. The estimate x * quick_scale + quick_offset is the bin's number less a
+     * half, and is trusted where it lies within quick_margin of a whole number. */
+    double lower, upper, width, scale, shrink;
+    float quick_scale, quick_offset, quick_margin;
+    /* Given edges, and where to keep them in shared memory (zero for nowhere). */
+    unsigned shared_edges;
+    culi_u64 edges;
+    culi_u64 sign_bit;
+} culi_histogram_arguments;
+
+typedef struct culi_transform_arguments {
+    culi_u64 output;
+    culi_u64 count;
+    culi_u64 inputs[CULI_MAX_INPUTS];
+    culi_u64 masks[2];
+    culi_u64 aligned;
+} culi_transform_arguments;
+
+typedef struct culi_fill_arguments {
+    culi_u64 output;
+    culi_u64 bytes;
+    unsigned period;
+    /* The element, repeated so that 20 bytes can be read from any place in the first. */
+    unsigned pattern[CULI_MAX_ELEMENT / 4 + 5];
+} culi_fill_arguments;
+
+typedef struct culi_sequence_arguments {
+    culi_u64 output, count;
+    /* The bits of a 64-bit integer or of a double. */
+    culi_u64 start, step;
+} culi_sequence_arguments;
+
+typedef struct culi_sleep_arguments {
+    culi_u64 nanoseconds;
+} culi_sleep_arguments;
+
+typedef struct culi_permute_arguments {
+    culi_u64 output, input;
+    culi_indices indices;
+    /* Indices, the elements that they may point at, and the kernel's words in an element. */
+    culi_u64 count, limit, words;
+    culi_indices skipped;
+    culi_u64 scatter;
+} culi_permute_arguments;
+
+typedef struct culi_bounds_arguments {
+    culi_indices positions;
+    culi_u64 sorted, sorted_count;
+    culi_u64 values, count;
+    culi_u64 sign_bit;
+    culi_u64 upper;
+} culi_bounds_arguments;
+
+#endif
