@@ -56,7 +56,7 @@ command_lint() {
             esac
         done
         local includes=(-Iinclude -Igenerated/include -I"$build/include" -I"$build/private" -Isrc -Ikernels -Itests
-            -Ibench -isystem "$cuda_include" -isystem "$cuda_include/cccl")
+            -Ibench -isystem "$cccl_include" -isystem "$cuda_include" -isystem "$nvml_include")
         ((${#host[@]} == 0)) || printf '%s\0' "${host[@]}" |
             tidy -p "$build" "${includes[@]/#/--extra-arg=}" || failed=1
         # The path-sensitive analyzer takes minutes on each file of templates, so it sees C only.

@@ -119,18 +119,26 @@ need_toolkit() {
     fi
 }
 
+# The benchmarks' peer is a newer CUB than the toolkit may have. Sets cccl_include.
+need_cccl() {
+    need_python
+    once "$cache/cccl" 13.2 wheels "$cache/cccl" 'nvidia-cuda-cccl==13.2.*'
+    cccl_include=$cache/cccl/nvidia/cu13/include/cccl
+}
+
 # configure DIR [CMAKE_OPTION...]
 configure() {
     local dir=$1
     shift
     need_cmake
     need_toolkit
-    cmake -S "$root" -B "$dir" -G Ninja --log-level=WARNING -DCULVERT_WERROR=ON \
+    cmake -S "$root" -B "$dir" -G Ninja --log-level=WARNING --no-warn-unused-cli -DCULVERT_WERROR=ON \
         -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCULVERT_CUDA_INCLUDE_DIR="$cuda_include" \
-        -DCULVERT_NVML_INCLUDE_DIR="$nvml_include" "$@" >&2
+        -DCULVERT_NVML_INCLUDE_DIR="$nvml_include" "$@" >/dev/null
 }
 
 configure_with_tests() {
     need_criterion
-    configure "$@" -DBUILD_TESTING=ON
+    need_cccl
+    configure "$@" -DBUILD_TESTING=ON -DCULVERT_CCCL_INCLUDE_DIR="$cccl_include"
 }

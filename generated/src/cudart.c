@@ -1257,7 +1257,7 @@ cul_status cul_cudaGetDeviceFlags(unsigned int *flags) {
 
 #if CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cudaGetDeviceProperties, "cudaGetDeviceProperties",
-              "cudaGetDeviceProperties_v2", "12.0 or earlier", "prop=%p|device=%d");
+              "cudaGetDeviceProperties_v2", "12.0 or earlier", "prop=%o|device=%d");
 cul_status cul_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
     CULI_WRAP(entry_cudaGetDeviceProperties, CULI_NATIVE(cudaGetDeviceProperties)(prop, device),
               CULI_BITS(prop), CULI_BITS(device));
@@ -1266,7 +1266,7 @@ cul_status cul_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) 
 
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cudaGetDeviceProperties, "cudaGetDeviceProperties", "cudaGetDeviceProperties",
-              "13.0", "prop=%p|device=%d");
+              "13.0", "prop=%o|device=%d");
 cul_status cul_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
     CULI_WRAP(entry_cudaGetDeviceProperties, CULI_NATIVE(cudaGetDeviceProperties)(prop, device),
               CULI_BITS(prop), CULI_BITS(device));

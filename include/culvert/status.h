@@ -8,7 +8,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* noplt saves a jump in each call, which is a good part of a wrapper's cost. */
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__) && !defined(__NVCOMPILER)
+#define CUL_API __attribute__((visibility("default"), noplt))
+#else
 #define CUL_API __attribute__((visibility("default")))
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -134,7 +139,7 @@ typedef void (*cul_failure_fn)(cul_status status, const char *message, void *dat
  *  The hook runs on the failing thread, just before the failing call returns, with no lock held.
  *  It may call the library; failures inside it do not call it again.
  *  @param release  May be NULL. Runs once with `data`, when the hook has been replaced and its
- *                  last call has returned, or at once if this call fails.
+ *                  last call has returned. If this call fails, the caller keeps `data`.
  */
 CUL_API cul_status cul_set_failure_hook(cul_failure_fn hook, void *data,
                                         void (*release)(void *data));

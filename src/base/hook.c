@@ -62,9 +62,6 @@ cul_status cul_set_failure_hook(cul_failure_fn hook, void *data, void (*release)
     if (hook || release) {
         next = malloc(sizeof *next);
         if (!next) {
-            if (release) {
-                release(data);
-            }
             return cul_status_report(CUL_ERROR_OUT_OF_HOST_MEMORY, __func__);
         }
         *next = (failure_hook){hook, data, release, 1};

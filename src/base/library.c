@@ -90,27 +90,15 @@ static int ask_version(const culi_library *library, void *handle) {
     return ((int (*)(int *, int *))query)(&first, &second) == 0 ? first * 1000 + second * 10 : 0;
 }
 
-/* The number after ".so." in the file's real name, or 0. It stands in for the version of a library
- * that cannot be asked: the runtime answers only when there is a driver. */
-static int major_in_name(const char *path) {
-    char real[PATH_MAX];
-    const char *suffix = realpath(path, real) ? strstr(strrchr(real, '/'), ".so.") : NULL;
-    return suffix ? (int)strtol(suffix + strlen(".so."), NULL, 10) : 0;
-}
-
 static cul_status check_major(const culi_library *library, const culi_loaded *found) {
-    const int major = found->version ? found->version / 1000 : major_in_name(found->path);
-    if (major == 0 || major == CULVERT_CUDA_VERSION / 1000) {
+    if (found->version == 0 || found->version / 1000 == CULVERT_CUDA_VERSION / 1000) {
         return CUL_OK;
     }
-    char minor[16] = "";
-    if (found->version) {
-        snprintf(minor, sizeof minor, ".%d", found->version % 1000 / 10);
-    }
     return culi_fail(CUL_ERROR_LIBRARY_VERSION,
-                     "%s is of CUDA %d%s, but Culvert was built for CUDA " CULI_CUDA_MAJOR
+                     "%s is of CUDA %d.%d, but Culvert was built for CUDA " CULI_CUDA_MAJOR
                      "." CULI_CUDA_MINOR "; set %s to a %s",
-                     found->path, major, minor, library->variable, library->soname);
+                     found->path, found->version / 1000, found->version % 1000 / 10,
+                     library->variable, library->soname);
 }
 
 static cul_status load(culi_library *library) {

@@ -343,7 +343,13 @@ CUL_API cul_status cul_cuDeviceGetProperties(CUdevprop *prop, CUdevice dev);
 CUL_API cul_status cul_cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements,
                                                           CUarray_format format,
                                                           unsigned int numChannels, CUdevice dev);
+#if CUL_BEFORE(CUDA_VERSION, 13000)
 CUL_API cul_status cul_cuDeviceGetUuid(CUuuid *uuid, CUdevice dev);
+#elif CUL_SINCE(CUDA_VERSION, 13000)
+CUL_API cul_status cul_cuDeviceGetUuid(CUuuid *uuid, CUdevice dev);
+#else
+#define cul_cuDeviceGetUuid CUL_OTHER_RELEASE(cuDeviceGetUuid)
+#endif
 #if CUL_BEFORE(CUDA_VERSION, 13000)
 CUL_API cul_status cul_cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev);
 #endif
@@ -370,7 +376,13 @@ CUL_API cul_status cul_cuDeviceUnregisterAsyncNotification(CUdevice device,
 CUL_API cul_status cul_cuDriverGetVersion(int *driverVersion);
 CUL_API cul_status cul_cuEventCreate(CUevent *phEvent, unsigned int Flags);
 CUL_API cul_status cul_cuEventDestroy(CUevent hEvent);
+#if CUL_BEFORE(CUDA_VERSION, 13000)
 CUL_API cul_status cul_cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd);
+#elif CUL_SINCE(CUDA_VERSION, 13000)
+CUL_API cul_status cul_cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd);
+#else
+#define cul_cuEventElapsedTime CUL_OTHER_RELEASE(cuEventElapsedTime)
+#endif
 #if CUL_SINCE(CUDA_VERSION, 12080) && CUL_BEFORE(CUDA_VERSION, 13000)
 CUL_API cul_status cul_cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd);
 #endif

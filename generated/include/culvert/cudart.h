@@ -310,7 +310,13 @@ CUL_API cul_status cul_cudaGetChannelDesc(struct cudaChannelFormatDesc *desc,
 CUL_API cul_status cul_cudaGetDevice(int *device);
 CUL_API cul_status cul_cudaGetDeviceCount(int *count);
 CUL_API cul_status cul_cudaGetDeviceFlags(unsigned int *flags);
+#if CUL_BEFORE(CUDART_VERSION, 13000)
 CUL_API cul_status cul_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device);
+#elif CUL_SINCE(CUDART_VERSION, 13000)
+CUL_API cul_status cul_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device);
+#else
+#define cul_cudaGetDeviceProperties CUL_OTHER_RELEASE(cudaGetDeviceProperties)
+#endif
 #if CUL_SINCE(CUDART_VERSION, 13000)
 CUL_DEPRECATED
 #endif
@@ -1041,10 +1047,19 @@ CUL_DEPRECATED
 CUL_API cul_status cul_cudaSetDoubleForHost(double *d);
 #endif
 CUL_API cul_status cul_cudaSetValidDevices(int *device_arr, int len);
+#if CUL_BEFORE(CUDART_VERSION, 13000)
 CUL_API cul_status cul_cudaSignalExternalSemaphoresAsync(
     const cudaExternalSemaphore_t *extSemArray,
     const struct cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems,
     cudaStream_t stream);
+#elif CUL_SINCE(CUDART_VERSION, 13000)
+CUL_API cul_status cul_cudaSignalExternalSemaphoresAsync(
+    const cudaExternalSemaphore_t *extSemArray,
+    const struct cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems,
+    cudaStream_t stream);
+#else
+#define cul_cudaSignalExternalSemaphoresAsync CUL_OTHER_RELEASE(cudaSignalExternalSemaphoresAsync)
+#endif
 CUL_API cul_status cul_cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
                                              void *userData, unsigned int flags);
 CUL_API cul_status cul_cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length,
@@ -1158,10 +1173,19 @@ CUL_API cul_status cul_cudaUserObjectCreate(cudaUserObject_t *object_out, void *
                                             unsigned int flags);
 CUL_API cul_status cul_cudaUserObjectRelease(cudaUserObject_t object, unsigned int count);
 CUL_API cul_status cul_cudaUserObjectRetain(cudaUserObject_t object, unsigned int count);
+#if CUL_BEFORE(CUDART_VERSION, 13000)
 CUL_API cul_status cul_cudaWaitExternalSemaphoresAsync(
     const cudaExternalSemaphore_t *extSemArray,
     const struct cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems,
     cudaStream_t stream);
+#elif CUL_SINCE(CUDART_VERSION, 13000)
+CUL_API cul_status cul_cudaWaitExternalSemaphoresAsync(
+    const cudaExternalSemaphore_t *extSemArray,
+    const struct cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems,
+    cudaStream_t stream);
+#else
+#define cul_cudaWaitExternalSemaphoresAsync CUL_OTHER_RELEASE(cudaWaitExternalSemaphoresAsync)
+#endif
 
 CUL_END_WRAPPERS
 

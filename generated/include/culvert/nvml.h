@@ -179,8 +179,15 @@ CUL_API cul_status cul_nvmlDeviceGetDramEncryptionMode(nvmlDevice_t device,
                                                        nvmlDramEncryptionInfo_t *current,
                                                        nvmlDramEncryptionInfo_t *pending);
 #endif
+#if CUL_BEFORE(CUDA_VERSION, 12060)
 CUL_API cul_status cul_nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current,
                                                 nvmlDriverModel_t *pending);
+#elif CUL_SINCE(CUDA_VERSION, 12060)
+CUL_API cul_status cul_nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current,
+                                                nvmlDriverModel_t *pending);
+#else
+#define cul_nvmlDeviceGetDriverModel CUL_OTHER_RELEASE(nvmlDeviceGetDriverModel)
+#endif
 CUL_API cul_status cul_nvmlDeviceGetDynamicPstatesInfo(
     nvmlDevice_t device, nvmlGpuDynamicPstatesInfo_t *pDynamicPstatesInfo);
 CUL_API cul_status cul_nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *current,

@@ -30,7 +30,7 @@ def _declaration(view: View, name: str, run: Run) -> list[str]:
 
 
 def _declarations(view: View, name: str) -> list[str]:
-    runs = view.runs(name, lambda function: prototype(function, names=False))
+    runs = view.runs(name, lambda f: (prototype(f, names=False), f["symbol"]))
     if len(runs) == 1:
         return guarded(_guard(view, runs[0]), _declaration(view, name, runs[0]))
     lines = []
