@@ -1,15 +1,22 @@
-/* Culvert's cores and algorithms. Needs no CUDA header. <culvert/handles.h> has the shared rules. */
+/* Culvert's cores and algorithms. Needs no CUDA header. <culvert/handles.h> has the shared rules.
+ */
 #ifndef CULVERT_CULVERT_H
 #define CULVERT_CULVERT_H
 
 #include <culvert/buffer.h>
 #include <culvert/callback.h>
+#include <culvert/compile.h>
 #include <culvert/copy.h>
 #include <culvert/device.h>
+#include <culvert/dlpack.h>
 #include <culvert/event.h>
+#include <culvert/image.h>
+#include <culvert/launch.h>
 #include <culvert/leak.h>
+#include <culvert/module.h>
 #include <culvert/operator.h>
 #include <culvert/pool.h>
+#include <culvert/share.h>
 #include <culvert/span.h>
 #include <culvert/status.h>
 #include <culvert/stream.h>
