@@ -7,6 +7,7 @@ from .kinds import KINDS, kind_of
 from .merge import snapshots_of
 from .model import (
     FORMAT,
+    SENTINEL,
     Description,
     Entry,
     History,
@@ -57,21 +58,15 @@ def _statuses(library: Library, snapshots: dict[str, Snapshot]) -> list[Status]:
     answers, fatal = library.get("answers", []), library.get("needs_restart", [])
     by_code: dict[int, Status] = {}
     known = set()
-    for release, snapshot in snapshots.items():
+    for snapshot in snapshots.values():
         enum = status_enum(library, snapshot)
         for name, entry in snapshot["enumerators"].items():
             if entry["enum"] != enum:
                 continue
             known.add(name)
             code = entry["value"]
-            # The largest int is a sentinel that fixes an enum's size, and is never returned.
-            if code in (0, 0x7FFFFFFF) or entry.get("alias"):
+            if code in (0, SENTINEL) or entry.get("alias"):
                 continue
-            if not 0 < code < 0xFFFF:
-                raise GeneratorError(
-                    f"{library['header']} of {release}: {name} is {code}, which a status's "
-                    "16 bits cannot hold"
-                )
             restart = name in fatal or entry.get("needs_restart", False)
             kind = kinds.get(name) or ("DEVICE_FAULT" if restart else kind_of(name))
             by_code[code] = {
@@ -90,12 +85,13 @@ def _statuses(library: Library, snapshots: dict[str, Snapshot]) -> list[Status]:
 def annotate(library: Library, history: History) -> Description:
     snapshots = snapshots_of(history)
     functions: dict[str, list[Entry]] = {}
-    pointers = set()
+    pointers, everything = set(), set()
     for name, entries in history["tables"]["functions"].items():
         functions[name] = []
         for entry in entries:
             parameters = []
             for parameter in entry["parameters"]:
+                everything.add(f"{name}.{parameter['name']}")
                 if use := use_of(library, name, parameter, snapshots[entry["since"]]):
                     pointers.add(f"{name}.{parameter['name']}")
                     parameter = {**parameter, "use": use}
@@ -104,6 +100,13 @@ def annotate(library: Library, history: History) -> Description:
 
     given = [f"{f}.{p}" for f, uses in library.get("parameters", {}).items() for p in uses]
     _require(library, "pointer parameter", given, pointers)
+    lengths = [
+        f"{function}.{use['length']}"
+        for function, uses in library.get("parameters", {}).items()
+        for use in uses.values()
+        if "length" in use
+    ]
+    _require(library, "parameter", lengths, everything)
     _require(library, "function", library.get("per_thread_prologues", {}), functions)
     described = library.copy()
     described.pop("parameters", None)

@@ -120,6 +120,6 @@ def _run(arguments: argparse.Namespace) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(_arguments(argv))
-    except (GeneratorError, OSError) as error:
+    except (GeneratorError, OSError, UnicodeError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

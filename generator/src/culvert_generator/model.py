@@ -7,6 +7,9 @@ from .errors import GeneratorError
 
 FORMAT = 1
 
+# An enumerator that only fixes its enum's size. As a status, it is never returned.
+SENTINEL = 0x7FFFFFFF
+
 Direction = Literal["in", "out", "inout", "unknown"]
 
 

@@ -95,10 +95,10 @@ class Arguments:
         for enum, table in sorted(self._enums.items()):
             lines.append(f"CULI_NAMES({table}) = {{")
             for value, history in sorted(names[enum].items()):
-                signed = value - (1 << 64) if value >= 1 << 63 else value
+                literal = value if abs(value) < 1 << 63 else f"(int64_t){value % (1 << 64):#x}"
                 # The first row that matches is used, so the newest name comes first.
                 for since, name in reversed(history):
                     guard = "" if since == history[0][0] else f"CULVERT_CUDA_VERSION >= {since}"
-                    lines += guarded(guard, [f"    {{{signed}, {c_string(name)}}},"])
+                    lines += guarded(guard, [f"    {{{literal}, {c_string(name)}}},"])
             lines += ["    {0, NULL},", "};", ""]
         return lines

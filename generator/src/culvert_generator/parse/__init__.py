@@ -7,7 +7,7 @@ from pathlib import Path
 from clang.cindex import CursorKind, LinkageKind
 
 from ..errors import GeneratorError
-from ..model import TABLES, Library, Snapshot, release_name, resolve, status_enum
+from ..model import SENTINEL, TABLES, Library, Snapshot, release_name, resolve, status_enum
 from . import macros
 from .comments import Comments
 from .frontend import Cursor, Unit, end_of, fail, parse_unit, tokens
@@ -31,10 +31,10 @@ def _functions_of(unit: Unit) -> dict[str, Cursor]:
 
 def read_release(header: Path, folders: Sequence[Path], macro: str) -> str:
     """The release that a version macro, such as CUDA_VERSION, gives."""
+    parse_unit(header, folders)  # An error at the header's end would pass as one in the probes.
     unit = parse_unit(header, folders, macros.expansion_probes([macro]))
     text = macros.read_expansions(unit).get(macro, "")
     if not (text.isdigit() and 1000 <= int(text) < 100000):
-        parse_unit(header, folders)
         raise GeneratorError(f"{end_of(header)}: the header ends without a release in {macro}")
     return release_name(int(text))
 
@@ -106,7 +106,14 @@ class _Parser:
                 f"{end_of(self.header)}: the header ends without declaring the enum "
                 f"{self.library['status_type']} and its functions"
             )
-        return {name for name, e in self.snapshot["enumerators"].items() if e["enum"] == enum}
+        codes = {
+            n: e["value"] for n, e in self.snapshot["enumerators"].items() if e["enum"] == enum
+        }
+        for name, code in codes.items():
+            if not 0 <= code < 0xFFFF and code != SENTINEL:
+                at = self.types.enumerator_cursors[name]
+                raise fail(at, f"{name} is {code}, which a status's 16 bits cannot hold")
+        return set(codes)
 
     def read_functions(self, expansions: dict[str, str]) -> dict[str, Cursor]:
         statuses = self.status_names()

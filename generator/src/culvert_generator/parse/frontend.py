@@ -17,7 +17,7 @@ Cursor: TypeAlias = Any
 ClangType: TypeAlias = Any
 Unit: TypeAlias = Any
 
-PROBE_FILE = "culvert-probe.c"
+_PROBE_FILE = "culvert-probe.c"
 _EVALUATED_INTEGER, _EVALUATED_FLOAT, _EVALUATED_STRING = 1, 2, 4
 
 
@@ -40,7 +40,7 @@ def _compiler_headers() -> str:
 
 
 def place(location: Any) -> str:
-    return f"{location.file.name}:{location.line}" if location.file else PROBE_FILE
+    return f"{location.file.name}:{location.line}"
 
 
 def fail(cursor: Cursor, text: str) -> GeneratorError:
@@ -60,18 +60,25 @@ def parse_unit(
     arguments = ["-xc", "-std=c11", "-w", "-ferror-limit=0", "-isystem", _compiler_headers()]
     arguments += [f"-I{folder}" for folder in folders] + [f"-D{name}" for name in defines]
     options = cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD if macros else 0
+    # The probe file is never written. It lies beside the header, so that it includes that very one.
+    path = str(header.with_name(_PROBE_FILE))
+    text = f'#include "{header.name}"' + (f"\n{probes}" if probes else "")
     try:
-        unit = cindex.Index.create().parse(
-            PROBE_FILE, [*arguments, "-include", str(header)], [(PROBE_FILE, probes)], options
-        )
+        unit = cindex.Index.create().parse(path, arguments, [(path, text)], options)
     except cindex.TranslationUnitLoadError as error:
         raise GeneratorError(f"{header}:1: libclang cannot read this file") from error
     for diagnostic in unit.diagnostics:
-        where = place(diagnostic.location)
-        outside = where.startswith(PROBE_FILE)
-        if diagnostic.severity >= cindex.Diagnostic.Error and not (probes and outside):
-            raise GeneratorError(f"{end_of(header) if outside else where}: {diagnostic.spelling}")
+        location = diagnostic.location
+        line = probe_line(location)
+        if diagnostic.severity >= cindex.Diagnostic.Error and (line or 1) == 1:
+            where = end_of(header) if line or not location.file else place(location)
+            raise GeneratorError(f"{where}: {diagnostic.spelling}")
     return unit
+
+
+def probe_line(location: Any) -> int | None:
+    """None for a place outside the probe file."""
+    return location.line if location.file and location.file.name.endswith(_PROBE_FILE) else None
 
 
 def end_of(header: Path) -> str:

@@ -9,7 +9,7 @@ from clang import cindex
 from clang.cindex import CursorKind
 
 from ..model import Entry
-from .frontend import PROBE_FILE, Cursor, Unit, evaluate, native, tokens
+from .frontend import Cursor, Unit, evaluate, native, probe_line, tokens
 from .types import TypeReader
 
 _PREFIX = "culvert_probe_"
@@ -48,7 +48,7 @@ def read_expansions(unit: Unit) -> dict[str, str]:
 
 
 def value_probes(expansions: dict[str, str]) -> str:
-    lines = [""]
+    lines = []
     for name, text in expansions.items():
         # Stray braces would derail the parser past this probe's line.
         if text and not re.search(r"[{};]", re.sub(r'"(\\.|[^"\\])*"', "", text)):
@@ -68,8 +68,7 @@ def constant_entry(variable: Cursor, type_: cindex.Type, types: TypeReader) -> E
 
 def read_constants(unit: Unit, types: TypeReader) -> dict[str, Entry]:
     """The probed macros that are numbers, strings or cast pointers."""
-    locations = [d.location for d in unit.diagnostics]
-    broken = {at.line for at in locations if at.file and at.file.name == PROBE_FILE}
+    broken = {probe_line(diagnostic.location) for diagnostic in unit.diagnostics}
     bits = _probed(unit, "bits")
     constants = {}
     for name, variable in _probed(unit, "value").items():

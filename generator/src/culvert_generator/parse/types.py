@@ -49,6 +49,7 @@ class TypeReader:
         self._snapshot = snapshot
         self._owns = owns
         self._comments = comments
+        self.enumerator_cursors: dict[str, Cursor] = {}
         self._unnamed: list[tuple[Cursor, str]] = []
 
     def read(self, type_: ClangType, at: Cursor, context: str) -> Type:
@@ -195,6 +196,7 @@ class TypeReader:
                     entry["needs_restart"] = True
                 values.add(member.enum_value)
                 self._snapshot["enumerators"][member.spelling] = entry
+                self.enumerator_cursors[member.spelling] = member
         return key
 
     def declaration(self, cursor: Cursor) -> bool:
