@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.25...4.1)
 project(culvert VERSION 0.1.0 DESCRIPTION "CUDA for C" LANGUAGES C)
 
-option(BUILD_TESTING "Build the tests and benchmarks (needs Criterion)" ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL)
+    option(BUILD_TESTING "Build the tests and benchmarks (needs Criterion)" ON)
+endif()
 option(CULVERT_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(CULVERT_PRECOMPILE "Compile kernels with nvcc now, and not on first use" ON)
 option(CULVERT_WERROR "Treat warnings as errors" OFF)

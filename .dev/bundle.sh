@@ -49,7 +49,7 @@ command_bundle() {
     ((!with_nvidia)) || loaded+=(lib{nvrtc,nvJitLink}".so.${cuda_release%.*}"
         "libnvrtc-builtins.so.$cuda_release")
     for name in "${loaded[@]}"; do
-        cp -L "$toolkit/lib64/$name" "$dir/lib/"
+        cp -L "$cuda_lib/$name" "$dir/lib/"
     done
     say "$dir holds $(du -sh "$dir" | cut -f1); there, try ./run test and ./run bench"
 }

@@ -29,7 +29,7 @@ command_format() {
 # Runs clang-tidy on each file named on standard input; the arguments follow the file's name.
 tidy() {
     xargs -0 -r -P "$jobs" -I{} "$venv/bin/clang-tidy" --quiet {} "$@" 2>&1 |
-        sed -E '/^[0-9]+ warnings? generated/d'
+        sed -E '/^[0-9]+ warnings? generated/d; /Processing file/d'
 }
 
 command_lint() {

@@ -19,6 +19,7 @@ once() {
         flock 9
         if [[ ! -f $dir/.done || $(<"$dir/.done") != "$key" ]]; then
             "$@"
+            mkdir -p "$dir"
             printf '%s' "$key" >"$dir/.done"
         fi
     } 9>"$dir.lock"
@@ -61,13 +62,17 @@ wheels() {
     "$venv/bin/pip" install -q --no-deps --no-compile --upgrade --target "$dir" "$@" >&2
 }
 
+install_cmake() {
+    say "installing CMake and Ninja into $venv"
+    "$venv/bin/pip" install -q 'cmake>=3.25' ninja >&2
+}
+
 need_cmake() {
-    have cc || die "a C compiler is needed"
+    have cc || system_packages "a C compiler" "gcc libc6-dev" gcc
     if ! have ninja || ! have cmake ||
         ! printf '3.25\n%s\n' "$(cmake --version | grep -om1 '[0-9][0-9.]*')" | sort -CV; then
         need_python
-        once "$cache/cmake" 1 "$venv/bin/pip" install -q 'cmake>=3.25' ninja \
-            --log "$cache/cmake/pip.log"
+        once "$venv/with-cmake" 1 install_cmake
         PATH=$venv/bin:$PATH
     fi
 }
@@ -79,7 +84,7 @@ need_criterion() {
 }
 
 toolkit_from_wheels() {
-    say "no CUDA toolkit was found, so NVIDIA's wheels will stand in for one"
+    say "no toolkit of CUDA 12 or newer was found, so NVIDIA's wheels will stand in for one"
     wheels "$cache/toolkit" 'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-crt==13.0.*' \
         'nvidia-cuda-nvrtc==13.0.*' 'nvidia-nvjitlink==13.0.*' 'nvidia-cuda-nvcc==13.0.*' \
         'nvidia-nvvm==13.0.*' 'nvidia-cuda-cccl==13.0.*' 'nvidia-curand==10.4.0.*'
@@ -91,23 +96,29 @@ nvml_wheel() {
     [[ $1 == 12.* ]] && echo "nvidia-nvml-dev-cu12==$1.*" || echo "nvidia-nvml-dev==$1.*"
 }
 
-# Sets toolkit (its root), cuda_include, cuda_release and nvml_include.
+# Prints CUDA_VERSION from the cuda.h in a toolkit, or nothing.
+version_of() {
+    awk '$1 == "#define" && $2 == "CUDA_VERSION" { print $3 + 0 }' "$1/include/cuda.h" 2>/dev/null ||
+        true
+}
+
+# Sets toolkit (its root), cuda_include, cuda_lib, cuda_release and nvml_include.
 need_toolkit() {
-    local nvcc_root='' candidate version
+    local nvcc_root=/usr/local/cuda version
     ! have nvcc || nvcc_root=$(dirname "$(dirname "$(readlink -f "$(command -v nvcc)")")")
-    toolkit=
-    for candidate in "${CUDA_HOME:-}" "${CUDA_PATH:-}" "$nvcc_root" /usr/local/cuda /opt/cuda; do
-        if [[ -z $toolkit && -n $candidate && -f $candidate/include/cuda.h ]]; then
-            toolkit=$candidate
-        fi
+    for toolkit in ${CUDA_HOME:+"$CUDA_HOME"} ${CUDA_PATH:+"$CUDA_PATH"} "$nvcc_root" \
+        "$nvcc_root/targets/$(uname -m)-linux" /usr/local/cuda /opt/cuda; do
+        version=$(version_of "$toolkit")
+        ((version < 12000)) || break
     done
-    if [[ -z $toolkit ]]; then
+    if ((version < 12000)); then
         need_python
         once "$cache/toolkit" 13.0 toolkit_from_wheels
         toolkit=$cache/toolkit/nvidia/cu13
+        version=$(version_of "$toolkit")
     fi
-    cuda_include=$toolkit/include
-    version=$(awk '$1 == "#define" && $2 == "CUDA_VERSION" { print $3 + 0 }' "$cuda_include/cuda.h")
+    cuda_include=$toolkit/include cuda_lib=$toolkit/lib64
+    [[ -d $cuda_lib ]] || cuda_lib=$toolkit/lib
     cuda_release=$((version / 1000)).$((version % 1000 / 10))
 
     nvml_include=$cuda_include

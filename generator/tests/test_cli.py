@@ -155,6 +155,8 @@ def test_missing_input_stops_the_run(small):
     small.refuses(small.run("--add", small.folder / "nowhere"), "nowhere: no such folder")
     small.refuses(small.run("--add", small.folder), "none of small.h is here")
     small.refuses(small.add(HEADER, "--release", "12.0"), "is of release 13.2")
+    twin = shutil.copytree(small.header.parent, small.folder / "twin")
+    small.refuses(small.add(HEADER, "--add", twin), "add one at a time")
     small.refuses(small.add(HEADER.encode("utf-16")), "small.h", "UTF-16")
 
 

@@ -116,7 +116,7 @@ def test_the_real_stub_and_runtime_are_reported(release, built):
     assert f"CUDA_ERROR_STUB_LIBRARY; {stub} is the toolkit's stub" in output
 
 
-def test_another_major_is_refused_at_compile_time_and_at_load_time(release, built):
+def test_headers_and_runtimes_of_another_major_are_refused(release, built):
     others = [r for r in RELEASES.values() if r.name[:2] != release.name[:2]]
     if not others:
         pytest.skip("needs the headers of two major releases")
@@ -128,8 +128,30 @@ def test_another_major_is_refused_at_compile_time_and_at_load_time(release, buil
     assert f"CUDA {others[0].name}, but Culvert was built for CUDA {release.name}" in output
 
 
+def test_a_program_linked_for_another_major_does_not_start(built, tmp_path):
+    script, library = tmp_path / "map", tmp_path / "libculvert.so.0"
+    script.write_text("CULVERT_CUDA_11 { cul_cuInit; };")
+    link = ["-shared", f"-Wl,--version-script={script},-soname,{library.name}", "-o", library]
+    run("cc", "-xc", "-", *link, input="int cul_cuInit(int flags) { return flags; }")
+    text = "int cul_cuInit(int); int main(void) { return cul_cuInit(0); }"
+    run("cc", "-xc", "-", "-xnone", library, "-o", tmp_path / "a", input=text)
+    output = run(tmp_path / "a", env={"LD_LIBRARY_PATH": built[0] / "lib"}, ok=False)
+    assert "CULVERT_CUDA_11' not found" in output
+
+
 def test_headers_of_another_minor_compile(release, built):
     text = "#include <culvert/cuda.h>\n#include <culvert/cudart.h>\n#include <culvert/nvrtc.h>"
     for other in RELEASES.values():
         if other.name[:2] == release.name[:2]:
             run("cc", "-std=c11", *STRICT, *built[1], *other.flags, "-xc", "-", input=text)
+
+
+@pytest.mark.skipif(not {"12.4", "12.6"} <= RELEASES.keys(), reason="needs CUDA 12.4 and 12.6")
+def test_a_function_whose_symbol_differs_between_the_minors_does_not_link(tmp_path):
+    flags = [*RELEASES["12.4"].build(tmp_path), f"-L{tmp_path}/lib"]
+    text = """#include <culvert/nvml.h>
+        int main(void) { return cul_nvmlDeviceGetDriverModel(0, 0, 0); }"""
+    command = ["cc", "-xc", "-", *flags, "-lculvert", "-o", tmp_path / "a"]
+    run(*command, *RELEASES["12.4"].flags, input=text)
+    output = run(*command, *RELEASES["12.6"].flags, input=text, ok=False)
+    assert "is_not_in_the_CUDA_releases_of_both" in output

@@ -65,7 +65,8 @@ def _installed():
     text = (toolkit / "include/cuda.h").read_text(errors="replace")
     name = release_name(int(re.search(r"#define CUDA_VERSION (\d+)", text)[1]))
     nvml = os.environ.get("CULVERT_TEST_NVML")
-    return Release(name, toolkit / "include", toolkit / "lib64", Path(nvml) if nvml else None)
+    lib = toolkit / "lib64" if (toolkit / "lib64").exists() else toolkit / "lib"
+    return Release(name, toolkit / "include", lib, Path(nvml) if nvml else None)
 
 
 def _releases():

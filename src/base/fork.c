@@ -11,7 +11,10 @@ static void enter_child(void) {
     culi_is_forked_child = true;
     for (culi_library *const *library = culi_libraries; *library; library++) {
         for (size_t i = 0; i < (*library)->function_count; i++) {
-            atomic_store_explicit(&(*library)->functions[i]->address, NULL, memory_order_relaxed);
+            culi_function *function = (*library)->functions[i];
+            if (function->address) { /* A needless write would copy the page. */
+                function->address = NULL;
+            }
         }
     }
 }
@@ -23,10 +26,4 @@ static void register_handler(void) {
 void culi_watch_for_fork(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, register_handler);
-}
-
-cul_status culi_fail_forked(void) {
-    return culi_fail(CUL_ERROR_FORKED,
-                     "CUDA cannot be used in a child of fork() once the parent has used it; "
-                     "fork before the first call, or start the child with exec");
 }

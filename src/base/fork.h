@@ -16,6 +16,10 @@ static inline bool culi_forked(void) {
 void culi_watch_for_fork(void);
 
 /* Drafts the message for such a child, and returns CUL_ERROR_FORKED. */
-cul_status culi_fail_forked(void);
+static inline cul_status culi_fail_forked(void) {
+    return culi_fail(CUL_ERROR_FORKED,
+                     "CUDA cannot be used in a child of fork() once the parent has used it; "
+                     "fork before the first call, or start the child with exec");
+}
 
 #endif

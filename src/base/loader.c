@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/library.h"
 
 #include <culvert/config.h>
@@ -58,7 +59,7 @@ static const culi_function *function_named(const char *name) {
 
 bool cul_function_available(const char *name) {
     const culi_function *function = name ? function_named(name) : NULL;
-    if (!function || !function->symbol) {
+    if (!function || !function->symbol || function->address) {
         return function != NULL;
     }
     cul_function address = NULL;
@@ -77,6 +78,9 @@ static cul_status find_address(const char *name, cul_function *address) {
         return culi_fail(CUL_ERROR_NOT_FOUND, "this build knows no symbol for \"%s\"", name);
     }
     const cul_status status = culi_function_find(function, address);
+    if (status == CUL_OK && function->library->ends_at_fork) {
+        culi_watch_for_fork();
+    }
     return status == CUL_OK ? CUL_OK : culi_fail(status, "(%s): %s", name, culi_draft());
 }
 

@@ -10,7 +10,7 @@ endif()
 find_path(CULVERT_CUDA_INCLUDE_DIR cuda.h
     HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH ${nvcc_root}
     PATHS /usr/local/cuda /opt/cuda
-    PATH_SUFFIXES include
+    PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include
     DOC "The folder that holds cuda.h")
 if(NOT EXISTS "${CULVERT_CUDA_INCLUDE_DIR}/cuda.h")
     message(FATAL_ERROR "cuda.h was not found (CULVERT_CUDA_INCLUDE_DIR is "

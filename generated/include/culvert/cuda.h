@@ -222,6 +222,7 @@ CUL_API cul_status cul_cuCtxCreate(CUcontext *pctx, unsigned int flags, CUdevice
 CUL_API cul_status cul_cuCtxCreate(CUcontext *pctx, CUctxCreateParams *ctxCreateParams,
                                    unsigned int flags, CUdevice dev);
 #else
+#undef cul_cuCtxCreate
 #define cul_cuCtxCreate CUL_OTHER_RELEASE(cuCtxCreate)
 #endif
 #if CUL_BEFORE(CUDA_VERSION, 13000)
@@ -348,6 +349,7 @@ CUL_API cul_status cul_cuDeviceGetUuid(CUuuid *uuid, CUdevice dev);
 #elif CUL_SINCE(CUDA_VERSION, 13000)
 CUL_API cul_status cul_cuDeviceGetUuid(CUuuid *uuid, CUdevice dev);
 #else
+#undef cul_cuDeviceGetUuid
 #define cul_cuDeviceGetUuid CUL_OTHER_RELEASE(cuDeviceGetUuid)
 #endif
 #if CUL_BEFORE(CUDA_VERSION, 13000)
@@ -381,6 +383,7 @@ CUL_API cul_status cul_cuEventElapsedTime(float *pMilliseconds, CUevent hStart, 
 #elif CUL_SINCE(CUDA_VERSION, 13000)
 CUL_API cul_status cul_cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd);
 #else
+#undef cul_cuEventElapsedTime
 #define cul_cuEventElapsedTime CUL_OTHER_RELEASE(cuEventElapsedTime)
 #endif
 #if CUL_SINCE(CUDA_VERSION, 12080) && CUL_BEFORE(CUDA_VERSION, 13000)
@@ -448,6 +451,7 @@ CUL_API cul_status cul_cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode 
                                               const CUgraphEdgeData *edgeData,
                                               size_t numDependencies);
 #else
+#undef cul_cuGraphAddDependencies
 #define cul_cuGraphAddDependencies CUL_OTHER_RELEASE(cuGraphAddDependencies)
 #endif
 #if CUL_SINCE(CUDA_VERSION, 12040) && CUL_BEFORE(CUDA_VERSION, 13000)
@@ -500,6 +504,7 @@ CUL_API cul_status cul_cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph,
                                       const CUgraphEdgeData *dependencyData, size_t numDependencies,
                                       CUgraphNodeParams *nodeParams);
 #else
+#undef cul_cuGraphAddNode
 #define cul_cuGraphAddNode CUL_OTHER_RELEASE(cuGraphAddNode)
 #endif
 #if CUL_SINCE(CUDA_VERSION, 12040) && CUL_BEFORE(CUDA_VERSION, 13000)
@@ -576,6 +581,7 @@ CUL_API cul_status cul_cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgrap
 CUL_API cul_status cul_cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to,
                                        CUgraphEdgeData *edgeData, size_t *numEdges);
 #else
+#undef cul_cuGraphGetEdges
 #define cul_cuGraphGetEdges CUL_OTHER_RELEASE(cuGraphGetEdges)
 #endif
 #if CUL_SINCE(CUDA_VERSION, 12040) && CUL_BEFORE(CUDA_VERSION, 13000)
@@ -631,6 +637,7 @@ CUL_API cul_status cul_cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode
                                                   CUgraphEdgeData *edgeData,
                                                   size_t *numDependencies);
 #else
+#undef cul_cuGraphNodeGetDependencies
 #define cul_cuGraphNodeGetDependencies CUL_OTHER_RELEASE(cuGraphNodeGetDependencies)
 #endif
 #if CUL_SINCE(CUDA_VERSION, 12040) && CUL_BEFORE(CUDA_VERSION, 13000)
@@ -646,6 +653,7 @@ CUL_API cul_status cul_cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNo
                                                     CUgraphEdgeData *edgeData,
                                                     size_t *numDependentNodes);
 #else
+#undef cul_cuGraphNodeGetDependentNodes
 #define cul_cuGraphNodeGetDependentNodes CUL_OTHER_RELEASE(cuGraphNodeGetDependentNodes)
 #endif
 #if CUL_SINCE(CUDA_VERSION, 12040) && CUL_BEFORE(CUDA_VERSION, 13000)
@@ -682,6 +690,7 @@ CUL_API cul_status cul_cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNo
                                                  const CUgraphEdgeData *edgeData,
                                                  size_t numDependencies);
 #else
+#undef cul_cuGraphRemoveDependencies
 #define cul_cuGraphRemoveDependencies CUL_OTHER_RELEASE(cuGraphRemoveDependencies)
 #endif
 #if CUL_SINCE(CUDA_VERSION, 12040) && CUL_BEFORE(CUDA_VERSION, 13000)
@@ -857,6 +866,7 @@ CUL_API cul_status cul_cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advis
 CUL_API cul_status cul_cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice,
                                    CUmemLocation location);
 #else
+#undef cul_cuMemAdvise
 #define cul_cuMemAdvise CUL_OTHER_RELEASE(cuMemAdvise)
 #endif
 #if CUL_SINCE(CUDA_VERSION, 12020) && CUL_BEFORE(CUDA_VERSION, 13000)
@@ -957,6 +967,7 @@ CUL_API cul_status cul_cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUde
 CUL_API cul_status cul_cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location,
                                           unsigned int flags, CUstream hStream);
 #else
+#undef cul_cuMemPrefetchAsync
 #define cul_cuMemPrefetchAsync CUL_OTHER_RELEASE(cuMemPrefetchAsync)
 #endif
 #if CUL_SINCE(CUDA_VERSION, 12020) && CUL_BEFORE(CUDA_VERSION, 13000)
@@ -1001,6 +1012,7 @@ CUL_API cul_status cul_cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_O
 CUL_API cul_status cul_cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList,
                                             unsigned long long flags, CUstream hStream);
 #else
+#undef cul_cuMemcpy3DBatchAsync
 #define cul_cuMemcpy3DBatchAsync CUL_OTHER_RELEASE(cuMemcpy3DBatchAsync)
 #endif
 CUL_API cul_status cul_cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy);
@@ -1029,6 +1041,7 @@ CUL_API cul_status cul_cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, 
                                           size_t count, CUmemcpyAttributes *attrs,
                                           size_t *attrsIdxs, size_t numAttrs, CUstream hStream);
 #else
+#undef cul_cuMemcpyBatchAsync
 #define cul_cuMemcpyBatchAsync CUL_OTHER_RELEASE(cuMemcpyBatchAsync)
 #endif
 CUL_API cul_status cul_cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice,
@@ -1233,6 +1246,7 @@ CUL_API cul_status cul_cuStreamGetCaptureInfo(CUstream hStream,
                                               const CUgraphEdgeData **edgeData_out,
                                               size_t *numDependencies_out);
 #else
+#undef cul_cuStreamGetCaptureInfo
 #define cul_cuStreamGetCaptureInfo CUL_OTHER_RELEASE(cuStreamGetCaptureInfo)
 #endif
 #if CUL_BEFORE(CUDA_VERSION, 13000)
@@ -1284,6 +1298,7 @@ CUL_API cul_status cul_cuStreamUpdateCaptureDependencies(CUstream hStream,
                                                          size_t numDependencies,
                                                          unsigned int flags);
 #else
+#undef cul_cuStreamUpdateCaptureDependencies
 #define cul_cuStreamUpdateCaptureDependencies CUL_OTHER_RELEASE(cuStreamUpdateCaptureDependencies)
 #endif
 #if CUL_SINCE(CUDA_VERSION, 12040) && CUL_BEFORE(CUDA_VERSION, 13000)

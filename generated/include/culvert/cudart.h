@@ -315,6 +315,7 @@ CUL_API cul_status cul_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int 
 #elif CUL_SINCE(CUDART_VERSION, 13000)
 CUL_API cul_status cul_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device);
 #else
+#undef cul_cudaGetDeviceProperties
 #define cul_cudaGetDeviceProperties CUL_OTHER_RELEASE(cudaGetDeviceProperties)
 #endif
 #if CUL_SINCE(CUDART_VERSION, 13000)
@@ -362,6 +363,7 @@ CUL_API cul_status cul_cudaGraphAddDependencies(cudaGraph_t graph, const cudaGra
                                                 const cudaGraphEdgeData *edgeData,
                                                 size_t numDependencies);
 #else
+#undef cul_cudaGraphAddDependencies
 #define cul_cudaGraphAddDependencies CUL_OTHER_RELEASE(cudaGraphAddDependencies)
 #endif
 #if CUL_SINCE(CUDART_VERSION, 12040) && CUL_BEFORE(CUDART_VERSION, 13000)
@@ -436,6 +438,7 @@ CUL_API cul_status cul_cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t
                                         size_t numDependencies,
                                         struct cudaGraphNodeParams *nodeParams);
 #else
+#undef cul_cudaGraphAddNode
 #define cul_cudaGraphAddNode CUL_OTHER_RELEASE(cudaGraphAddNode)
 #endif
 #if CUL_SINCE(CUDART_VERSION, 12040) && CUL_BEFORE(CUDART_VERSION, 13000)
@@ -536,6 +539,7 @@ CUL_API cul_status cul_cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *fro
                                          cudaGraphNode_t *to, cudaGraphEdgeData *edgeData,
                                          size_t *numEdges);
 #else
+#undef cul_cudaGraphGetEdges
 #define cul_cudaGraphGetEdges CUL_OTHER_RELEASE(cudaGraphGetEdges)
 #endif
 #if CUL_SINCE(CUDART_VERSION, 12040) && CUL_BEFORE(CUDART_VERSION, 13000)
@@ -611,6 +615,7 @@ CUL_API cul_status cul_cudaGraphNodeGetDependencies(cudaGraphNode_t node,
                                                     cudaGraphEdgeData *edgeData,
                                                     size_t *pNumDependencies);
 #else
+#undef cul_cudaGraphNodeGetDependencies
 #define cul_cudaGraphNodeGetDependencies CUL_OTHER_RELEASE(cudaGraphNodeGetDependencies)
 #endif
 #if CUL_SINCE(CUDART_VERSION, 12040) && CUL_BEFORE(CUDART_VERSION, 13000)
@@ -629,6 +634,7 @@ CUL_API cul_status cul_cudaGraphNodeGetDependentNodes(cudaGraphNode_t node,
                                                       cudaGraphEdgeData *edgeData,
                                                       size_t *pNumDependentNodes);
 #else
+#undef cul_cudaGraphNodeGetDependentNodes
 #define cul_cudaGraphNodeGetDependentNodes CUL_OTHER_RELEASE(cudaGraphNodeGetDependentNodes)
 #endif
 #if CUL_SINCE(CUDART_VERSION, 12040) && CUL_BEFORE(CUDART_VERSION, 13000)
@@ -669,6 +675,7 @@ CUL_API cul_status cul_cudaGraphRemoveDependencies(cudaGraph_t graph, const cuda
                                                    const cudaGraphEdgeData *edgeData,
                                                    size_t numDependencies);
 #else
+#undef cul_cudaGraphRemoveDependencies
 #define cul_cudaGraphRemoveDependencies CUL_OTHER_RELEASE(cudaGraphRemoveDependencies)
 #endif
 #if CUL_SINCE(CUDART_VERSION, 12040) && CUL_BEFORE(CUDART_VERSION, 13000)
@@ -823,6 +830,7 @@ CUL_API cul_status cul_cudaMemAdvise(const void *devPtr, size_t count, enum cuda
 CUL_API cul_status cul_cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvise advice,
                                      struct cudaMemLocation location);
 #else
+#undef cul_cudaMemAdvise
 #define cul_cudaMemAdvise CUL_OTHER_RELEASE(cudaMemAdvise)
 #endif
 #if CUL_SINCE(CUDART_VERSION, 12020) && CUL_BEFORE(CUDART_VERSION, 13000)
@@ -883,6 +891,7 @@ CUL_API cul_status cul_cudaMemPrefetchAsync(const void *devPtr, size_t count,
                                             struct cudaMemLocation location, unsigned int flags,
                                             cudaStream_t stream);
 #else
+#undef cul_cudaMemPrefetchAsync
 #define cul_cudaMemPrefetchAsync CUL_OTHER_RELEASE(cudaMemPrefetchAsync)
 #endif
 #if CUL_SINCE(CUDART_VERSION, 12020) && CUL_BEFORE(CUDART_VERSION, 13000)
@@ -942,6 +951,7 @@ CUL_API cul_status cul_cudaMemcpy3DBatchAsync(size_t numOps, struct cudaMemcpy3D
 CUL_API cul_status cul_cudaMemcpy3DBatchAsync(size_t numOps, struct cudaMemcpy3DBatchOp *opList,
                                               unsigned long long flags, cudaStream_t stream);
 #else
+#undef cul_cudaMemcpy3DBatchAsync
 #define cul_cudaMemcpy3DBatchAsync CUL_OTHER_RELEASE(cudaMemcpy3DBatchAsync)
 #endif
 CUL_API cul_status cul_cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p);
@@ -969,6 +979,7 @@ CUL_API cul_status cul_cudaMemcpyBatchAsync(void *const *dsts, const void *const
                                             struct cudaMemcpyAttributes *attrs, size_t *attrsIdxs,
                                             size_t numAttrs, cudaStream_t stream);
 #else
+#undef cul_cudaMemcpyBatchAsync
 #define cul_cudaMemcpyBatchAsync CUL_OTHER_RELEASE(cudaMemcpyBatchAsync)
 #endif
 CUL_DEPRECATED
@@ -1058,6 +1069,7 @@ CUL_API cul_status cul_cudaSignalExternalSemaphoresAsync(
     const struct cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems,
     cudaStream_t stream);
 #else
+#undef cul_cudaSignalExternalSemaphoresAsync
 #define cul_cudaSignalExternalSemaphoresAsync CUL_OTHER_RELEASE(cudaSignalExternalSemaphoresAsync)
 #endif
 CUL_API cul_status cul_cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
@@ -1095,6 +1107,7 @@ CUL_API cul_status cul_cudaStreamGetCaptureInfo(cudaStream_t stream,
                                                 const cudaGraphEdgeData **edgeData_out,
                                                 size_t *numDependencies_out);
 #else
+#undef cul_cudaStreamGetCaptureInfo
 #define cul_cudaStreamGetCaptureInfo CUL_OTHER_RELEASE(cudaStreamGetCaptureInfo)
 #endif
 #if CUL_SINCE(CUDART_VERSION, 12040) && CUL_BEFORE(CUDART_VERSION, 13000)
@@ -1134,6 +1147,7 @@ CUL_API cul_status cul_cudaStreamUpdateCaptureDependencies(cudaStream_t stream,
                                                            size_t numDependencies,
                                                            unsigned int flags);
 #else
+#undef cul_cudaStreamUpdateCaptureDependencies
 #define cul_cudaStreamUpdateCaptureDependencies CUL_OTHER_RELEASE(cudaStreamUpdateCaptureDependencies)
 #endif
 #if CUL_SINCE(CUDART_VERSION, 12040) && CUL_BEFORE(CUDART_VERSION, 13000)
@@ -1184,6 +1198,7 @@ CUL_API cul_status cul_cudaWaitExternalSemaphoresAsync(
     const struct cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems,
     cudaStream_t stream);
 #else
+#undef cul_cudaWaitExternalSemaphoresAsync
 #define cul_cudaWaitExternalSemaphoresAsync CUL_OTHER_RELEASE(cudaWaitExternalSemaphoresAsync)
 #endif
 

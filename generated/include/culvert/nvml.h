@@ -186,6 +186,7 @@ CUL_API cul_status cul_nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverM
 CUL_API cul_status cul_nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current,
                                                 nvmlDriverModel_t *pending);
 #else
+#undef cul_nvmlDeviceGetDriverModel
 #define cul_nvmlDeviceGetDriverModel CUL_OTHER_RELEASE(nvmlDeviceGetDriverModel)
 #endif
 CUL_API cul_status cul_nvmlDeviceGetDynamicPstatesInfo(
@@ -578,6 +579,7 @@ CUL_API cul_status cul_nvmlDeviceGetVgpuSchedulerCapabilities(
 CUL_API cul_status cul_nvmlDeviceGetVgpuSchedulerCapabilities(
     nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t *pCapabilities);
 #else
+#undef cul_nvmlDeviceGetVgpuSchedulerCapabilities
 #define cul_nvmlDeviceGetVgpuSchedulerCapabilities CUL_OTHER_RELEASE(nvmlDeviceGetVgpuSchedulerCapabilities)
 #endif
 #if CUL_BEFORE(CUDA_VERSION, 12010)
@@ -590,6 +592,7 @@ CUL_DEPRECATED
 CUL_API cul_status cul_nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device,
                                                      nvmlVgpuSchedulerLog_t *pSchedulerLog);
 #else
+#undef cul_nvmlDeviceGetVgpuSchedulerLog
 #define cul_nvmlDeviceGetVgpuSchedulerLog CUL_OTHER_RELEASE(nvmlDeviceGetVgpuSchedulerLog)
 #endif
 #if CUL_SINCE(CUDA_VERSION, 13020)
@@ -606,6 +609,7 @@ CUL_DEPRECATED
 CUL_API cul_status cul_nvmlDeviceGetVgpuSchedulerState(
     nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState);
 #else
+#undef cul_nvmlDeviceGetVgpuSchedulerState
 #define cul_nvmlDeviceGetVgpuSchedulerState CUL_OTHER_RELEASE(nvmlDeviceGetVgpuSchedulerState)
 #endif
 #if CUL_SINCE(CUDA_VERSION, 13020)

@@ -1,5 +1,6 @@
 """Finds a release's headers in the folders that the user names."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,11 +31,15 @@ def find_sources(
     libraries: Sequence[Library], given: Sequence[Path], release: str | None
 ) -> dict[str, Source]:
     """A header that does not state its release takes that of the first that does."""
-    folders = [_include_folder(folder, libraries) for folder in given]
-    headers, stated = {}, {}
+    folders = list(dict.fromkeys(_include_folder(folder, libraries) for folder in given))
+    headers: dict[str, Path] = {}
+    stated = {}
     for library in libraries:
         paths = [folder / library["header"] for folder in folders]
-        if header := next((path for path in paths if path.exists() or path.is_symlink()), None):
+        for header in filter(os.path.lexists, paths):
+            if library["name"] in headers:
+                first = headers[library["name"]]
+                raise GeneratorError(f"both {first} and {header} were given; add one at a time")
             if not header.is_file():
                 raise GeneratorError(f"{header}:1: this is not a readable file")
             headers[library["name"]] = header

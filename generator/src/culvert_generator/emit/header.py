@@ -33,11 +33,12 @@ def _declarations(view: View, name: str) -> list[str]:
     runs = view.runs(name, lambda f: (prototype(f, names=False), f["symbol"]))
     if len(runs) == 1:
         return guarded(_guard(view, runs[0]), _declaration(view, name, runs[0]))
-    lines = []
+    lines: list[str] = []
     for run in runs:
         lines += [f"#{'elif' if lines else 'if'} {_guard(view, run)}"]
         lines += _declaration(view, name, run)
-    return [*lines, "#else", f"#define cul_{name} CUL_OTHER_RELEASE({name})", "#endif"]
+    refusal = [f"#undef cul_{name}", f"#define cul_{name} CUL_OTHER_RELEASE({name})"]
+    return [*lines, "#else", *refusal, "#endif"]
 
 
 def _renames(view: View) -> list[str]:
@@ -45,9 +46,7 @@ def _renames(view: View) -> list[str]:
     lines = []
     for name in view.functions:
         for run in view.runs(name, lambda function: "per_thread_symbol" in function or None):
-            if not run.function.get("variadic"):
-                define = f"#define cul_{name} cul_{per_thread_name(name)}"
-                lines += guarded(_guard(view, run), [define])
+            lines += guarded(_guard(view, run), [f"#define cul_{name} cul_{per_thread_name(name)}"])
     if not lines:
         return []
     return [*guarded(f"defined({view.library['per_thread_macro']})", lines), ""]

@@ -1,6 +1,7 @@
 """Works out the names that a programmer types, and the symbol behind each."""
 
 import re
+from typing import cast
 
 from clang.cindex import CursorKind, LinkageKind
 
@@ -87,10 +88,8 @@ def read_function(
     name: str, cursor: Cursor, facts: Facts, types: TypeReader, release: str
 ) -> Function:
     target = entry_point(cursor)
-    function: Function = {
-        "symbol": None if target is None else _symbol(target, release),
-        **types.signature(cursor.type, cursor),
-    }
+    symbol = None if target is None else _symbol(target, release)
+    function = cast(Function, {"symbol": symbol, **types.signature(cursor.type, cursor)})
     if "@" in prototype(function) or re.search(r"\w\.\w", prototype(function)):
         raise fail(cursor, f"a wrapper cannot spell the nameless type that {name} declares")
     if cursor.spelling != name:
@@ -116,5 +115,9 @@ def add_per_thread_symbol(
     if variant.type.get_canonical().spelling != ordinary.type.get_canonical().spelling:
         raise fail(
             variant, f"the model cannot express {name}: its per-thread variant has another type"
+        )
+    if function.get("variadic"):
+        raise fail(
+            variant, f"{name} cannot be wrapped: it is variadic and has a per-thread variant"
         )
     function["per_thread_symbol"] = _symbol(target, release)

@@ -125,7 +125,8 @@ class TypeReader:
             return {"builtin": name}
         table = self._snapshot["typedefs"]
         if name not in table:
-            table[name] = entry = {}
+            entry: Entry = {}
+            table[name] = entry
             target = cursor.underlying_typedef_type
             if target.get_canonical().spelling.startswith("struct __va_list"):
                 entry["type"] = {"builtin": "__builtin_va_list"}
