@@ -62,8 +62,7 @@ CUL_API cul_status cul_device_describe(int32_t ordinal, cul_device_properties *p
 /** Picks the best GPU that meets the requirements: by capability, then multiprocessors, then
  *  memory. Gives CUL_ERROR_NOT_FOUND if none does. Creates no context.
  *  @param requirements  May be NULL. */
-CUL_API cul_status cul_device_choose(const cul_device_requirements *requirements,
-                                     int32_t *ordinal);
+CUL_API cul_status cul_device_choose(const cul_device_requirements *requirements, int32_t *ordinal);
 
 /** Like cul_device_choose(), among the GPUs on which no other process computes. Waits for one, and
  *  gives CUL_TIMED_OUT if none comes free; a timeout of zero looks once. Needs NVML.

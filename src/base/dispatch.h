@@ -5,8 +5,8 @@
 #ifndef CULVERT_BASE_DISPATCH_H
 #define CULVERT_BASE_DISPATCH_H
 
-#include "base/list.h"
 #include "base/error.h"
+#include "base/list.h"
 
 #include <culvert/handles.h>
 

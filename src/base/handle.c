@@ -17,11 +17,12 @@ enum {
 
 static struct {
     pthread_mutex_t lock;
+    pthread_mutex_t inspection;
     culi_slot *free_slots;
     /* Slots below this index exist. */
     _Atomic uint32_t count;
     culi_slot *chunks[CHUNKS];
-} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} table = {.lock = PTHREAD_MUTEX_INITIALIZER, .inspection = PTHREAD_MUTEX_INITIALIZER};
 
 static uint32_t generation_of(uint64_t state) {
     return (uint32_t)(state >> 32);
@@ -37,7 +38,8 @@ const char *culi_kind_name(culi_kind kind) {
         [CULI_EVENT] = "event",       [CULI_BUFFER] = "buffer",
         [CULI_MODULE] = "module",     [CULI_KERNEL] = "kernel",
         [CULI_GRAPH] = "graph",       [CULI_EXECUTABLE] = "executable",
-        [CULI_OPERATOR] = "operator", [CULI_NODE] = "node"};
+        [CULI_OPERATOR] = "operator", [CULI_IMAGE] = "image",
+        [CULI_NODE] = "node"};
     return kind >= CULI_DEVICE && kind < CULI_PRIVATE ? names[kind] : NULL;
 }
 
@@ -216,7 +218,14 @@ cul_status culi_object_get(uint64_t id, culi_kind kind, void *object) {
 }
 
 cul_status culi_object_take(uint64_t id, culi_kind kind, void *object) {
-    return look_up(id, kind, -CULI_SLOT_OPEN, object);
+    CUL_TRY(look_up(id, kind, -CULI_SLOT_OPEN, object));
+    const culi_object *taken = *(culi_object **)object;
+    if ((uint32_t)atomic_load_explicit(&taken->slot->state, memory_order_relaxed) != 1) {
+        /* If the other reference is an inspection's, outlast it. */
+        pthread_mutex_lock(&table.inspection);
+        pthread_mutex_unlock(&table.inspection);
+    }
+    return CUL_OK;
 }
 
 cul_status culi_object_release(uint64_t id, culi_kind kind) {
@@ -226,8 +235,7 @@ cul_status culi_object_release(uint64_t id, culi_kind kind) {
     return CUL_OK;
 }
 
-void culi_objects_each(const void *owner, void (*visit)(culi_object *object, void *data),
-                       void *data) {
+static void each(const void *owner, culi_visit_fn visit, void *data, bool inspecting) {
     const uint32_t count = atomic_load(&table.count);
     for (uint32_t index = 0; index < count; index++) {
         const culi_slot *slot = slot_at(index);
@@ -235,10 +243,24 @@ void culi_objects_each(const void *owner, void (*visit)(culi_object *object, voi
         if (!(state & CULI_SLOT_OPEN) || (owner != NULL && atomic_load(&slot->owner) != owner)) {
             continue;
         }
+        if (inspecting) {
+            pthread_mutex_lock(&table.inspection);
+        }
         culi_object *object = claim(id_of(slot, state), 1);
         if (object != NULL) {
             visit(object, data);
             culi_object_unref(object);
         }
+        if (inspecting) {
+            pthread_mutex_unlock(&table.inspection);
+        }
     }
+}
+
+void culi_objects_each(const void *owner, culi_visit_fn visit, void *data) {
+    each(owner, visit, data, false);
+}
+
+void culi_objects_inspect(const void *owner, culi_visit_fn visit, void *data) {
+    each(owner, visit, data, true);
 }

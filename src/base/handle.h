@@ -20,6 +20,7 @@ typedef enum culi_kind {
     CULI_GRAPH,
     CULI_EXECUTABLE,
     CULI_OPERATOR,
+    CULI_IMAGE,
     /* Users do not release the kinds from here on. */
     CULI_NODE,
     CULI_PRIVATE
@@ -94,9 +95,14 @@ cul_status culi_object_take(uint64_t id, culi_kind kind, void *object);
 /* The body of a cul_*_release function. */
 cul_status culi_object_release(uint64_t id, culi_kind kind);
 
+typedef void (*culi_visit_fn)(culi_object *object, void *data);
+
 /* Calls `visit` on each object with an open handle of this owner, or with NULL of any owner. */
-void culi_objects_each(const void *owner, void (*visit)(culi_object *object, void *data),
-                       void *data);
+void culi_objects_each(const void *owner, culi_visit_fn visit, void *data);
+
+/* The same for a `visit` that only reads. It never holds the last reference, so a release that has
+ * to be over when it returns still is. */
+void culi_objects_inspect(const void *owner, culi_visit_fn visit, void *data);
 
 const char *culi_kind_name(culi_kind kind);
 

@@ -24,7 +24,7 @@ static inline cul_status culi_fail_host_memory(void) {
         cul_status culi_reserved_ = CUL_OK;                                                        \
         if (culi_needed_ > (vector).capacity) {                                                    \
             void *culi_grown_ = reallocarray((void *)(vector).items, culi_needed_,                 \
-                                             sizeof(__typeof__(*(vector).items)[2]));              \
+                                             sizeof(__typeof__ (*(vector).items)[2]));             \
             if (culi_grown_ == NULL) {                                                             \
                 culi_reserved_ = culi_fail_host_memory();                                          \
             } else {                                                                               \

@@ -15,7 +15,7 @@ typedef struct culi_device culi_device;
 typedef enum culi_part_index {
     CULI_PART_STREAMS,
     CULI_PART_MEMORY,
-    CULI_PART_MODULES,
+    CULI_PART_EXCHANGE,
     CULI_PART_ALGORITHMS,
     CULI_PART_COUNT
 } culi_part_index;
@@ -39,6 +39,8 @@ struct culi_device {
     CUcontext context;
     unsigned long long context_id;
     atomic_bool closed;
+    /* Its handles are all released, so no later call can be counted on to collect. */
+    atomic_bool abandoned;
     atomic_bool reset;
     atomic_bool retained;
     _Atomic(void *) parts[CULI_PART_COUNT];
@@ -101,6 +103,9 @@ cul_status culi_device_count(int32_t *count);
 cul_status culi_device_describe(int32_t ordinal, cul_device_properties *properties);
 
 /* Calls `visit` on each open device. */
-void culi_devices_each(void (*visit)(culi_object *device, void *data), void *data);
+void culi_devices_each(culi_visit_fn visit, void *data);
+
+/* CUL_OK, or the reset or the fault that has ended the device. */
+cul_status culi_device_health(culi_device *device);
 
 #endif

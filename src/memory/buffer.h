@@ -29,6 +29,8 @@ typedef struct culi_buffer {
     /* For any other. */
     void (*give_back)(struct culi_buffer *buffer);
     culi_release *release;
+    /* The budget that its own driver allocation is charged to. */
+    struct culi_budget *budget;
 } culi_buffer;
 
 static inline cul_status culi_buffer_get(cul_buffer handle, culi_buffer **buffer) {
@@ -39,6 +41,9 @@ static inline cul_status culi_buffer_get(cul_buffer handle, culi_buffer **buffer
 static inline void culi_buffer_unref(culi_buffer *buffer) {
     culi_object_unref((culi_object *)buffer);
 }
+
+/* For culi_type. */
+uint64_t culi_buffer_bytes(const culi_object *buffer);
 
 /* Gives a buffer with one reference and no handle. */
 cul_status culi_buffer_create(culi_stream *stream, size_t bytes, cul_memory_kind memory,
@@ -53,6 +58,9 @@ cul_status culi_buffer_wrap(culi_device *device, void (*give_back)(culi_buffer *
 /* The body of cul_buffer_adopt(). */
 cul_status culi_buffer_adopt(cul_device device, void *address, size_t bytes, void *data,
                              cul_release_fn release, cul_buffer *buffer);
+
+/* Whether kernels on the device can use the buffer. */
+bool culi_buffer_in_reach(const culi_buffer *buffer, culi_device *device);
 
 /* Fails unless kernels on the device can use the buffer. `name` says which argument it is. */
 cul_status culi_buffer_check_reach(const culi_buffer *buffer, culi_device *device,

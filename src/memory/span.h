@@ -15,6 +15,10 @@ typedef struct culi_range {
  * success the caller owns a reference to `range->buffer`. */
 cul_status culi_span_resolve(cul_span span, const char *name, culi_range *range);
 
+/* Like culi_span_resolve(), for the `bytes` that an array covers from its first row's start. */
+cul_status culi_span_resolve_bytes(cul_span span, uint64_t bytes, const char *name,
+                                   culi_range *range);
+
 /* Like culi_span_resolve(), and checks that kernels on the device can use the elements: that they
  * can reach them, and that built-in types are aligned. */
 cul_status culi_span_resolve_on(culi_device *device, cul_span span, const char *name,

@@ -14,6 +14,7 @@ typedef struct culi_captured_node {
 /* Scratch that later calls on the same stream may use again, since the graph orders them. */
 typedef struct culi_captured_scratch {
     uint64_t timeline;
+    /* The op that has it now, if any. */
     const void *user;
     CUdeviceptr address;
     size_t bytes;
@@ -40,6 +41,10 @@ cul_status culi_capture_begin(CUstream stream, culi_capture **capture);
 
 /* Ends it, whether or not that gives a graph. The caller keeps its reference. */
 cul_status culi_capture_end(CUstream stream, culi_capture *capture, CUgraph *graph);
+
+/* Ends it and destroys the graph. `stream` is NULL if its context is gone. The caller keeps its
+ * reference. */
+void culi_capture_drop(CUstream stream, culi_capture *capture);
 
 /* Adds a reference. */
 cul_status culi_capture_keep(culi_capture *capture, culi_resource *resource);

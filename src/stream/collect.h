@@ -22,8 +22,11 @@ void culi_await(culi_device *device, culi_timeline *timeline, culi_waiter *waite
 /* Queues a job that makes the driver wait for the whole GPU, as cuMemFree and cuModuleUnload do. */
 void culi_defer_blocking(culi_device *device, culi_waiter *waiter);
 
-/* Hold no lock. The caller keeps the device alive. */
-void culi_collect(culi_device *device, culi_effort effort);
+/* Hold no lock. The caller keeps the device alive. Returns whether any waiters are left. */
+bool culi_collect(culi_device *device, culi_effort effort);
+
+/* Polls, but so seldom that a loop of calls spends a few percent of its time on it. */
+void culi_collect_if_due(culi_device *device);
 
 /* Waits for all of the device's streams that are not capturing, and collects. */
 cul_status culi_drain(culi_device *device);

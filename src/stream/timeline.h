@@ -21,6 +21,7 @@ enum { CULI_MARKS = 8 };
 typedef struct culi_waiter {
     culi_link link;
     uint64_t ticket;
+    culi_device *device;
     void (*resume)(struct culi_waiter *waiter);
 } culi_waiter;
 

@@ -1,0 +1,243 @@
+/* Copies and memsets on a stream. */
+#include "memory/box.h"
+#include "memory/pointer.h"
+#include "memory/staging.h"
+
+#include <culvert/copy.h>
+
+#include <string.h>
+
+/* The driver takes no larger pitch. */
+enum { LARGEST_PITCH = INT32_MAX };
+
+/* The contexts of a copy between GPUs with no peer access, or else both NULL. */
+typedef struct route {
+    CUcontext to;
+    CUcontext from;
+} route;
+
+static cul_status queue_whole(const culi_op *op, const culi_box *to, const culi_box *from,
+                              route peers) {
+    const CUdeviceptr destination = to->range.address;
+    const CUdeviceptr source = from->range.address;
+    if (to->rows == 1 && to->slices == 1) {
+        return peers.to == NULL ? cul_cuMemcpyAsync(destination, source, to->width, op->native)
+                                : cul_cuMemcpyPeerAsync(destination, peers.to, source, peers.from,
+                                                        to->width, op->native);
+    }
+    const CUDA_MEMCPY3D copy = culi_box_copy(to, from);
+    if (peers.to == NULL) {
+        return cul_cuMemcpy3DAsync(&copy, op->native);
+    }
+    const CUDA_MEMCPY3D_PEER across = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                                       .srcDevice = source,
+                                       .srcContext = peers.from,
+                                       .srcPitch = copy.srcPitch,
+                                       .srcHeight = copy.srcHeight,
+                                       .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                                       .dstDevice = destination,
+                                       .dstContext = peers.to,
+                                       .dstPitch = copy.dstPitch,
+                                       .dstHeight = copy.dstHeight,
+                                       .WidthInBytes = copy.WidthInBytes,
+                                       .Height = copy.Height,
+                                       .Depth = copy.Depth};
+    return cul_cuMemcpy3DPeerAsync(&across, op->native);
+}
+
+static bool rows_suit_driver(const culi_box *box) {
+    return box->row_pitch <= LARGEST_PITCH;
+}
+
+static bool slices_suit_driver(const culi_box *box) {
+    return box->slices == 1 || box->slice_pitch % box->row_pitch == 0;
+}
+
+/* The piece of the box, of `rows` x `slices`, that starts at a row of a slice. */
+static culi_box piece_of(const culi_box *box, uint64_t row, uint64_t slice, uint64_t rows,
+                         uint64_t slices) {
+    culi_box piece = *box;
+    piece.range.address += row * box->row_pitch + slice * box->slice_pitch;
+    piece.rows = rows;
+    piece.slices = slices;
+    return piece;
+}
+
+static cul_status queue_copy(const culi_op *op, const culi_box *to, const culi_box *from,
+                             route peers) {
+    if (to->width == 0) {
+        return CUL_OK;
+    }
+    const bool by_rows = !rows_suit_driver(to) || !rows_suit_driver(from);
+    const bool by_slices = by_rows || !slices_suit_driver(to) || !slices_suit_driver(from);
+    const uint64_t rows = by_rows ? 1 : to->rows;
+    const uint64_t slices = by_slices ? 1 : to->slices;
+    for (uint64_t slice = 0; slice < to->slices; slice += slices) {
+        for (uint64_t row = 0; row < to->rows; row += rows) {
+            const culi_box destination = piece_of(to, row, slice, rows, slices);
+            const culi_box source = piece_of(from, row, slice, rows, slices);
+            CUL_TRY(queue_whole(op, &destination, &source, peers));
+        }
+    }
+    return CUL_OK;
+}
+
+static bool is_on_a_gpu(const culi_buffer *buffer) {
+    return buffer != NULL && buffer->memory == CUL_MEMORY_DEVICE;
+}
+
+static cul_status find_route(const culi_op *op, const culi_buffer *to, const culi_buffer *from,
+                             route *peers) {
+    *peers = (route){0};
+    if (is_on_a_gpu(to) && is_on_a_gpu(from) &&
+        (!culi_buffer_in_reach(to, op->device) || !culi_buffer_in_reach(from, op->device))) {
+        CUL_TRY(culi_op_refuse_capture(op, "call cul_device_enable_peer first"));
+        CUL_TRY(culi_device_verify(to->resource.device));
+        CUL_TRY(culi_device_verify(from->resource.device));
+        *peers = (route){to->resource.device->context, from->resource.device->context};
+        return CUL_OK;
+    }
+    CUL_TRY(to != NULL ? culi_buffer_check_reach(to, op->device, "the destination") : CUL_OK);
+    return from != NULL ? culi_buffer_check_reach(from, op->device, "the source") : CUL_OK;
+}
+
+/* Hands the reference to the op if `status` is CUL_OK, and otherwise drops it. */
+static cul_status hold(culi_op *op, culi_buffer *buffer, cul_status status) {
+    if (status != CUL_OK || buffer == NULL) {
+        culi_buffer_unref(buffer);
+        return status;
+    }
+    return culi_op_hold(op, &buffer->resource);
+}
+
+static cul_status prepare(culi_op *op, cul_pitched destination, cul_pitched source, culi_box *to,
+                          culi_box *from, route *peers) {
+    CUL_TRY(culi_box_resolve_pair(destination, source, to, from));
+    const cul_status status = find_route(op, to->range.buffer, from->range.buffer, peers);
+    return hold(op, from->range.buffer, hold(op, to->range.buffer, status));
+}
+
+static cul_status copy(cul_stream stream, cul_pitched destination, cul_pitched source) {
+    culi_op op;
+    culi_box to;
+    culi_box from;
+    route peers;
+    CUL_TRY(culi_op_begin(&op, stream));
+    const cul_status status = prepare(&op, destination, source, &to, &from, &peers);
+    return culi_op_end(&op, status == CUL_OK ? queue_copy(&op, &to, &from, peers) : status);
+}
+
+cul_status cul_copy(cul_stream stream, cul_span destination, cul_span source) {
+    return CULI_CALL(copy(stream, culi_pitched_of(destination), culi_pitched_of(source)));
+}
+
+cul_status cul_copy_pitched(cul_stream stream, cul_pitched destination, cul_pitched source) {
+    return CULI_CALL(copy(stream, destination, source));
+}
+
+/* Host memory in the shape of `array`. */
+static cul_pitched host_array(cul_pitched array, const void *host, size_t row_pitch,
+                              size_t slice_pitch) {
+    array.row.buffer.id = 0;
+    array.row.address = (void *)host;
+    array.row.offset = 0;
+    /* Where these overflow, so does the array that they mirror, which is refused. */
+    array.row_pitch = row_pitch != 0 ? row_pitch : array.row.count * array.row.element_size;
+    array.slice_pitch = slice_pitch != 0 ? slice_pitch : array.rows * array.row_pitch;
+    return array;
+}
+
+static cul_status transfer_in(culi_op *op, bool up, cul_pitched array, cul_pitched host) {
+    CUL_TRY(culi_op_refuse_capture(op, "use cul_copy with a pinned buffer"));
+    if (host.row.address == NULL && array.row.count != 0 && array.rows != 0 && array.slices != 0) {
+        return culi_fail(CUL_ERROR_INVALID_ARGUMENT, "%s is NULL", up ? "source" : "destination");
+    }
+    culi_box to;
+    culi_box from;
+    route peers;
+    CUL_TRY(prepare(op, up ? array : host, up ? host : array, &to, &from, &peers));
+    const culi_box *near = up ? &from : &to;
+    const culi_box *far = up ? &to : &from;
+    culi_pointer pointer = {0};
+    if (near->width != 0) {
+        CUL_TRY(culi_pointer_describe(host.row.address, &pointer));
+    }
+    const bool pageable =
+        pointer.type == 0 || (pointer.type == CU_MEMORYTYPE_HOST &&
+                              !culi_pointer_holds(&pointer, host.row.address, near->range.bytes));
+    const bool flat = far->rows == 1 && far->slices == 1;
+    if (pageable && flat && far->width != 0) {
+        const cul_status status =
+            culi_stage(op, up, far->range.address, host.row.address, far->width);
+        if (status != CUL_NOT_READY) {
+            return status;
+        }
+    }
+    /* Even after a failure, no piece may still be using the caller's memory. */
+    const cul_status status = queue_copy(op, &to, &from, peers);
+    if (status != CUL_OK) {
+        culi_quiet_begin();
+        (void)culi_op_wait(op);
+        culi_quiet_end();
+        return status;
+    }
+    return culi_op_wait(op);
+}
+
+static cul_status transfer(cul_stream stream, bool up, cul_pitched array, const void *host,
+                           size_t row_pitch, size_t slice_pitch) {
+    culi_op op;
+    CUL_TRY(culi_op_begin(&op, stream));
+    return culi_op_end(
+        &op, transfer_in(&op, up, array, host_array(array, host, row_pitch, slice_pitch)));
+}
+
+cul_status cul_upload(cul_stream stream, cul_span destination, const void *source) {
+    return CULI_CALL(transfer(stream, true, culi_pitched_of(destination), source, 0, 0));
+}
+
+cul_status cul_download(cul_stream stream, void *destination, cul_span source) {
+    return CULI_CALL(transfer(stream, false, culi_pitched_of(source), destination, 0, 0));
+}
+
+cul_status cul_upload_pitched(cul_stream stream, cul_pitched destination, const void *source,
+                              size_t row_pitch, size_t slice_pitch) {
+    return CULI_CALL(transfer(stream, true, destination, source, row_pitch, slice_pitch));
+}
+
+cul_status cul_download_pitched(cul_stream stream, void *destination, size_t row_pitch,
+                                size_t slice_pitch, cul_pitched source) {
+    return CULI_CALL(transfer(stream, false, source, destination, row_pitch, slice_pitch));
+}
+
+static cul_status set_in(culi_op *op, cul_pitched destination, uint8_t value) {
+    culi_box box;
+    CUL_TRY(culi_box_resolve(destination, "the destination", &box));
+    route peers;
+    CUL_TRY(hold(op, box.range.buffer, find_route(op, box.range.buffer, NULL, &peers)));
+    culi_box_flatten(&box, &box);
+    const uint64_t rows = rows_suit_driver(&box) ? box.rows : 1;
+    for (uint64_t slice = 0; slice < box.slices && box.width != 0; slice++) {
+        for (uint64_t row = 0; row < box.rows; row += rows) {
+            const CUdeviceptr start = piece_of(&box, row, slice, rows, 1).range.address;
+            CUL_TRY(rows == 1 ? cul_cuMemsetD8Async(start, value, box.width, op->native)
+                              : cul_cuMemsetD2D8Async(start, box.row_pitch, value, box.width, rows,
+                                                      op->native));
+        }
+    }
+    return CUL_OK;
+}
+
+static cul_status set(cul_stream stream, cul_pitched destination, uint8_t value) {
+    culi_op op;
+    CUL_TRY(culi_op_begin(&op, stream));
+    return culi_op_end(&op, set_in(&op, destination, value));
+}
+
+cul_status cul_memset(cul_stream stream, cul_span destination, uint8_t value) {
+    return CULI_CALL(set(stream, culi_pitched_of(destination), value));
+}
+
+cul_status cul_memset_pitched(cul_stream stream, cul_pitched destination, uint8_t value) {
+    return CULI_CALL(set(stream, destination, value));
+}
