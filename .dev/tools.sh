@@ -143,7 +143,7 @@ configure() {
     shift
     need_cmake
     need_toolkit
-    cmake -S "$root" -B "$dir" -G Ninja --log-level=WARNING --no-warn-unused-cli -DCULVERT_WERROR=ON \
+    cmake -S "$root" -B "$dir" -G Ninja --log-level=WARNING -DCULVERT_WERROR=ON \
         -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCULVERT_CUDA_INCLUDE_DIR="$cuda_include" \
         -DCULVERT_NVML_INCLUDE_DIR="$nvml_include" "$@" >/dev/null
 }
