@@ -218,3 +218,15 @@ def test_the_built_in_libraries_keep_their_domains():
     assert (
         domains.items() >= {"cuda": 2, "cudart": 3, "nvrtc": 4, "nvjitlink": 5, "nvml": 6}.items()
     )
+
+
+def test_a_foreign_header_gives_only_the_types_that_are_used(small):
+    other = "typedef int otherUsed; typedef int otherUnused; int otherCall(void);"
+    small.header.with_name("inner.h").write_text(other)
+    small.toml.write_text(TOML + 'foreign_headers = ["in*.h"]')
+    text = HEADER.replace(
+        "/* more */", '#include "inner.h"\nsmallResult smallUse(otherUsed value);'
+    )
+    assert small.add(text)[0] == 0
+    model = (small.output / "api/small.json").read_text()
+    assert "otherUsed" in model and "otherUnused" not in model and "otherCall" not in model

@@ -1,7 +1,6 @@
 """The parse stage: one library's header, in one release, to a snapshot."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatch
 from pathlib import Path
 
 from clang.cindex import CursorKind, LinkageKind
@@ -53,7 +52,7 @@ class _Parser:
         if location.file is None or location.is_in_system_header:
             return False
         patterns = self.library.get("foreign_headers", [])
-        return not any(fnmatch(location.file.name, f"*/{pattern}") for pattern in patterns)
+        return not any(Path(location.file.name).match(pattern) for pattern in patterns)
 
     def read_declarations(self) -> None:
         for cursor in parse_unit(self.header, self.folders, macros=True).cursor.get_children():
