@@ -1,0 +1,2 @@
+add_library(culvert_test_rig STATIC rig.c)
+target_link_libraries(culvert_test_rig PUBLIC culvert_test_support)
