@@ -31,13 +31,6 @@ void culi_arena_destroy(culi_arena *arena) {
     free(arena);
 }
 
-static void count_live(culi_arena *arena, int64_t buffers, uint64_t size) {
-    const uint64_t before = atomic_load_explicit(&arena->live_bytes, memory_order_relaxed);
-    atomic_store_explicit(&arena->live_bytes, before + (uint64_t)buffers * size,
-                          memory_order_relaxed);
-    arena->live_buffers += (uint64_t)buffers;
-}
-
 static bool is_home(const culi_arena *arena, const culi_buffer *buffer) {
     return arena->timeline != NULL && arena->timeline->id == buffer->home;
 }
@@ -58,7 +51,8 @@ static void give_back(culi_resource *resource) {
     } else {
         buffer->block->ticket = 0;
     }
-    count_live(arena, -1, buffer->block->size);
+    arena->live_bytes -= buffer->block->size;
+    arena->live_buffers--;
     culi_heap_give(&arena->heap, buffer->block);
     if ((spare = spare && arena->spare_count < MOST_SPARES)) {
         buffer->next_spare = arena->spares;
@@ -130,7 +124,7 @@ cul_status culi_arena_take(culi_arena *arena, culi_timeline *timeline, uint64_t 
     const bool ready =
         (arena->spares != NULL || add_spare(arena)) && culi_heap_prepare(&arena->heap);
     const bool stopped = arena->stopped;
-    const bool home = arena->timeline == timeline;
+    const bool home = timeline != NULL && arena->timeline == timeline;
     culi_block *block = !ready || stopped ? NULL
                         : home            ? culi_heap_fit(&arena->heap, size)
                                           : idle_fit(arena, size);
@@ -143,7 +137,8 @@ cul_status culi_arena_take(culi_arena *arena, culi_timeline *timeline, uint64_t 
     arena->spares = taken->next_spare;
     arena->spare_count--;
     arena->allocations++;
-    count_live(arena, 1, size);
+    arena->live_bytes += size;
+    arena->live_buffers++;
     taken->block = block;
     taken->address = block->address;
     taken->ticket = home ? block->ticket : 0;

@@ -20,14 +20,19 @@ typedef struct culi_arena {
     culi_device *device;
     culi_timeline *timeline;
     uint64_t latest_ticket;
-    /* Written under the lock. */
-    _Atomic uint64_t live_bytes;
+    uint64_t live_bytes;
     uint64_t live_buffers;
     uint64_t allocations;
     /* Structs with their handle slots, so that allocating needs neither malloc nor the table. */
     culi_buffer *spares;
     size_t spare_count;
     culi_heap heap;
+
+    /* The pool's lock guards these: where the arena last grew to, the blocks that it may still
+     * borrow, and `allocations` when that was last worked out. */
+    uint64_t top;
+    uint64_t credit;
+    uint64_t credited;
     /* Never changes once the arena is in its pool's list. */
     struct culi_arena *next;
 } culi_arena;
@@ -37,7 +42,7 @@ culi_arena *culi_arena_create(culi_device *device, cul_memory_kind memory);
 void culi_arena_destroy(culi_arena *arena);
 
 /* Gives a buffer for use on the timeline, or NULL if nothing fits. From an arena that is not that
- * timeline's own, it takes only idle memory. */
+ * timeline's own, or for no timeline, it takes only idle memory. */
 cul_status culi_arena_take(culi_arena *arena, culi_timeline *timeline, uint64_t bytes,
                            culi_buffer **buffer);
 

@@ -123,12 +123,32 @@ static cul_status reserve_region(culi_backing *backing, uint64_t least) {
     return CUL_OK;
 }
 
-cul_status culi_backing_place(culi_backing *backing, uint64_t size, culi_pages *pages) {
-    if (culi_heap_fit(&backing->vacant, size) == NULL) {
-        CUL_TRY(reserve_region(backing, size));
+/* The vacant block that has `size` bytes from `address` on, or else the largest. */
+static culi_block *find_vacant(const culi_backing *backing, uint64_t address, uint64_t size) {
+    culi_block *found = NULL;
+    for (culi_block *block = culi_heap_first(&backing->vacant, size); block != NULL;
+         block = culi_heap_next(&backing->vacant, block)) {
+        if (block->size >= size && address - block->address <= block->size - size) {
+            return block;
+        }
+        found = block->size >= size && (found == NULL || block->size > found->size) ? block : found;
     }
-    const culi_block *block = culi_heap_fit(&backing->vacant, size);
-    *pages = (culi_pages){block->region, block->address, size};
+    return found;
+}
+
+cul_status culi_backing_place(culi_backing *backing, uint64_t wanted, uint64_t size,
+                              culi_pages *pages) {
+    const culi_block *block = find_vacant(backing, wanted, size);
+    if (block == NULL) {
+        CUL_TRY(reserve_region(backing, size));
+        block = find_vacant(backing, wanted, size);
+    }
+    if (wanted - block->address > block->size - size) {
+        /* Whoever has the pages below may want to go on from there. */
+        const bool halve = block->address != block->region->address && block->size / 4 >= size;
+        wanted = block->address + (halve ? culi_round_up(block->size / 2, backing->page) : 0);
+    }
+    *pages = (culi_pages){block->region, wanted, size};
     return CUL_OK;
 }
 
@@ -191,11 +211,8 @@ cul_status culi_backing_map(culi_backing *backing, culi_pages pages) {
     }
     CUL_TRY(charge(backing->budget, pages.size));
     CUL_TRY(settle_charge(backing->budget, pages.size, map_pages(backing, pages)));
-    culi_block *block = culi_heap_first(&backing->vacant, pages.size);
-    while (block->address != pages.address) {
-        block = culi_heap_next(&backing->vacant, block);
-    }
-    culi_heap_cut(&backing->vacant, block, pages.address, pages.size);
+    culi_heap_cut(&backing->vacant, find_vacant(backing, pages.address, pages.size), pages.address,
+                  pages.size);
     set_mapped(backing, pages, true);
     return CUL_OK;
 }

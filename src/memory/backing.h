@@ -63,8 +63,9 @@ cul_status culi_driver_allocate(culi_budget *budget, cul_memory_kind memory, uin
 /* Waits for the whole GPU. */
 void culi_driver_free(cul_memory_kind memory, CUdeviceptr address);
 
-/* Finds where `size` bytes could be mapped. */
-cul_status culi_backing_place(culi_backing *backing, uint64_t size, culi_pages *pages);
+/* Finds where `size` bytes could be mapped: at `wanted`, or else with room to grow. */
+cul_status culi_backing_place(culi_backing *backing, uint64_t wanted, uint64_t size,
+                              culi_pages *pages);
 
 /* Maps the first `pages.size` bytes of that place. */
 cul_status culi_backing_map(culi_backing *backing, culi_pages pages);

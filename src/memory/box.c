@@ -33,17 +33,12 @@ cul_status culi_box_resolve(cul_pitched array, const char *name, culi_box *box) 
     return culi_span_resolve_bytes(array.row, bytes, name, &box->range);
 }
 
-static uint64_t row_start(const culi_box *box, uint64_t row) {
-    return box->range.address + row / box->rows * box->slice_pitch +
-           row % box->rows * box->row_pitch;
-}
-
 /* Two parts of one array interleave without touching, so their rows are compared in order. */
 static bool rows_overlap(const culi_box *one, const culi_box *other) {
     const uint64_t count = one->rows * one->slices;
     for (uint64_t ours = 0, theirs = 0; ours < count && theirs < count;) {
-        const uint64_t a = row_start(one, ours);
-        const uint64_t b = row_start(other, theirs);
+        const uint64_t a = culi_box_row(one, ours);
+        const uint64_t b = culi_box_row(other, theirs);
         if ((a < b ? b - a : a - b) < one->width) {
             return true;
         }
@@ -139,4 +134,12 @@ CUDA_MEMCPY3D culi_box_copy(const culi_box *to, const culi_box *from) {
     copy.Height = to->rows;
     copy.Depth = to->slices;
     return copy;
+}
+
+cul_status culi_box_queue_copy(const culi_box *to, const culi_box *from, CUstream stream) {
+    if (to->rows == 1 && to->slices == 1) {
+        return cul_cuMemcpyAsync(to->range.address, from->range.address, to->width, stream);
+    }
+    const CUDA_MEMCPY3D copy = culi_box_copy(to, from);
+    return cul_cuMemcpy3DAsync(&copy, stream);
 }

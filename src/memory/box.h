@@ -14,6 +14,15 @@ typedef struct culi_box {
     uint64_t slice_pitch;
 } culi_box;
 
+/* The driver takes no larger pitch. */
+enum { CULI_LARGEST_PITCH = INT32_MAX };
+
+/* Rows are counted through all slices. */
+static inline CUdeviceptr culi_box_row(const culi_box *box, uint64_t row) {
+    return box->range.address + row / box->rows * box->slice_pitch +
+           row % box->rows * box->row_pitch;
+}
+
 static inline cul_pitched culi_pitched_of(cul_span span) {
     return (cul_pitched){.row = span, .rows = 1, .slices = 1};
 }
@@ -31,5 +40,8 @@ void culi_box_flatten(culi_box *one, culi_box *other);
 
 /* The copy in the driver's terms. The slice pitches are whole numbers of rows. */
 CUDA_MEMCPY3D culi_box_copy(const culi_box *to, const culi_box *from);
+
+/* Queues that copy, within one GPU's reach. */
+cul_status culi_box_queue_copy(const culi_box *to, const culi_box *from, CUstream stream);
 
 #endif

@@ -7,9 +7,6 @@
 
 #include <string.h>
 
-/* The driver takes no larger pitch. */
-enum { LARGEST_PITCH = INT32_MAX };
-
 /* The contexts of a copy between GPUs with no peer access, or else both NULL. */
 typedef struct route {
     CUcontext to;
@@ -20,15 +17,14 @@ static cul_status queue_whole(const culi_op *op, const culi_box *to, const culi_
                               route peers) {
     const CUdeviceptr destination = to->range.address;
     const CUdeviceptr source = from->range.address;
+    if (peers.to == NULL) {
+        return culi_box_queue_copy(to, from, op->native);
+    }
     if (to->rows == 1 && to->slices == 1) {
-        return peers.to == NULL ? cul_cuMemcpyAsync(destination, source, to->width, op->native)
-                                : cul_cuMemcpyPeerAsync(destination, peers.to, source, peers.from,
-                                                        to->width, op->native);
+        return cul_cuMemcpyPeerAsync(destination, peers.to, source, peers.from, to->width,
+                                     op->native);
     }
     const CUDA_MEMCPY3D copy = culi_box_copy(to, from);
-    if (peers.to == NULL) {
-        return cul_cuMemcpy3DAsync(&copy, op->native);
-    }
     const CUDA_MEMCPY3D_PEER across = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
                                        .srcDevice = source,
                                        .srcContext = peers.from,
@@ -46,7 +42,7 @@ static cul_status queue_whole(const culi_op *op, const culi_box *to, const culi_
 }
 
 static bool rows_suit_driver(const culi_box *box) {
-    return box->row_pitch <= LARGEST_PITCH;
+    return box->row_pitch <= CULI_LARGEST_PITCH;
 }
 
 static bool slices_suit_driver(const culi_box *box) {
@@ -165,10 +161,8 @@ static cul_status transfer_in(culi_op *op, bool up, cul_pitched array, cul_pitch
     const bool pageable =
         pointer.type == 0 || (pointer.type == CU_MEMORYTYPE_HOST &&
                               !culi_pointer_holds(&pointer, host.row.address, near->range.bytes));
-    const bool flat = far->rows == 1 && far->slices == 1;
-    if (pageable && flat && far->width != 0) {
-        const cul_status status =
-            culi_stage(op, up, far->range.address, host.row.address, far->width);
+    if (pageable && far->width != 0) {
+        const cul_status status = culi_stage(op, up, far, near);
         if (status != CUL_NOT_READY) {
             return status;
         }

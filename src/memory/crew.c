@@ -115,23 +115,23 @@ __attribute__((target("avx"))) static void stream_lines(char *to, const char *fr
     _mm_sfence();
 }
 
-void culi_copy_streaming(void *destination, const void *source, size_t bytes) {
+void *culi_copy_streaming(void *destination, const void *source, size_t bytes) {
     const size_t head = -(uintptr_t)destination % CULI_CACHE_LINE;
     if (bytes < head || !__builtin_cpu_supports("avx")) {
-        memcpy(destination, source, bytes);
-        return;
+        return memcpy(destination, source, bytes);
     }
     const size_t lines = (bytes - head) / CULI_CACHE_LINE;
     const size_t tail = head + lines * CULI_CACHE_LINE;
     memcpy(destination, source, head);
     stream_lines((char *)destination + head, (const char *)source + head, lines);
     memcpy((char *)destination + tail, (const char *)source + tail, bytes - tail);
+    return destination;
 }
 
 #else
 
-void culi_copy_streaming(void *destination, const void *source, size_t bytes) {
-    memcpy(destination, source, bytes);
+void *culi_copy_streaming(void *destination, const void *source, size_t bytes) {
+    return memcpy(destination, source, bytes);
 }
 
 #endif

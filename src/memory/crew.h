@@ -14,6 +14,6 @@ bool culi_crew_hire(size_t wanted, void (*work)(void *data), void *data);
 void culi_crew_dismiss(void);
 
 /* memcpy that goes around the caches, for data that this processor will not read soon. */
-void culi_copy_streaming(void *destination, const void *source, size_t bytes);
+void *culi_copy_streaming(void *destination, const void *source, size_t bytes);
 
 #endif

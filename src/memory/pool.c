@@ -4,8 +4,12 @@ enum {
     /* The pool grows without disturbing other arenas while it holds at most this much more than is
      * live: a share of that, and a fixed amount. With less, busy threads keep taking each other's
      * spare pages under the pool's lock. */
-    SLACK_DIVISOR = 5,
+    SLACK_DIVISOR = 4,
     SLACK_BYTES = 32 << 20,
+    /* Moving pages between busy arenas leaves them in shreds. So an arena that is short only now
+     * and then borrows single blocks: one for each so many allocations, and so many in a row. */
+    ALLOCATIONS_PER_LOAN = 8,
+    MOST_CREDIT = 64,
     /* Past twice the peak of live bytes and this much, each growth first gives back idle pages. */
     HOARD_BYTES = 64 << 20,
     /* A mark on an idle stream is reached within this time, which is less than a growth takes. */
@@ -68,16 +72,16 @@ static culi_pages whole_pages_in(const culi_pool *pool, const culi_block *block)
     return (culi_pages){block->region, start, end > start ? end - start : 0};
 }
 
-/* Moves the arena's idle pages to the pool. Gives the ticket for the free ones that are busy. */
-static uint64_t sweep_arena(culi_pool *pool, culi_arena *arena) {
-    uint64_t busy = 0;
+/* Moves the arena's idle pages to the pool. Returns whether it has free ones that are busy. */
+static bool sweep_arena(culi_pool *pool, culi_arena *arena) {
+    bool busy = false;
     culi_spin_lock(&arena->lock);
     culi_block *next = culi_heap_first(&arena->heap, pool->backing.page);
     for (culi_block *block; (block = next) != NULL;) {
         next = culi_heap_next(&arena->heap, block);
         const culi_pages pages = whole_pages_in(pool, block);
         if (pages.size != 0 && !culi_arena_is_idle(arena, block)) {
-            busy = block->ticket > busy ? block->ticket : busy;
+            busy = true;
         } else if (pages.size != 0 && culi_heap_prepare(&arena->heap) &&
                    culi_heap_prepare(&pool->idle)) {
             culi_heap_cut(&arena->heap, block, pages.address, pages.size);
@@ -88,20 +92,56 @@ static uint64_t sweep_arena(culi_pool *pool, culi_arena *arena) {
     return busy;
 }
 
-/* Records no event on the stream of `own`. Returns whether other arenas have busy pages. */
+static bool poll_arena(culi_arena *arena, bool wait) {
+    uint64_t ticket;
+    culi_timeline *timeline = culi_arena_timeline(arena, &ticket);
+    const bool passed =
+        timeline == NULL || (wait ? culi_timeline_wait : culi_timeline_poll)(timeline, ticket);
+    culi_timeline_unref(timeline);
+    return passed;
+}
+
+/* Takes the other arenas' idle pages. Returns whether they have busy ones. */
 static bool sweep(culi_pool *pool, const culi_arena *own) {
-    bool any_busy = false;
+    bool busy = false;
     EACH_ARENA(arena, pool) {
-        const uint64_t busy = sweep_arena(pool, arena);
-        if (busy != 0 && arena != own) {
-            uint64_t latest;
-            culi_timeline *timeline = culi_arena_timeline(arena, &latest);
-            culi_timeline_poll(timeline, busy);
-            culi_timeline_unref(timeline);
-            any_busy |= sweep_arena(pool, arena) != 0;
+        if (arena != own && sweep_arena(pool, arena)) {
+            poll_arena(arena, false);
+            busy |= sweep_arena(pool, arena);
         }
     }
-    return any_busy;
+    return busy;
+}
+
+static bool has_credit(culi_arena *arena) {
+    culi_spin_lock(&arena->lock);
+    const uint64_t earned = (arena->allocations - arena->credited) / ALLOCATIONS_PER_LOAN;
+    culi_spin_unlock(&arena->lock);
+    arena->credited += earned * ALLOCATIONS_PER_LOAN;
+    arena->credit = arena->credit + earned < MOST_CREDIT ? arena->credit + earned : MOST_CREDIT;
+    return arena->credit > 0;
+}
+
+static bool has_room(culi_arena *arena, uint64_t bytes) {
+    culi_spin_lock(&arena->lock);
+    const bool room = culi_heap_fit(&arena->heap, culi_round_up(bytes, CULI_HEAP_UNIT)) != NULL;
+    culi_spin_unlock(&arena->lock);
+    return room;
+}
+
+/* Gives CUL_NOT_READY if only busy blocks are large enough. */
+static cul_status borrow(culi_pool *pool, culi_arena *own, uint64_t bytes, culi_buffer **buffer) {
+    cul_status status = culi_pool_scavenge(pool, NULL, bytes, buffer);
+    if (status == CUL_ERROR_OUT_OF_MEMORY) {
+        EACH_ARENA(arena, pool) {
+            if (arena != own && has_room(arena, bytes)) {
+                poll_arena(arena, false);
+                status = CUL_NOT_READY;
+            }
+        }
+    }
+    own->credit -= status == CUL_OK;
+    return status;
 }
 
 /* Moves `size` bytes of idle pages to the arena, if there are that many in one piece. */
@@ -157,7 +197,7 @@ static cul_status grow_mapping(culi_pool *pool, culi_arena *arena, uint64_t byte
     const uint64_t page = pool->backing.page;
     const uint64_t size = culi_round_up(bytes, page);
     culi_pages pages;
-    CUL_TRY(culi_backing_place(&pool->backing, size, &pages));
+    CUL_TRY(culi_backing_place(&pool->backing, arena->top, size, &pages));
     culi_spin_lock(&arena->lock);
     const uint64_t own = culi_heap_free_below(&arena->heap, pages.region, pages.address);
     culi_spin_unlock(&arena->lock);
@@ -167,6 +207,7 @@ static cul_status grow_mapping(culi_pool *pool, culi_arena *arena, uint64_t byte
     }
     pages.size = culi_round_up(bytes - below, page);
     CUL_TRY(culi_backing_map(&pool->backing, pages));
+    arena->top = pages.address + pages.size;
     culi_spin_lock(&arena->lock);
     const bool extends_own = own != 0 && culi_heap_prepare(&arena->heap);
     culi_heap_add(extends_own ? &arena->heap : &pool->idle, pages.region, pages.address,
@@ -193,69 +234,89 @@ static cul_status grow(culi_pool *pool, culi_arena *arena, uint64_t bytes) {
     return CUL_OK;
 }
 
-/* Adds room for `bytes` to the arena. Gives CUL_NOT_READY, unless `impatient`, where waiting a
- * moment might save a growth. */
-static cul_status refill(culi_pool *pool, culi_arena *arena, uint64_t bytes, bool impatient,
-                         bool releases_pending, culi_link *freed) {
-    const uint64_t size = culi_round_up(bytes, pool->backing.page);
+/* One allocation's way through the slow path. */
+typedef struct search {
+    culi_arena *arena;
+    uint64_t bytes;
+    /* Whether to give CUL_NOT_READY where waiting a moment might save a growth. */
+    bool patient;
+    bool releases_pending;
+    culi_link freed;
+} search;
+
+/* Gives the bytes that the pool holds, and how many are live. */
+static uint64_t measure(culi_pool *pool, uint64_t *live) {
+    uint64_t held = pool->idle.free_bytes;
+    EACH_ARENA(arena, pool) {
+        culi_spin_lock(&arena->lock);
+        *live += arena->live_bytes;
+        held += arena->live_bytes + arena->heap.free_bytes;
+        culi_spin_unlock(&arena->lock);
+    }
+    return held;
+}
+
+/* Adds room to the arena, or gives a borrowed buffer. */
+static cul_status refill(culi_pool *pool, search *wanted, culi_buffer **buffer) {
+    culi_arena *arena = wanted->arena;
+    const uint64_t size = culi_round_up(wanted->bytes, pool->backing.page);
     if (move_idle(pool, arena, size)) {
         return CUL_OK;
     }
-    uint64_t live = bytes;
-    uint64_t held = pool->idle.free_bytes;
-    EACH_ARENA(each, pool) {
-        culi_spin_lock(&each->lock);
-        const uint64_t its = atomic_load_explicit(&each->live_bytes, memory_order_relaxed);
-        live += its;
-        held += its + each->heap.free_bytes;
-        culi_spin_unlock(&each->lock);
-    }
+    uint64_t live = wanted->bytes;
+    const uint64_t grown = measure(pool, &live) + size;
     pool->peak_live = live > pool->peak_live ? live : pool->peak_live;
     const culi_budget *budget = pool->backing.budget;
     const uint64_t reserved = atomic_load(&budget->reserved);
-    bool busy = releases_pending;
-    if (held + size > live + live / SLACK_DIVISOR + SLACK_BYTES ||
-        reserved + size > atomic_load(&budget->limit)) {
+    bool busy = wanted->releases_pending;
+    const bool may_grow = grown <= live + live / SLACK_DIVISOR + SLACK_BYTES &&
+                          reserved + size <= atomic_load(&budget->limit);
+    if (!may_grow && has_credit(arena)) {
+        const cul_status status = borrow(pool, arena, wanted->bytes, buffer);
+        if (status != CUL_ERROR_OUT_OF_MEMORY && status != CUL_NOT_READY) {
+            return status;
+        }
+        busy |= status == CUL_NOT_READY;
+    } else if (!may_grow) {
         busy |= sweep(pool, arena);
         if (move_idle(pool, arena, size)) {
             return CUL_OK;
         }
     }
-    if (busy && !impatient) {
+    if (busy && wanted->patient) {
         return CUL_NOT_READY;
     }
     const uint64_t most = 2 * pool->peak_live + HOARD_BYTES;
-    if (held + size > most) {
-        const uint64_t excess = held + size - most;
-        shed_idle(pool, reserved > excess ? reserved - excess : 0, freed);
+    if (grown > most) {
+        sweep_arena(pool, arena);
+        shed_idle(pool, reserved > grown - most ? reserved - (grown - most) : 0, &wanted->freed);
     }
-    return grow(pool, arena, bytes);
+    return grow(pool, arena, wanted->bytes);
 }
 
 cul_status culi_pool_allocate(culi_pool *pool, _Atomic(void *) *slot, culi_timeline *timeline,
                               uint64_t bytes, culi_buffer **buffer) {
-    int64_t start = 0;
-    for (;;) {
-        const bool releases_pending = culi_collect(pool->backing.device, CULI_POLL);
-        culi_link freed;
-        culi_list_init(&freed);
+    search wanted = {.bytes = bytes, .patient = true};
+    culi_list_init(&wanted.freed);
+    *buffer = NULL;
+    for (int64_t deadline = 0;;) {
+        wanted.releases_pending = culi_collect(pool->backing.device, CULI_POLL);
         pthread_mutex_lock(&pool->lock);
-        culi_arena *arena = pool->stopped ? NULL : find_arena(pool, slot, timeline);
-        *buffer = NULL;
+        culi_arena *arena = wanted.arena = pool->stopped ? NULL : find_arena(pool, slot, timeline);
         cul_status status = arena != NULL   ? culi_arena_take(arena, timeline, bytes, buffer)
                             : pool->stopped ? culi_fail_closed()
                                             : culi_fail_host_memory();
         if (status == CUL_OK && *buffer == NULL) {
-            const bool impatient = start != 0 && culi_now() - start > PATIENCE_NS;
-            status = refill(pool, arena, bytes, impatient, releases_pending, &freed);
+            status = refill(pool, &wanted, buffer);
         }
         if (status == CUL_OK && *buffer == NULL) {
             /* Another thread on the same stream may get there first. */
             status = culi_arena_take(arena, timeline, bytes, buffer);
         }
-        unlock_and_free(pool, &freed);
+        unlock_and_free(pool, &wanted.freed);
         if (status == CUL_NOT_READY) {
-            start = start != 0 ? start : culi_now();
+            deadline = deadline != 0 ? deadline : culi_deadline(PATIENCE_NS);
+            wanted.patient = culi_now() < deadline;
         } else if (status != CUL_OK || *buffer != NULL) {
             return status;
         }
@@ -276,12 +337,7 @@ cul_status culi_pool_scavenge(culi_pool *pool, culi_timeline *timeline, uint64_t
 bool culi_pool_settle(culi_pool *pool, bool wait) {
     bool unfinished = false;
     EACH_ARENA(arena, pool) {
-        uint64_t ticket;
-        culi_timeline *timeline = culi_arena_timeline(arena, &ticket);
-        if (timeline != NULL) {
-            unfinished |= !(wait ? culi_timeline_wait : culi_timeline_poll)(timeline, ticket);
-            culi_timeline_unref(timeline);
-        }
+        unfinished |= !poll_arena(arena, wait);
         pthread_mutex_lock(&pool->lock);
         sweep_arena(pool, arena);
         pthread_mutex_unlock(&pool->lock);
@@ -306,7 +362,7 @@ void culi_pool_shed(culi_pool *pool, uint64_t keep) {
 void culi_pool_add_statistics(culi_pool *pool, cul_pool_statistics *statistics) {
     EACH_ARENA(arena, pool) {
         culi_spin_lock(&arena->lock);
-        statistics->live_bytes += atomic_load(&arena->live_bytes);
+        statistics->live_bytes += arena->live_bytes;
         statistics->live_buffers += arena->live_buffers;
         statistics->allocations += arena->allocations;
         culi_spin_unlock(&arena->lock);

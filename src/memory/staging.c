@@ -1,6 +1,7 @@
 /* The copy is a pipeline of two stages, the processors' and the bus's, in the order that its
  * direction gives. The bus moves a chunk at a time, and only the caller drives it, so nobody queues
- * for the driver's locks. The processors share each chunk in slices, so the bus starts early. */
+ * for the driver's locks. The processors share each chunk in pieces, so the bus starts early.
+ * Offsets count the bytes that are copied, and so leave out the gaps between rows. */
 #include "memory/staging.h"
 
 #include "memory/crew.h"
@@ -15,22 +16,27 @@ enum {
      */
     SMALLEST_CHUNK = 256 << 10,
     LARGEST_CHUNK = 4 << 20,
-    SLICE = 128 << 10,
+    CHUNKS_WANTED = 16,
+    PIECE = 128 << 10,
+    /* Each slice of a 3D array is a transfer of its own. */
+    SMALLEST_SLICE = 128 << 10,
     /* A thread takes about as long to wake as this takes to copy. */
     BYTES_PER_HELPER = 512 << 10,
     /* A larger download would only flush the caches. */
-    LARGEST_CACHED = 32 << 20
+    LARGEST_CACHED = 32 << 20,
+    /* Each run that goes around the caches ends with a fence. */
+    SHORTEST_STREAMED = 4 << 10
 };
 
 typedef struct pipeline {
     bool up;
     bool streaming;
-    char *host;
+    culi_box host;
+    culi_box device;
     char *ring;
     size_t bytes;
     size_t chunk;
     size_t chunks;
-    size_t slice;
     /* The processors may copy up to this byte. SIZE_MAX tells them to stop. */
     _Alignas(CULI_CACHE_LINE) atomic_size_t open;
     _Alignas(CULI_CACHE_LINE) atomic_size_t claimed;
@@ -50,26 +56,32 @@ static size_t size_of(const pipeline *line, size_t chunk) {
     return least(line->chunk, line->bytes - chunk * line->chunk);
 }
 
-/* Returns false if no slice is open. */
-static bool copy_a_slice(pipeline *line) {
+static void copy_on_host(const pipeline *line, size_t at, size_t bytes) {
+    const culi_box *host = &line->host;
+    char *pinned = slot_of(line, at / line->chunk) + at % line->chunk;
+    for (size_t row = at / host->width, column = at % host->width; bytes > 0; row++, column = 0) {
+        const size_t run = least(bytes, host->width - column);
+        char *pageable = (char *)(uintptr_t)culi_box_row(host, row) + column;
+        (line->streaming ? culi_copy_streaming : memcpy)(line->up ? pinned : pageable,
+                                                         line->up ? pageable : pinned, run);
+        pinned += run;
+        bytes -= run;
+    }
+}
+
+/* Returns false if no piece is open. */
+static bool copy_a_piece(pipeline *line) {
     size_t at = atomic_load(&line->claimed);
+    size_t bytes;
     do {
         const size_t open = atomic_load(&line->open);
         if (at >= open || open == SIZE_MAX) {
             return false;
         }
-    } while (!atomic_compare_exchange_weak(&line->claimed, &at, at + line->slice));
-    const size_t chunk = at / line->chunk;
-    const size_t bytes = least(line->slice, line->bytes - at);
-    char *pinned = slot_of(line, chunk) + at % line->chunk;
-    char *to = line->up ? pinned : line->host + at;
-    const char *from = line->up ? line->host + at : pinned;
-    if (line->streaming) {
-        culi_copy_streaming(to, from, bytes);
-    } else {
-        memcpy(to, from, bytes);
-    }
-    atomic_fetch_add(&line->copied[chunk % SLOTS], bytes);
+        bytes = least(PIECE, size_of(line, at / line->chunk) - at % line->chunk);
+    } while (!atomic_compare_exchange_weak(&line->claimed, &at, at + bytes));
+    copy_on_host(line, at, bytes);
+    atomic_fetch_add(&line->copied[at / line->chunk % SLOTS], bytes);
     return true;
 }
 
@@ -77,7 +89,7 @@ static void help(void *data) {
     pipeline *line = data;
     unsigned turns = 0;
     while (atomic_load(&line->claimed) < line->bytes && atomic_load(&line->open) != SIZE_MAX) {
-        if (copy_a_slice(line)) {
+        if (copy_a_piece(line)) {
             turns = 0;
         } else {
             culi_pause(&turns);
@@ -85,17 +97,29 @@ static void help(void *data) {
     }
 }
 
-static cul_status queue_chunk(const culi_op *op, const pipeline *line, CUdeviceptr device,
-                              size_t chunk) {
-    const CUdeviceptr far = device + chunk * line->chunk;
-    const CUdeviceptr near = (uintptr_t)slot_of(line, chunk);
-    return cul_cuMemcpyAsync(line->up ? far : near, line->up ? near : far, size_of(line, chunk),
-                             op->native);
+/* Queues whole rows of one slice at a time, or else a part of one row. */
+static cul_status queue_chunk(const culi_op *op, const pipeline *line, size_t chunk) {
+    const culi_box *device = &line->device;
+    culi_box near = {.range.address = (uintptr_t)slot_of(line, chunk), .slices = 1};
+    for (size_t at = chunk * line->chunk, end = at + size_of(line, chunk); at < end;) {
+        const size_t row = at / device->width;
+        const size_t column = at % device->width;
+        near.width = near.row_pitch = least(device->width - column, end - at);
+        near.rows = near.width < device->width
+                        ? 1
+                        : least((end - at) / near.width, device->rows - row % device->rows);
+        culi_box far = near;
+        far.range.address = culi_box_row(device, row) + column;
+        far.row_pitch = device->row_pitch;
+        CUL_TRY(culi_box_queue_copy(line->up ? &far : &near, line->up ? &near : &far, op->native));
+        near.range.address += near.width * near.rows;
+        at += near.width * near.rows;
+    }
+    return CUL_OK;
 }
 
 /* An upload's last chunks are left on the bus, for the caller's wait. */
-static cul_status drive(const culi_op *op, pipeline *line, CUdeviceptr device,
-                        const CUevent *events) {
+static cul_status drive(const culi_op *op, pipeline *line, const CUevent *events) {
     size_t queued = 0;
     size_t moved = 0;
     size_t copied = 0;
@@ -111,7 +135,7 @@ static cul_status drive(const culi_op *op, pipeline *line, CUdeviceptr device,
             continue;
         }
         if (queued < least(line->up ? copied : copied + SLOTS, line->chunks)) {
-            CUL_TRY(queue_chunk(op, line, device, queued));
+            CUL_TRY(queue_chunk(op, line, queued));
             CUL_TRY(queued < watched ? cul_cuEventRecord(events[queued % SLOTS], op->native)
                                      : CUL_OK);
             queued++;
@@ -124,7 +148,7 @@ static cul_status drive(const culi_op *op, pipeline *line, CUdeviceptr device,
             moved++;
         } else if (status != CUL_STATUS_CUDA(CUDA_ERROR_NOT_READY)) {
             return status;
-        } else if (copy_a_slice(line)) {
+        } else if (copy_a_piece(line)) {
             turns = 0;
         } else {
             culi_pause(&turns);
@@ -133,7 +157,7 @@ static cul_status drive(const culi_op *op, pipeline *line, CUdeviceptr device,
     return CUL_OK;
 }
 
-static cul_status run(culi_op *op, pipeline *line, CUdeviceptr device) {
+static cul_status run(culi_op *op, pipeline *line) {
     /* Otherwise the helpers would spin for as long as the stream's earlier work takes. */
     CUL_TRY(cul_cuStreamSynchronize(op->native));
     CUevent events[SLOTS] = {0};
@@ -146,7 +170,7 @@ static cul_status run(culi_op *op, pipeline *line, CUdeviceptr device) {
     if (status == CUL_OK) {
         const size_t wanted = line->bytes / BYTES_PER_HELPER;
         const bool helped = wanted > 1 && culi_crew_hire(wanted, help, line);
-        status = drive(op, line, device, events);
+        status = drive(op, line, events);
         atomic_store(&line->open, SIZE_MAX);
         if (helped) {
             culi_crew_dismiss();
@@ -158,33 +182,49 @@ static cul_status run(culi_op *op, pipeline *line, CUdeviceptr device) {
     return status == CUL_OK ? culi_op_wait(op) : status;
 }
 
-static cul_status run_single(culi_op *op, const pipeline *line, CUdeviceptr device) {
+static cul_status run_single(culi_op *op, const pipeline *line) {
     if (line->up) {
         /* The stream's earlier work may be what fills the host memory. */
         CUL_TRY(cul_cuStreamSynchronize(op->native));
-        memcpy(line->ring, line->host, line->bytes);
+        copy_on_host(line, 0, line->bytes);
     }
-    CUL_TRY(queue_chunk(op, line, device, 0));
+    CUL_TRY(queue_chunk(op, line, 0));
     CUL_TRY(culi_op_wait(op));
     if (!line->up) {
-        memcpy(line->host, line->ring, line->bytes);
+        copy_on_host(line, 0, line->bytes);
     }
     return CUL_OK;
 }
 
-cul_status culi_stage(culi_op *op, bool up, CUdeviceptr device, void *host, size_t bytes) {
-    pipeline line = {.up = up, .host = host, .bytes = bytes, .chunk = SMALLEST_CHUNK};
-    line.slice = SLICE;
-    line.streaming = up || bytes > LARGEST_CACHED;
-    while (line.chunk < LARGEST_CHUNK && line.chunk * 16 < bytes) {
-        line.chunk *= 2;
+/* Returns false if the driver's own copy is the better one. */
+static bool plan(pipeline *line) {
+    culi_box *device = &line->device;
+    culi_box_flatten(device, device);
+    culi_box_flatten(&line->host, &line->host);
+    line->bytes = device->width * device->rows * device->slices;
+    line->streaming = line->host.width >= SHORTEST_STREAMED &&
+                      line->bytes > (line->up ? SMALLEST_CHUNK : LARGEST_CACHED);
+    line->chunk = SMALLEST_CHUNK;
+    while (line->chunk < LARGEST_CHUNK && line->chunk * CHUNKS_WANTED < line->bytes) {
+        line->chunk *= 2;
     }
-    line.chunks = (bytes + line.chunk - 1) / line.chunk;
+    if (device->width < line->chunk) {
+        line->chunk -= line->chunk % device->width;
+    }
+    line->chunks = (line->bytes + line->chunk - 1) / line->chunk;
+    return (device->slices == 1 || device->width * device->rows >= SMALLEST_SLICE) &&
+           (device->rows == 1 || device->row_pitch <= CULI_LARGEST_PITCH);
+}
 
+cul_status culi_stage(culi_op *op, bool up, const culi_box *device, const culi_box *host) {
+    pipeline line = {.up = up, .host = *host, .device = *device};
+    if (!plan(&line)) {
+        return CUL_NOT_READY;
+    }
     culi_memory *memory;
     culi_buffer *ring;
     const culi_request request = {.stream = op->stream,
-                                  .bytes = least(bytes, SLOTS * line.chunk),
+                                  .bytes = least(line.bytes, SLOTS * line.chunk),
                                   .memory = CUL_MEMORY_PINNED};
     CUL_TRY(culi_memory_of(op->device, &memory));
     cul_status status = culi_memory_attempt(memory, &request, false, &ring);
@@ -192,7 +232,7 @@ cul_status culi_stage(culi_op *op, bool up, CUdeviceptr device, void *host, size
         return cul_status_kind(status) == CUL_KIND_OUT_OF_MEMORY ? CUL_NOT_READY : status;
     }
     line.ring = ring->host;
-    status = line.chunks == 1 ? run_single(op, &line, device) : run(op, &line, device);
+    status = line.chunks == 1 ? run_single(op, &line) : run(op, &line);
     if (status == CUL_OK) {
         culi_buffer_unref(ring);
     } else {

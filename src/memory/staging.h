@@ -2,9 +2,10 @@
 #ifndef CULVERT_MEMORY_STAGING_H
 #define CULVERT_MEMORY_STAGING_H
 
-#include "stream/stream.h"
+#include "memory/box.h"
 
-/* Copies, and waits. Gives CUL_NOT_READY, with nothing done, if no pinned memory is to be had. */
-cul_status culi_stage(culi_op *op, bool up, CUdeviceptr device, void *host, size_t bytes);
+/* Copies, and waits. Gives CUL_NOT_READY, with nothing done, if the shape does not suit or no
+ * pinned memory is to be had. */
+cul_status culi_stage(culi_op *op, bool up, const culi_box *device, const culi_box *host);
 
 #endif
