@@ -40,5 +40,7 @@ set_target_properties(culvert PROPERTIES VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS "${PROJECT_BINARY_DIR}/culvert.map")
 # nodelete: threads and their destructors outlive a dlclose.
 target_link_options(culvert PRIVATE "-Wl,--version-script=${PROJECT_BINARY_DIR}/culvert.map"
-    LINKER:-z,nodelete LINKER:-Bsymbolic-functions LINKER:--as-needed
-    $<$<NOT:$<BOOL:${CULVERT_SANITIZE}>>:LINKER:--no-undefined>)
+    LINKER:-z,nodelete LINKER:-Bsymbolic-functions LINKER:--as-needed)
+if(NOT CULVERT_SANITIZE)
+    target_link_options(culvert PRIVATE LINKER:--no-undefined)
+endif()
