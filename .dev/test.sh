@@ -13,8 +13,8 @@ stage_generator() {
     need_python
     need_cmake
     need_toolkit
-    have c++ || need_criterion
-    have pkg-config || system_packages pkg-config pkg-config pkgconf
+    have c++ || system_packages "a C++ compiler" g++
+    have pkg-config || system_packages pkg-config pkg-config
     if have micromamba && [[ $(uname -m) == x86_64 ]]; then
         need_releases
         export CULVERT_TEST_RELEASES=$releases_dir

@@ -25,26 +25,21 @@ once() {
     } 9>"$dir.lock"
 }
 
-# system_packages WHAT DEBIAN_PACKAGES FEDORA_PACKAGES
+# system_packages WHAT DEBIAN_PACKAGE...
 system_packages() {
     local sudo=()
     ((EUID == 0)) || sudo=(sudo)
+    have apt-get || die "install $1 with your package manager, then run this again"
     say "installing $1 from the system's packages"
-    if have apt-get; then
-        "${sudo[@]}" apt-get update -qq
-        "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $2 >&2
-    elif have dnf; then
-        "${sudo[@]}" dnf install -y $3 >&2
-    else
-        die "install $1 with your package manager, then run this again"
-    fi
+    "${sudo[@]}" apt-get update -qq
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${@:2}" >&2
 }
 
 make_venv() {
     say "installing the generator's needs and the linters into $venv"
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
         die "the generator needs Python 3.11 or newer"
-    python3 -c 'import ensurepip' 2>/dev/null || system_packages venv python3-venv python3-pip
+    python3 -c 'import ensurepip' 2>/dev/null || system_packages "Python's venv" python3-venv
     python3 -m venv "$venv"
     "$venv/bin/pip" install -q -r "$root/.dev/requirements.txt" >&2
 }
@@ -68,7 +63,7 @@ install_cmake() {
 }
 
 need_cmake() {
-    have cc || system_packages "a C compiler" "gcc libc6-dev" gcc
+    have cc || system_packages "a C compiler" gcc libc6-dev
     if ! have ninja || ! have cmake ||
         ! printf '3.25\n%s\n' "$(cmake --version | grep -om1 '[0-9][0-9.]*')" | sort -CV; then
         need_python
@@ -78,9 +73,9 @@ need_cmake() {
 }
 
 need_criterion() {
-    have c++ || system_packages "a C++ compiler" g++ gcc-c++
+    have c++ || system_packages "a C++ compiler" g++
     cc -E -x c - <<<'#include <criterion/criterion.h>' &>/dev/null ||
-        system_packages Criterion libcriterion-dev criterion-devel
+        system_packages Criterion libcriterion-dev
 }
 
 toolkit_from_wheels() {

@@ -12,7 +12,8 @@ def pytest_report_header():
 def pytest_terminal_summary(terminalreporter):
     """Leaves the counts where ./dev test adds them up."""
     if "CULVERT_TEST_RELEASES" not in os.environ:
-        terminalreporter.write_line("the model was checked against the installed toolkit only")
+        checked = " ".join(RELEASES) or "none, since its release has not been added"
+        terminalreporter.write_line(f"checked against the installed toolkit only: {checked}")
     if folder := os.environ.get("CULVERT_TEST_RESULTS"):
         count = {key: len(reports) for key, reports in terminalreporter.stats.items()}
         failed = count.get("failed", 0) + count.get("error", 0)

@@ -230,3 +230,10 @@ def test_a_foreign_header_gives_only_the_types_that_are_used(small):
     assert small.add(text)[0] == 0
     model = (small.output / "api/small.json").read_text()
     assert "otherUsed" in model and "otherUnused" not in model and "otherCall" not in model
+
+
+def test_a_missing_header_is_not_taken_from_another_toolkit(small, monkeypatch):
+    (small.folder / "part.h").write_text("/* NVIDIA */ typedef int smallPart;")
+    monkeypatch.setenv("C_INCLUDE_PATH", str(small.folder))
+    outcome = small.add(HEADER.replace("/* more */", '#include "part.h"'))
+    small.refuses(outcome, f"{small.header}:12: part.h is missing")

@@ -120,6 +120,8 @@ def _run(arguments: argparse.Namespace) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(_arguments(argv))
+    except BrokenPipeError:
+        return 1  # The report's reader has left, as `head` does.
     except (GeneratorError, OSError, UnicodeError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -73,7 +73,25 @@ def parse_unit(
         if diagnostic.severity >= cindex.Diagnostic.Error and (line or 1) == 1:
             where = end_of(header) if line or not location.file else place(location)
             raise GeneratorError(f"{where}: {diagnostic.spelling}")
+    if not probes:
+        _refuse_other_toolkits(unit, folders)
     return unit
+
+
+def _refuse_other_toolkits(unit: Unit, folders: Sequence[Path]) -> None:
+    """The compiler's own path may supply a missing header, from another release."""
+
+    def is_given(file: Any) -> bool:
+        return any(Path(file.name).is_relative_to(folder) for folder in folders)
+
+    for inclusion in unit.get_includes():
+        if is_given(inclusion.source) and not is_given(inclusion.include):
+            found = Path(inclusion.include.name)
+            if b"NVIDIA" in found.read_bytes():
+                raise GeneratorError(
+                    f"{place(inclusion.location)}: {found.name} is missing from the folders given, "
+                    f"and {found} may be of another release"
+                )
 
 
 def probe_line(location: Any) -> int | None:
