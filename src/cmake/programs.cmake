@@ -34,7 +34,7 @@ function(culvert_add_program target)
     set(cuda_sources ${arg_SOURCES})
     list(FILTER cuda_sources INCLUDE REGEX "\\.cu$")
     list(FILTER arg_SOURCES EXCLUDE REGEX "\\.cu$")
-    if(cuda_sources AND NOT CULVERT_PRECOMPILE)
+    if(cuda_sources AND NOT culvert_builds_cuda_programs)
         return()
     endif()
 

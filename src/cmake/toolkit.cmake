@@ -43,4 +43,12 @@ if(CULVERT_PRECOMPILE)
         message(FATAL_ERROR "nvcc was not found. Pass -DCULVERT_NVCC=FILE, or "
             "-DCULVERT_PRECOMPILE=OFF to compile kernels on first use.")
     endif()
+    # Kernels include no CUDA header, so any nvcc builds them. Whole programs need the headers' own.
+    execute_process(COMMAND "${CULVERT_NVCC}" --version OUTPUT_VARIABLE nvcc_version)
+    if(nvcc_version MATCHES "release ${CULVERT_CUDA_MAJOR}\\.${CULVERT_CUDA_MINOR},")
+        set(culvert_builds_cuda_programs ON)
+    else()
+        message(STATUS "${CULVERT_NVCC} is not of the headers' release: tests, benchmarks and "
+            "examples in CUDA C++ are left out")
+    endif()
 endif()
