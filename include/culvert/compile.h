@@ -21,7 +21,7 @@ typedef struct cul_header {
 
 typedef struct cul_compile_options {
     size_t size;
-    /** The source's file name in the log, and the module's label. */
+    /** The module's label, and the log's name for source that is not from a file. */
     const char *name;
     /** NVRTC's options, one in each string, such as "-DTILE=32" or "-I/some folder". */
     const char *const *flags;
@@ -55,6 +55,8 @@ typedef struct cul_link_options {
     /** As in cul_compile_options. */
     bool specific;
     bool uncached;
+    /** A cubin, or PTX if all inputs are LTO-IR. */
+    cul_code_kind output;
 } cul_link_options;
 
 typedef struct cul_cache_options {

@@ -20,7 +20,7 @@ typedef struct cul_dim3 {
 typedef struct cul_launch_config {
     size_t size;
     /** Runs at least this many threads along x; the kernel must ignore those past the end. Unless
-     *  `block` is given, it is chosen for the best occupancy. */
+     *  `block` is given, it is the power of two with the best occupancy. */
     uint64_t items;
     /** In blocks. */
     cul_dim3 grid;

@@ -20,9 +20,6 @@ typedef struct culi_build {
 cul_status culi_compile(const char *source, const cul_compile_options *options,
                         culi_image *const *more, size_t more_count, culi_build *build);
 
-cul_status culi_link_images(culi_image *const *inputs, size_t count,
-                            const cul_link_options *options, culi_build *build);
-
 /* Sets the options' capability, unless it is given, to what suits a GPU of this capability: its
  * own, or PTX for the newest that the compiler knows. */
 cul_status culi_compile_aim(int32_t capability, cul_compile_options *options);

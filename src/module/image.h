@@ -3,19 +3,15 @@
 #define CULVERT_MODULE_IMAGE_H
 
 #include "base/handle.h"
+#include "base/vector.h"
+#include "module/format.h"
 
 #include <culvert/image.h>
-
-typedef struct culi_bytes {
-    const char *data;
-    size_t size;
-} culi_bytes;
 
 /* Immutable, and one allocation. End it with culi_image_unref(). */
 typedef struct culi_image {
     atomic_size_t references;
-    cul_code_kind kind;
-    int32_t capability;
+    culi_format format;
     /* Each is followed by a zero byte. */
     culi_bytes code;
     /* Pairs of terminated strings: an instantiation, then its symbol. */
@@ -38,6 +34,15 @@ void culi_image_unref(culi_image *image);
 
 /* Adds a reference. */
 cul_status culi_image_get(cul_image handle, culi_image **image);
+
+typedef CULI_VECTOR(culi_image *) culi_images;
+
+/* Pushes a reference for each handle. `name` says which argument they are. */
+cul_status culi_images_get(const cul_image *handles, size_t count, const char *name,
+                           culi_images *images);
+
+/* Drops each reference, and frees the vector. */
+void culi_images_free(culi_images *images);
 
 /* Takes over the caller's reference, even when it fails. */
 cul_status culi_image_publish(culi_image *image, cul_origin origin, cul_image *handle);

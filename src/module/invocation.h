@@ -19,7 +19,7 @@ typedef struct culi_invocation {
     /* Its `name` is for messages and DOT. */
     const culi_function *function;
     culi_shape shape;
-    /* The module and the buffers. The invocation holds a reference to each. */
+    /* The kernel, which keeps its module, and the buffers. The invocation holds a reference to each. */
     culi_resources resources;
     void **parameters;
 } culi_invocation;

@@ -19,7 +19,7 @@ typedef struct culi_function {
     uint32_t *parameter_sizes;
     /* The name that it was first looked up by, for messages. */
     char *name;
-    /* The last answers from the occupancy calculator; these belong to shape.c. */
+    /* The last answer from the occupancy calculator, which belongs to shape.c. */
     _Atomic uint64_t best_block;
     struct culi_function *next;
 } culi_function;
@@ -39,9 +39,10 @@ struct culi_module {
     char jit_log[CUL_MESSAGE_SIZE];
 };
 
-/* What a kernel handle names. It holds a reference to the function's module. */
+/* What a kernel handle names. It holds a reference to the function's module, so queued work need
+ * hold only the kernel. */
 typedef struct culi_kernel {
-    culi_object object;
+    culi_resource resource;
     culi_function *function;
 } culi_kernel;
 
@@ -52,6 +53,10 @@ cul_status culi_module_load_embedded(culi_device *device, const void *code, size
 
 /* Likewise, and adds a reference to the image. */
 cul_status culi_module_load(culi_device *device, culi_image *image, culi_module **module);
+
+/* Enters the device itself, loads the image and gives a handle. `label` may be NULL. */
+cul_status culi_module_open(cul_device device, culi_image *image, const char *label,
+                            cul_module *module);
 
 /* culi_compile_aim(), culi_compile() and culi_module_load() in one. `log` may be NULL. */
 cul_status culi_module_compile(culi_device *device, const char *source,
@@ -67,8 +72,23 @@ static inline void culi_module_unref(culi_module *module) {
  * result, which lives as long as the module. */
 cul_status culi_module_function(culi_module *module, const char *name, culi_function **function);
 
+void culi_functions_free(culi_function *first);
+
+/* Adds to a driver's failure to load the module's code what was wrong with that code. */
+cul_status culi_module_explain(const culi_module *module, cul_status status);
+
+/* Looks up a module and enters its device. Undo it with culi_module_end(). */
+cul_status culi_module_begin(cul_module handle, culi_module **module, culi_context *context);
+
+/* Passes `status` on. */
+cul_status culi_module_end(culi_module *module, const culi_context *context, cul_status status);
+
 static inline cul_status culi_kernel_get(cul_kernel handle, culi_kernel **kernel) {
     return culi_object_get(handle.id, CULI_KERNEL, (void *)kernel);
+}
+
+static inline void culi_kernel_unref(culi_kernel *kernel) {
+    culi_object_unref(&kernel->resource.object);
 }
 
 #endif
