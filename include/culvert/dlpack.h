@@ -63,8 +63,8 @@ CUL_API cul_status cul_tensor_from_span(cul_span span, cul_tensor *tensor);
  *  Cannot be captured.
  *
  *  The export keeps the memory alive, even after cul_device_close(). Its deleter may run on any
- *  thread, and the memory is reused only after all work that the GPU had by then. This call waits
- *  for that work when deleted exports have come to hold much memory.
+ *  thread, and the memory is reused only after all work that the GPU had by then. The deleter waits
+ *  for that work only after a close; this call does when deleted exports hold much memory.
  *  @param[out] managed  The consumer calls its deleter once. */
 CUL_API cul_status cul_dlpack_export(cul_stream stream, const cul_tensor *tensor, int64_t consumer,
                                      struct DLManagedTensorVersioned **managed);

@@ -163,9 +163,11 @@ static cul_status configure(const cul_cache_options *theirs) {
         return culi_fail(CUL_ERROR_INVALID_ARGUMENT,
                          "options.folder is empty; give NULL for the default, or set no_disk");
     }
-    disk_settings disk = {.limit = options.disk_bytes != 0 ? options.disk_bytes : DEFAULT_DISK_BYTES};
+    disk_settings disk = {.limit =
+                              options.disk_bytes != 0 ? options.disk_bytes : DEFAULT_DISK_BYTES};
     if (!options.no_disk && !choose_folder(options.folder, disk.folder)) {
-        return culi_fail(CUL_ERROR_OUT_OF_RANGE, "the folder's path is over %d bytes long", PATH_MAX);
+        return culi_fail(CUL_ERROR_OUT_OF_RANGE, "the folder's path is over %d bytes long",
+                         PATH_MAX);
     }
     lock_cache();
     shrink_to(0);

@@ -108,18 +108,16 @@ static cul_status check_device(const culi_kernel *kernel, const culi_device *dev
                      (int)home->properties.ordinal, (int)device->properties.ordinal);
 }
 
-cul_status culi_check_launch(culi_device *device, cul_kernel kernel,
+cul_status culi_check_launch(culi_device *device, culi_kernel *kernel,
                              const cul_launch_config *config, const cul_argument *arguments,
                              size_t count, culi_checked *checked) {
-    culi_kernel *found;
-    CUL_TRY(culi_kernel_get(kernel, &found));
-    culi_function *function = found->function;
-    const cul_status status = culi_function_blame(function, check_device(found, device));
+    culi_function *function = kernel->function;
+    const cul_status status = culi_function_blame(function, check_device(kernel, device));
     if (status != CUL_OK) {
-        culi_kernel_unref(found);
+        culi_kernel_unref(kernel);
         return status;
     }
-    CUL_TRY(checked->keep(checked->keeper, &found->resource));
+    CUL_TRY(checked->keep(checked->keeper, &kernel->resource));
     checked->function = function;
     return culi_function_blame(function,
                                check_call(device, function, config, arguments, count, checked));

@@ -32,8 +32,8 @@ static inline cul_status culi_check_argument_list(const cul_argument *arguments,
     return CUL_OK;
 }
 
-/* The list has been checked, and the device is entered. */
-cul_status culi_check_launch(culi_device *device, cul_kernel kernel,
+/* The list has been checked, and the device is entered. Takes over a reference to the kernel. */
+cul_status culi_check_launch(culi_device *device, culi_kernel *kernel,
                              const cul_launch_config *config, const cul_argument *arguments,
                              size_t count, culi_checked *checked);
 

@@ -38,8 +38,9 @@ typedef CULI_VECTOR(listed_entry) listed_entries;
 
 static entry_name name_of(const culi_digest *key) {
     entry_name name;
-    snprintf(name.text, sizeof name.text, "%016" PRIx64 "%016" PRIx64 "%016" PRIx64 "%016" PRIx64 SUFFIX,
-             key->words[0], key->words[1], key->words[2], key->words[3]);
+    snprintf(name.text, sizeof name.text,
+             "%016" PRIx64 "%016" PRIx64 "%016" PRIx64 "%016" PRIx64 SUFFIX, key->words[0],
+             key->words[1], key->words[2], key->words[3]);
     return name;
 }
 
@@ -67,10 +68,9 @@ static void make_folders(const char *folder) {
 static int open_folder(const char *folder) {
     const int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct stat status;
-    if (descriptor >= 0 &&
-        (fstat(descriptor, &status) != 0 || status.st_uid != geteuid() ||
-         ((status.st_mode & (S_IRWXG | S_IRWXO)) != 0 &&
-          fchmod(descriptor, status.st_mode & S_IRWXU) != 0))) {
+    if (descriptor >= 0 && (fstat(descriptor, &status) != 0 || status.st_uid != geteuid() ||
+                            ((status.st_mode & (S_IRWXG | S_IRWXO)) != 0 &&
+                             fchmod(descriptor, status.st_mode & S_IRWXU) != 0))) {
         close(descriptor);
         errno = EACCES;
         return -1;
@@ -112,7 +112,8 @@ static bool list_entries(int folder, listed_entries *entries) {
         if (is_entry_name(file->d_name) &&
             fstatat(folder, file->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
             (whole = CULI_RESERVE(*entries, 1) == CUL_OK)) {
-            listed_entry entry = {.used = status.st_mtim, .cost = cost_of((uint64_t)status.st_size)};
+            listed_entry entry = {.used = status.st_mtim,
+                                  .cost = cost_of((uint64_t)status.st_size)};
             memcpy(entry.name.text, file->d_name, sizeof entry.name.text);
             CULI_PUSH(*entries, entry);
         }
@@ -201,9 +202,10 @@ static void write_entry(int folder, const culi_digest *key, const culi_image *im
         return;
     }
     const culi_entry_header header = culi_entry_describe(key, image);
-    const bool written = culi_file_write(file, (culi_bytes){(const char *)&header, sizeof header}) &&
-                         culi_file_write(file, image->code) &&
-                         culi_file_write(file, image->names) && culi_file_write(file, image->log);
+    const bool written =
+        culi_file_write(file, (culi_bytes){(const char *)&header, sizeof header}) &&
+        culi_file_write(file, image->code) && culi_file_write(file, image->names) &&
+        culi_file_write(file, image->log);
     const entry_name name = name_of(key);
     if (close(file) != 0 || !written || renameat(folder, INCOMING, folder, name.text) != 0) {
         unlinkat(folder, INCOMING, 0);
@@ -212,8 +214,8 @@ static void write_entry(int folder, const culi_digest *key, const culi_image *im
 
 void culi_disk_store(const char *folder, uint64_t limit, const culi_digest *key,
                      const culi_image *image) {
-    const uint64_t cost = cost_of(sizeof(culi_entry_header) + image->code.size + image->names.size +
-                                  image->log.size);
+    const uint64_t cost =
+        cost_of(sizeof(culi_entry_header) + image->code.size + image->names.size + image->log.size);
     if (cost > limit) {
         return;
     }

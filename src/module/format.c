@@ -88,8 +88,9 @@ static cul_status read_section(culi_bytes code, const Elf64_Ehdr *header, uint64
                                Elf64_Shdr *section) {
     CUL_TRY(fetch(code, header->e_shoff + index * sizeof *section, section, sizeof *section,
                   "cubin", "section table"));
-    return takes_room(section) ? need(code, section->sh_offset, section->sh_size, "cubin", "section")
-                               : CUL_OK;
+    return takes_room(section)
+               ? need(code, section->sh_offset, section->sh_size, "cubin", "section")
+               : CUL_OK;
 }
 
 static cul_status read_symbols(culi_bytes code, const Elf64_Ehdr *header, const Elf64_Shdr *table,
@@ -208,8 +209,8 @@ static cul_status read_fatbin(culi_bytes code, const culi_symbol_visitor *visito
         }
         at += entry.header_size;
         CUL_TRY(need(code, at, entry.payload_size, "fatbin", "entry"));
-        CUL_TRY(read_entry(&entry, (culi_bytes){code.data + at, entry.payload_size}, visitor,
-                           format));
+        CUL_TRY(
+            read_entry(&entry, (culi_bytes){code.data + at, entry.payload_size}, visitor, format));
         at += entry.payload_size;
     }
     return CUL_OK;

@@ -12,12 +12,8 @@ static void end_global(culi_resource *resource) {
     culi_resource_free(resource);
 }
 
-static uint64_t global_bytes(const culi_object *object) {
-    return ((const culi_buffer *)object)->bytes;
-}
-
 static const culi_resource_type global_type = {
-    .object = {CULI_BUFFER, culi_resource_retire, global_bytes}, .end = end_global};
+    .object = {CULI_BUFFER, culi_resource_retire, culi_buffer_bytes}, .end = end_global};
 
 static cul_status look_up(culi_module *module, const char *symbol, void *result) {
     culi_buffer *buffer = result;

@@ -109,7 +109,8 @@ static uint64_t handle_bytes(const culi_object *object) {
 static const culi_type handle_type = {CULI_IMAGE, destroy_handle, handle_bytes};
 
 cul_status culi_image_publish(culi_image *image, cul_origin origin, cul_image *handle) {
-    image_handle *made = culi_forked() ? NULL : culi_object_create(&handle_type, sizeof *made, NULL);
+    image_handle *made =
+        culi_forked() ? NULL : culi_object_create(&handle_type, sizeof *made, NULL);
     if (made == NULL) {
         culi_image_unref(image);
         return culi_forked() ? culi_fail_forked() : CUL_ERROR_OUT_OF_HOST_MEMORY;

@@ -8,7 +8,6 @@ enum { VALUE_ALIGNMENT = 16 };
 static void destroy_invocation(culi_object *object) {
     culi_invocation *invocation = (culi_invocation *)object;
     culi_resources_clear(&invocation->resources);
-    free(invocation->resources.items);
     free((void *)invocation->arguments);
     free((void *)invocation->parameters);
     culi_object_free(object);
@@ -62,9 +61,10 @@ static cul_status copy_arguments(culi_invocation *invocation, const cul_argument
     return CUL_OK;
 }
 
-static cul_status fill(culi_invocation *invocation, culi_device *device,
+static cul_status fill(culi_invocation *invocation, culi_device *device, culi_kernel *kernel,
                        const cul_launch_config *config, const cul_argument *arguments,
                        size_t count) {
+    CUL_TRY(culi_check_argument_list(arguments, count));
     invocation->parameters = (void **)calloc(count + 1, sizeof(void *) + sizeof(CUdeviceptr));
     if (invocation->parameters == NULL) {
         return culi_fail_host_memory();
@@ -73,7 +73,9 @@ static cul_status fill(culi_invocation *invocation, culi_device *device,
                             .keeper = &invocation->resources,
                             .parameters = invocation->parameters,
                             .addresses = (CUdeviceptr *)(invocation->parameters + count + 1)};
-    CUL_TRY(culi_check_launch(device, invocation->kernel, config, arguments, count, &checked));
+    culi_object_ref(&kernel->resource.object);
+    CUL_TRY(culi_check_launch(device, kernel, config, arguments, count, &checked));
+    invocation->kernel.id = culi_object_id(&kernel->resource.object);
     invocation->function = checked.function;
     invocation->shape = checked.shape;
     CUL_TRY(culi_read_options(&invocation->config, sizeof invocation->config, config));
@@ -81,22 +83,37 @@ static cul_status fill(culi_invocation *invocation, culi_device *device,
     return copy_arguments(invocation, arguments, count);
 }
 
-cul_status culi_invocation_create(culi_device *device, cul_kernel kernel,
-                                  const cul_launch_config *config, const cul_argument *arguments,
-                                  size_t count, culi_invocation **invocation) {
-    CUL_TRY(culi_check_argument_list(arguments, count));
+static cul_status create(culi_device *device, culi_kernel *kernel, const cul_launch_config *config,
+                         const cul_argument *arguments, size_t count,
+                         culi_invocation **invocation) {
     culi_invocation *made = culi_object_create(&invocation_type, sizeof *made, NULL);
     if (made == NULL) {
         return CUL_ERROR_OUT_OF_HOST_MEMORY;
     }
-    made->kernel = kernel;
-    const cul_status status = fill(made, device, config, arguments, count);
+    const cul_status status = fill(made, device, kernel, config, arguments, count);
     if (status != CUL_OK) {
         culi_object_unref(&made->object);
         return status;
     }
     *invocation = made;
     return CUL_OK;
+}
+
+cul_status culi_invocation_create(culi_device *device, cul_kernel kernel,
+                                  const cul_launch_config *config, const cul_argument *arguments,
+                                  size_t count, culi_invocation **invocation) {
+    culi_kernel *found;
+    CUL_TRY(culi_kernel_get(kernel, &found));
+    const cul_status status = create(device, found, config, arguments, count, invocation);
+    culi_kernel_unref(found);
+    return status;
+}
+
+cul_status culi_invocation_rebind(culi_device *device, const culi_invocation *invocation,
+                                  const cul_argument *arguments, size_t count,
+                                  culi_invocation **rebound) {
+    return create(device, (culi_kernel *)invocation->resources.items[0], &invocation->config,
+                  arguments, count, rebound);
 }
 
 unsigned culi_invocation_to_node(const culi_invocation *invocation, CUDA_KERNEL_NODE_PARAMS *node,

@@ -19,7 +19,8 @@ typedef struct culi_invocation {
     /* Its `name` is for messages and DOT. */
     const culi_function *function;
     culi_shape shape;
-    /* The kernel, which keeps its module, and the buffers. The invocation holds a reference to each. */
+    /* The kernel, which keeps its module, and then the buffers. The invocation holds a reference to
+     * each. */
     culi_resources resources;
     void **parameters;
 } culi_invocation;
@@ -28,6 +29,11 @@ typedef struct culi_invocation {
 cul_status culi_invocation_create(culi_device *device, cul_kernel kernel,
                                   const cul_launch_config *config, const cul_argument *arguments,
                                   size_t count, culi_invocation **invocation);
+
+/* The same kernel, whose handle may have been released, and configuration, with new arguments. */
+cul_status culi_invocation_rebind(culi_device *device, const culi_invocation *invocation,
+                                  const cul_argument *arguments, size_t count,
+                                  culi_invocation **rebound);
 
 /* The invocation that the object is, or NULL if it is something else. */
 const culi_invocation *culi_as_invocation(const culi_object *object);

@@ -46,7 +46,8 @@ cul_status cul_kernel_release(cul_kernel kernel) {
 }
 
 /* Runs `ask` on the kernel's function, with its device entered. */
-static cul_status inquire(cul_kernel handle, cul_status (*ask)(culi_function *, const void *, void *),
+static cul_status inquire(cul_kernel handle,
+                          cul_status (*ask)(culi_function *, const void *, void *),
                           const void *question, void *answer) {
     if (answer == NULL) {
         return culi_fail(CUL_ERROR_INVALID_ARGUMENT, "the pointer for the result is NULL");

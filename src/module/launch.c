@@ -66,7 +66,9 @@ static cul_status launch_at_once(culi_op *op, cul_kernel kernel, const cul_launc
     CUdeviceptr addresses[STACK_ARGUMENTS];
     culi_checked checked = {
         .keep = hold, .keeper = op, .parameters = parameters, .addresses = addresses};
-    CUL_TRY(culi_check_launch(op->device, kernel, config, arguments, count, &checked));
+    culi_kernel *found;
+    CUL_TRY(culi_kernel_get(kernel, &found));
+    CUL_TRY(culi_check_launch(op->device, found, config, arguments, count, &checked));
     if (checked.shape.grid[0] == 0) {
         return CUL_OK;
     }

@@ -44,7 +44,8 @@ cul_status culi_module_explain(const culi_module *module, cul_status status) {
                (format.kind == CUL_CODE_PTX && format.capability > gpu->capability)) {
         cure = "; compile it for this GPU, or give PTX for the same or an older one";
     }
-    return culi_fail(CUL_ERROR_INVALID_IMAGE, "code for %s does not load on the %s, which is sm_%d: %s%s%s%s",
+    return culi_fail(CUL_ERROR_INVALID_IMAGE,
+                     "code for %s does not load on the %s, which is sm_%d: %s%s%s%s",
                      format.targets[0] != '\0' ? format.targets : "no architecture", gpu->name,
                      (int)gpu->capability, cul_status_name(status), cure,
                      module->jit_log[0] != '\0' ? "\n" : "", module->jit_log);

@@ -94,8 +94,9 @@ static cul_status read_architecture(culi_plan *plan, culi_bytes value) {
 static cul_status read_flag(culi_plan *plan, const cul_compile_options *options, size_t *at) {
     /* These read or write files that the cache knows nothing of. */
     static const char *const with_files[] = {
-        "-pch",  "--pch",  "-create-pch",   "--create-pch",   "-use-pch",  "--use-pch",
-        "-time", "--time", "-fdevice-time", "--fdevice-time", "-Xcudafe", "--Xcudafe", NULL};
+        "-pch",      "--pch",     "-create-pch", "--create-pch",  "-use-pch",
+        "--use-pch", "-time",     "--time",      "-fdevice-time", "--fdevice-time",
+        "-Xcudafe",  "--Xcudafe", NULL};
     static const char *const for_debugging[] = {"-G", "--device-debug", "-lineinfo",
                                                 "--generate-line-info", NULL};
     culi_bytes value;

@@ -88,8 +88,8 @@ static cul_status resolve_block(culi_function *function, const cul_launch_config
     }
     if (threads > (uint64_t)gpu->max_threads_per_block) {
         return culi_fail(CUL_ERROR_OUT_OF_RANGE,
-                         "a block has %" PRIu64 " threads, but the GPU's limit is %" PRId32, threads,
-                         gpu->max_threads_per_block);
+                         "a block has %" PRIu64 " threads, but the GPU's limit is %" PRId32,
+                         threads, gpu->max_threads_per_block);
     }
     return culi_fail(CUL_ERROR_OUT_OF_RANGE,
                      "a block has %" PRIu64 " threads, but the kernel's limit is %" PRId32
@@ -233,10 +233,10 @@ void culi_shape_to_native(const culi_shape *shape, CUlaunchConfig *config,
                                .sharedMemBytes = shape->shared_bytes,
                                .attrs = attributes};
     if (shape->cluster[0] != 0) {
-        attributes[config->numAttrs++] = (CUlaunchAttribute){
-            .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-            .value.clusterDim = {shape->cluster[0], or_one(shape->cluster[1]),
-                                 or_one(shape->cluster[2])}};
+        attributes[config->numAttrs++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                .value.clusterDim = {shape->cluster[0], or_one(shape->cluster[1]),
+                                                     or_one(shape->cluster[2])}};
     }
     if (shape->cooperative) {
         attributes[config->numAttrs++] =

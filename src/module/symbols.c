@@ -32,7 +32,8 @@ bool culi_plain_name(const char *symbol, char *name, size_t size) {
         }
         at = start + part;
         /* Anonymous namespaces and static functions get scopes that no source spells. */
-        if (nested && (strncmp(start, "_GLOBAL__N", 10) == 0 || strncmp(start, "_INTERNAL", 9) == 0)) {
+        if (nested &&
+            (strncmp(start, "_GLOBAL__N", 10) == 0 || strncmp(start, "_INTERNAL", 9) == 0)) {
             continue;
         }
         if (length + part + 3 > size) {
@@ -50,7 +51,8 @@ static void add_symbol(culi_bytes symbol, bool is_kernel, void *data) {
     if (is_kernel != list->of_kernels) {
         return;
     }
-    char *copy = CULI_RESERVE(list->symbols, 1) == CUL_OK ? strndup(symbol.data, symbol.size) : NULL;
+    char *copy =
+        CULI_RESERVE(list->symbols, 1) == CUL_OK ? strndup(symbol.data, symbol.size) : NULL;
     if (copy == NULL) {
         list->partial = true;
     } else {
@@ -65,8 +67,9 @@ static bool ask_driver(const culi_module *module, listing *list) {
         return false;
     }
     CUkernel *kernels = (CUkernel *)calloc((size_t)count + 1, sizeof(CUkernel));
-    bool whole = kernels != NULL && (count == 0 || cul_cuLibraryEnumerateKernels(
-                                                       kernels, count, module->library) == CUL_OK);
+    bool whole =
+        kernels != NULL &&
+        (count == 0 || cul_cuLibraryEnumerateKernels(kernels, count, module->library) == CUL_OK);
     for (unsigned at = 0; whole && at < count; at++) {
         const char *symbol;
         if ((whole = cul_cuKernelGetName(&symbol, kernels[at]) == CUL_OK)) {
@@ -143,16 +146,17 @@ static cul_status fail_name(const culi_module *module, const listing *list, cons
     }
     const char *kind = list->of_kernels ? "kernel" : "global";
     if (ambiguous) {
-        return culi_fail(CUL_ERROR_INVALID_ARGUMENT,
-                         "several %ss are called \"%s\"; give the symbol or instantiation of one: %s",
-                         kind, name, text.data);
+        return culi_fail(
+            CUL_ERROR_INVALID_ARGUMENT,
+            "several %ss are called \"%s\"; give the symbol or instantiation of one: %s", kind,
+            name, text.data);
     }
     if (text.length == 0) {
         culi_text_add(&text, list->partial ? "compressed code, which cannot be listed" : "none");
     }
     const bool is_template = strchr(name, '<') != NULL;
-    return culi_fail(CUL_ERROR_NOT_FOUND, "the module has no %s \"%.200s\"%s; it has %s", kind, name,
-                     is_template ? " (name templates in the options' `instantiations`)" : "",
+    return culi_fail(CUL_ERROR_NOT_FOUND, "the module has no %s \"%.200s\"%s; it has %s", kind,
+                     name, is_template ? " (name templates in the options' `instantiations`)" : "",
                      text.data);
 }
 

@@ -71,8 +71,8 @@ cul_status culi_tool_get(culi_tool_index index, const culi_tool **tool) {
 
 cul_status culi_check_strings(const char *const *strings, size_t count, const char *name) {
     if (count > MOST_STRINGS) {
-        return culi_fail(CUL_ERROR_OUT_OF_RANGE, "options.%s has %zu strings; the limit is %d", name,
-                         count, MOST_STRINGS);
+        return culi_fail(CUL_ERROR_OUT_OF_RANGE, "options.%s has %zu strings; the limit is %d",
+                         name, count, MOST_STRINGS);
     }
     if (count != 0 && strings == NULL) {
         return culi_fail(CUL_ERROR_INVALID_ARGUMENT, "options.%s is NULL", name);
