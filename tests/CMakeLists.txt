@@ -52,4 +52,5 @@ function(culvert_add_plain_test target)
     culvert_add_test_of_kind(plain ${target} ${ARGN})
 endfunction()
 
+include(rig/cases.cmake)
 culvert_add_subfolders()

@@ -2,6 +2,7 @@
 
 #include "fake/fake.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <time.h>
@@ -17,7 +18,7 @@ static const char kernels[] = ".version 7.0\n"
                               "    .reg .pred %stay;\n"
                               "    ld.param.u64 %address, [flag];\n"
                               "    mov.u64 %deadline, %globaltimer;\n"
-                              "    add.u64 %deadline, %deadline, 10000000000;\n"
+                              "    add.u64 %deadline, %deadline, 3000000000;\n"
                               "again:\n"
                               "    nanosleep.u32 1000;\n"
                               "    ld.volatile.global.u32 %open, [%address];\n"
@@ -153,6 +154,11 @@ CUstream test_native(cul_stream stream) {
     CUstream native;
     CUL_CHECK(cul_stream_native(stream, &native));
     return native;
+}
+
+bool test_is_readable(int fd, int milliseconds) {
+    struct pollfd watched = {.fd = fd, .events = POLLIN};
+    return poll(&watched, 1, milliseconds) == 1 && watched.revents & POLLIN;
 }
 
 void test_sleep(int milliseconds) {

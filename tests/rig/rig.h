@@ -16,8 +16,8 @@ typedef struct test_gate {
     unsigned index;
 } test_gate;
 
-/* Blocks the stream's later work until the gate is opened; on a real GPU, for ten seconds at most.
- * Meanwhile call nothing that waits for the whole GPU, as cuMemFree and loading a module do.
+/* Blocks the stream's later work until the gate is opened; on a real GPU, for three seconds at
+ * most. Meanwhile call nothing that waits for the whole GPU, as cuMemFree and loading a module do.
  *
  * The stream's native handle is not asked for, so the library goes on treating it as its own. */
 test_gate test_gate_close(cul_stream stream);
@@ -45,6 +45,8 @@ CUcontext test_retain(int ordinal);
 bool test_context_is_active(int ordinal);
 
 CUstream test_native(cul_stream stream);
+
+bool test_is_readable(int fd, int milliseconds);
 
 void test_sleep(int milliseconds);
 
