@@ -257,7 +257,11 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, 
         return CUDA_SUCCESS;
     }
 #if CUDA_VERSION >= 13000
-    FAKE_REQUIRE(!edges);
+    static const CUgraphEdgeData plain[1024];
+    if (edges) {
+        FAKE_REQUIRE(dependencies && stream->frontier.count <= sizeof plain / sizeof *plain);
+        *edges = plain;
+    }
 #endif
     if (id) {
         *id = stream->capture->id;

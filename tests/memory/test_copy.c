@@ -173,7 +173,7 @@ CASE(copy, parts_of_one_array_may_interleave_but_not_overlap) {
     ASSERT_INVALID(cul_copy_pitched(stream, left, array));
     ASSERT_INVALID(cul_upload_pitched(stream, array, values, 15, 0));
     ASSERT_INVALID(cul_download_pitched(stream, back, 16, 47, array));
-    ASSERT_OUT_OF_RANGE(cul_download_pitched(stream, back, SIZE_MAX / 2, 0, array));
+    ASSERT_OUT_OF_RANGE(cul_download_pitched(stream, back, 16, SIZE_MAX - 1, array));
     const cul_extent outside[] = {{5, 0, 0}, {0, 1, 0}, {0, 0, 1}, {0, UINT64_MAX, 0}};
     for (size_t i = 0; i < COUNT_OF(outside); ++i) {
         ASSERT_OUT_OF_RANGE(

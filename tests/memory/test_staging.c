@@ -164,7 +164,7 @@ FAKE_CASE(staging, a_failure_halfway_leaves_the_callers_memory_alone) {
     const cul_span span = new_filled(stream, bytes, 1);
     for (size_t i = 0; i < 2 * COUNT_OF(calls); ++i) {
         uint8_t *host = random_bytes(bytes, 0);
-        fake()->fail(calls[i / 2], 11, CUDA_ERROR_OPERATING_SYSTEM);
+        fake()->fail(calls[i / 2], 5, CUDA_ERROR_OPERATING_SYSTEM);
         ASSERT_STATUS(i % 2 ? cul_upload(stream, span, host) : cul_download(stream, host, span),
                       CUL_STATUS_CUDA(CUDA_ERROR_OPERATING_SYSTEM));
         free(host);
