@@ -42,6 +42,15 @@ typedef struct fatbin_entry {
     uint32_t capability;
 } fatbin_entry;
 
+typedef struct nvvm_header {
+    uint32_t magic;
+    uint16_t versions[4];
+    uint16_t header_size;
+    uint16_t level;
+    uint32_t fields_end;
+    uint32_t payload_offset;
+} nvvm_header;
+
 static void add_target(culi_format *format, const char *prefix, uint32_t capability) {
     if (capability == 0 || capability > HIGHEST_CAPABILITY) {
         return;
@@ -217,15 +226,16 @@ static cul_status read_fatbin(culi_bytes code, const culi_symbol_visitor *visito
 }
 
 /* NVVM's container follows its header with tagged numbers, the first of which is ten times the
- * capability. It does not give its own length. */
-static uint32_t lto_capability(culi_bytes code) {
-    uint16_t header_size;
+ * capability. It gives where its payload starts, but not where that ends. */
+static cul_status read_nvvm(culi_bytes code, culi_format *format) {
+    nvvm_header header;
+    CUL_TRY(fetch(code, 0, &header, sizeof header, "LTO-IR", "header"));
+    CUL_TRY(need(code, header.payload_offset, 1, "LTO-IR", "payload"));
     uint16_t field[2];
-    return culi_bytes_begin_with(code, NVVM_MAGIC) &&
-                   culi_bytes_read(code, 12, &header_size, sizeof header_size) &&
-                   culi_bytes_read(code, header_size, field, sizeof field) && field[0] == 1
-               ? field[1] / 10U
-               : 0;
+    if (culi_bytes_read(code, header.header_size, field, sizeof field) && field[0] == 1) {
+        add_target(format, "lto", field[1] / 10U);
+    }
+    return CUL_OK;
 }
 
 cul_status culi_format_read(culi_bytes *code, const culi_symbol_visitor *visitor,
@@ -247,7 +257,7 @@ cul_status culi_format_read(culi_bytes *code, const culi_symbol_visitor *visitor
                culi_bytes_begin_with(*code, BITCODE_MAGIC)) {
         format->kind = CUL_CODE_LTO_IR;
         format->has_lto = format->opaque = true;
-        add_target(format, "lto", lto_capability(*code));
+        return culi_bytes_begin_with(*code, NVVM_MAGIC) ? read_nvvm(*code, format) : CUL_OK;
     } else if (culi_bytes_are_utf16(*code)) {
         return culi_fail(CUL_ERROR_INVALID_IMAGE, "the text is UTF-16; save it as UTF-8");
     } else {

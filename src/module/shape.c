@@ -125,9 +125,6 @@ static cul_status resolve_cluster(const culi_function *function, cul_dim3 given,
 
 static cul_status cover_items(const culi_function *function, const cul_launch_config *config,
                               culi_shape *shape) {
-    if (is_given(config->grid)) {
-        return culi_fail(CUL_ERROR_INVALID_ARGUMENT, "give `items` or `grid`, and not both");
-    }
     if (shape->block[1] * shape->block[2] != 1 || shape->cluster[1] * shape->cluster[2] > 1) {
         return culi_fail(CUL_ERROR_INVALID_ARGUMENT,
                          "with `items`, the block and the cluster can extend only along x");
@@ -197,6 +194,9 @@ cul_status culi_shape_resolve(culi_function *function, const cul_launch_config *
     if (CULI_UNLIKELY(config->size != sizeof ours)) {
         CUL_TRY(culi_read_options(&ours, sizeof ours, config));
         config = &ours;
+    }
+    if (config->items != 0 && is_given(config->grid)) {
+        return culi_fail(CUL_ERROR_INVALID_ARGUMENT, "give `items` or `grid`, and not both");
     }
     const cul_kernel_info *info = &function->info;
     if (config->shared_bytes > (uint64_t)info->max_dynamic_shared_bytes) {

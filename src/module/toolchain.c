@@ -109,7 +109,7 @@ bool culi_build_from_cache(culi_build *build, const culi_digest *key) {
 cul_status culi_build_fail(const culi_build *build, const char *what) {
     /* Warnings can fill the whole message, so start at the line of the first error. */
     const char *log = build->log != NULL ? build->log : culi_draft();
-    const char *start = strstr(log, "error");
+    const char *start = strstr(log, "error:");
     if (start == NULL || start - log < CUL_MESSAGE_SIZE / 4) {
         start = log;
     }

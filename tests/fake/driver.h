@@ -406,7 +406,7 @@ void fake_user_objects_drop(CUgraph graph);
 
 /* module.c and image.c. A library is a module with no context, and a CUkernel is a CUfunction. */
 
-enum { FAKE_PARAMETERS = 64, FAKE_FUNCTION_ATTRIBUTES = 32 };
+enum { FAKE_PARAMETERS = 512, FAKE_FUNCTION_ATTRIBUTES = 32 };
 
 struct CUfunc_st {
     fake_object object;

@@ -1,0 +1,3 @@
+if(CULVERT_HAVE_NVRTC)
+    culvert_add_example(example_kernel SOURCES kernel.c)
+endif()
