@@ -18,7 +18,7 @@ static cul_status fail_unshareable(const char *kind) {
 
 static cul_status name_buffer(culi_resource *resource, culi_shared *shared) {
     const culi_buffer *buffer = (const culi_buffer *)resource;
-    if (!buffer->shareable) {
+    if (!buffer->shareable && buffer->bytes != 0) {
         return fail_unshareable(" buffer of device memory");
     }
     shared->kind = CULI_TOKEN_BUFFER;
