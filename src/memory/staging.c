@@ -16,13 +16,14 @@ enum {
      */
     SMALLEST_CHUNK = 256 << 10,
     LARGEST_CHUNK = 4 << 20,
-    CHUNKS_WANTED = 16,
+    CHUNKS_WANTED = SLOTS,
     PIECE = 128 << 10,
     /* Each slice of a 3D array is a transfer of its own. */
     SMALLEST_SLICE = 128 << 10,
     /* A thread takes about as long to wake as this takes to copy. */
     BYTES_PER_HELPER = 512 << 10,
-    /* A larger download would only flush the caches. */
+    /* Up to here the caches hold the host's side. An upload then gains by writing around them,
+     * where the bus reads faster, and a download by writing into them. Past it, the reverse. */
     LARGEST_CACHED = 32 << 20,
     /* Each run that goes around the caches ends with a fence. */
     SHORTEST_STREAMED = 4 << 10
@@ -157,9 +158,16 @@ static cul_status drive(const culi_op *op, pipeline *line, const CUevent *events
     return CUL_OK;
 }
 
+/* That work may be what fills the host memory, and helpers would spin for as long as it takes. */
+static cul_status finish_earlier_work(const culi_op *op) {
+    culi_timeline *timeline = op->stream->timeline;
+    return culi_timeline_passed(timeline, culi_timeline_ticket(timeline))
+               ? CUL_OK
+               : cul_cuStreamSynchronize(op->native);
+}
+
 static cul_status run(culi_op *op, pipeline *line) {
-    /* Otherwise the helpers would spin for as long as the stream's earlier work takes. */
-    CUL_TRY(cul_cuStreamSynchronize(op->native));
+    CUL_TRY(finish_earlier_work(op));
     CUevent events[SLOTS] = {0};
     size_t count = 0;
     cul_status status = CUL_OK;
@@ -184,8 +192,7 @@ static cul_status run(culi_op *op, pipeline *line) {
 
 static cul_status run_single(culi_op *op, const pipeline *line) {
     if (line->up) {
-        /* The stream's earlier work may be what fills the host memory. */
-        CUL_TRY(cul_cuStreamSynchronize(op->native));
+        CUL_TRY(finish_earlier_work(op));
         copy_on_host(line, 0, line->bytes);
     }
     CUL_TRY(queue_chunk(op, line, 0));
@@ -202,8 +209,8 @@ static bool plan(pipeline *line) {
     culi_box_flatten(device, device);
     culi_box_flatten(&line->host, &line->host);
     line->bytes = device->width * device->rows * device->slices;
-    line->streaming = line->host.width >= SHORTEST_STREAMED &&
-                      line->bytes > (line->up ? SMALLEST_CHUNK : LARGEST_CACHED);
+    line->streaming = line->host.width >= SHORTEST_STREAMED && line->bytes > SMALLEST_CHUNK &&
+                      line->up == (line->bytes <= LARGEST_CACHED);
     line->chunk = SMALLEST_CHUNK;
     while (line->chunk < LARGEST_CHUNK && line->chunk * CHUNKS_WANTED < line->bytes) {
         line->chunk *= 2;
