@@ -64,6 +64,7 @@ static void destroy_device(culi_object *object) {
     }
     let_go_of_context(device);
     pthread_mutex_destroy(&device->lock);
+    pthread_mutex_destroy(&device->resuming);
     culi_object_free(object);
 }
 
@@ -99,6 +100,8 @@ static cul_status open_device(int32_t ordinal, cul_device *device) {
         return CUL_ERROR_OUT_OF_HOST_MEMORY;
     }
     pthread_mutex_init(&opened->lock, NULL);
+    pthread_mutex_init(&opened->resuming, NULL);
+    culi_list_init(&opened->orphan_link);
     opened->native = native;
     const cul_status status = take_hold(opened, ordinal);
     if (status != CUL_OK) {

@@ -46,6 +46,11 @@ struct culi_device {
     _Atomic(void *) parts[CULI_PART_COUNT];
     const culi_part_type *part_types[CULI_PART_COUNT];
     pthread_mutex_t lock;
+    /* These belong to stream/collect.c. The lock is held while the device's waiters are resumed,
+     * and the count is of those so far. */
+    pthread_mutex_t resuming;
+    _Atomic uint64_t resumed;
+    culi_link orphan_link;
     CUdevice native;
     cul_device_properties properties;
 };

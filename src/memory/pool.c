@@ -32,7 +32,7 @@ void culi_pool_init(culi_pool *pool, culi_device *device, culi_budget *budget,
     culi_list_init(&backing->regions);
 }
 
-/* The functions from here to refill() run under the pool's lock. */
+/* The functions from here to search_once() run under the pool's lock. */
 static culi_arena *add_arena(culi_pool *pool) {
     culi_arena *arena = culi_arena_create(pool->backing.device, pool->backing.memory);
     if (arena != NULL) {
@@ -294,6 +294,23 @@ static cul_status refill(culi_pool *pool, search *wanted, culi_buffer **buffer) 
     return grow(pool, arena, wanted->bytes);
 }
 
+static cul_status search_once(culi_pool *pool, _Atomic(void *) *slot, culi_timeline *timeline,
+                              search *wanted, culi_buffer **buffer) {
+    if (pool->stopped) {
+        return culi_fail_closed();
+    }
+    if ((wanted->arena = find_arena(pool, slot, timeline)) == NULL) {
+        return culi_fail_host_memory();
+    }
+    CUL_TRY(culi_arena_take(wanted->arena, timeline, wanted->bytes, buffer));
+    if (*buffer == NULL) {
+        CUL_TRY(refill(pool, wanted, buffer));
+    }
+    /* Another thread on the same stream may get there first, which leaves the buffer NULL. */
+    return *buffer != NULL ? CUL_OK
+                           : culi_arena_take(wanted->arena, timeline, wanted->bytes, buffer);
+}
+
 cul_status culi_pool_allocate(culi_pool *pool, _Atomic(void *) *slot, culi_timeline *timeline,
                               uint64_t bytes, culi_buffer **buffer) {
     search wanted = {.bytes = bytes, .patient = true};
@@ -302,17 +319,7 @@ cul_status culi_pool_allocate(culi_pool *pool, _Atomic(void *) *slot, culi_timel
     for (int64_t deadline = 0;;) {
         wanted.releases_pending = culi_collect(pool->backing.device, CULI_POLL);
         pthread_mutex_lock(&pool->lock);
-        culi_arena *arena = wanted.arena = pool->stopped ? NULL : find_arena(pool, slot, timeline);
-        cul_status status = arena != NULL   ? culi_arena_take(arena, timeline, bytes, buffer)
-                            : pool->stopped ? culi_fail_closed()
-                                            : culi_fail_host_memory();
-        if (status == CUL_OK && *buffer == NULL) {
-            status = refill(pool, &wanted, buffer);
-        }
-        if (status == CUL_OK && *buffer == NULL) {
-            /* Another thread on the same stream may get there first. */
-            status = culi_arena_take(arena, timeline, bytes, buffer);
-        }
+        const cul_status status = search_once(pool, slot, timeline, &wanted, buffer);
         unlock_and_free(pool, &wanted.freed);
         if (status == CUL_NOT_READY) {
             deadline = deadline != 0 ? deadline : culi_deadline(PATIENCE_NS);

@@ -5,22 +5,25 @@
 /* culi_collect_if_due() rests for this many times as long as it took, and at least this long. */
 enum { REST_FACTOR = 32, LEAST_REST_NS = 200000 };
 
-/* One set of queues serves all devices, since a buffer can wait for another device's stream. */
+/* One set of queues serves all devices, since a buffer can wait for another device's stream. A
+ * collection resumes only its own device's waiters, so it never pays for another's closing. */
 static struct {
     /* Guards the lists, and each timeline's waiters. */
     pthread_mutex_t lock;
-    /* Held while waiters that have left the lists are resumed, so that a collection does not end
-     * with another thread's share still undone. */
-    pthread_mutex_t resuming;
     /* The timelines that have waiters. Each holds a reference. */
     culi_link awaited;
     culi_link blocking;
+    /* Closed devices with waiters that other code's capture held up. Each holds a reference. */
+    culi_link orphans;
     atomic_size_t awaited_count;
     _Atomic int64_t due;
 } queues = {.lock = PTHREAD_MUTEX_INITIALIZER,
-            .resuming = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
             .awaited = {&queues.awaited, &queues.awaited},
-            .blocking = {&queues.blocking, &queues.blocking}};
+            .blocking = {&queues.blocking, &queues.blocking},
+            .orphans = {&queues.orphans, &queues.orphans}};
+
+/* Whose waiter this thread is resuming. The collection goes round again for what that queues. */
+static _Thread_local const culi_device *resuming_for;
 
 static culi_waiter *waiter_at(culi_link *link) {
     return CULI_CONTAINER(link, culi_waiter, link);
@@ -57,11 +60,12 @@ void culi_defer_blocking(culi_device *device, culi_waiter *waiter) {
     enqueue(device, NULL, waiter);
 }
 
-/* The latest ticket that the device's waiters hold, or without a device about the latest of all. */
-static uint64_t latest_ticket(culi_timeline *timeline, const culi_device *device) {
+/* The latest ticket that the device's waiters hold. Unless `exact`, an estimate in constant time.
+ */
+static uint64_t latest_ticket(culi_timeline *timeline, const culi_device *device, bool exact) {
     uint64_t latest = 0;
     pthread_mutex_lock(&queues.lock);
-    if (device != NULL) {
+    if (exact) {
         CULI_EACH(link, &timeline->waiters) {
             const culi_waiter *waiter = waiter_at(link);
             latest = waiter->device == device && waiter->ticket > latest ? waiter->ticket : latest;
@@ -75,41 +79,51 @@ static uint64_t latest_ticket(culi_timeline *timeline, const culi_device *device
     return latest;
 }
 
+static void resume(culi_device *device, culi_waiter *waiter) {
+    const culi_device *outer = resuming_for;
+    resuming_for = device;
+    waiter->resume(waiter);
+    resuming_for = outer;
+    atomic_fetch_add(&device->resumed, 1);
+}
+
 /* Waiters are nearly in ticket order, so a poll stops at the first that has to go on waiting.
- * Returns whether any was resumed. */
-static bool resume_passed(culi_timeline *timeline, bool thorough, bool *left) {
+ * Returns whether the device has such a one. */
+static bool resume_passed(culi_timeline *timeline, culi_device *device, bool thorough) {
+    bool left = false;
     culi_link ready;
     culi_list_init(&ready);
-    pthread_mutex_lock(&queues.resuming);
+    pthread_mutex_lock(&device->resuming);
     pthread_mutex_lock(&queues.lock);
-    for (culi_link *link = timeline->waiters.next; link != &timeline->waiters;) {
-        culi_link *next = link->next;
-        if (culi_timeline_passed(timeline, waiter_at(link)->ticket)) {
+    for (culi_link *link = timeline->waiters.next, *next;
+         link != &timeline->waiters && (thorough || !left); link = next) {
+        next = link->next;
+        const culi_waiter *waiter = waiter_at(link);
+        if (waiter->device == device && culi_timeline_passed(timeline, waiter->ticket)) {
             culi_list_remove(link);
             culi_list_append(&ready, link);
-        } else if (!thorough) {
-            break;
+        } else {
+            left |= waiter->device == device;
         }
-        link = next;
     }
-    const bool any = !culi_list_empty(&ready);
-    const bool empty = culi_list_empty(&timeline->waiters);
-    if (any && empty) {
+    if (!culi_list_empty(&ready) && culi_list_empty(&timeline->waiters)) {
         culi_list_remove(&timeline->awaited_link);
         atomic_fetch_sub(&queues.awaited_count, 1);
         atomic_fetch_sub(&timeline->references, 1); /* The caller holds another. */
     }
     pthread_mutex_unlock(&queues.lock);
     for (culi_link *link; (link = culi_list_pop(&ready)) != NULL;) {
-        waiter_at(link)->resume(waiter_at(link));
+        resume(device, waiter_at(link));
     }
-    pthread_mutex_unlock(&queues.resuming);
-    *left |= !empty;
-    return any;
+    pthread_mutex_unlock(&device->resuming);
+    return left;
 }
 
-static bool collect_once(culi_device *device, bool wait, bool *left) {
+/* Returns whether waiters are left. */
+static bool visit_timelines(culi_device *device, bool wait) {
     culi_timelines timelines = {0};
+    /* With this lock, no waiter is on its way from one timeline to the next. */
+    pthread_mutex_lock(&device->resuming);
     pthread_mutex_lock(&queues.lock);
     CULI_EACH(link, &queues.awaited) {
         culi_timeline *timeline = CULI_CONTAINER(link, culi_timeline, awaited_link);
@@ -119,21 +133,18 @@ static bool collect_once(culi_device *device, bool wait, bool *left) {
         }
     }
     pthread_mutex_unlock(&queues.lock);
+    pthread_mutex_unlock(&device->resuming);
 
-    bool resumed = false;
-    *left = false;
+    bool left = false;
     for (size_t at = 0; at < timelines.count; at++) {
         culi_timeline *timeline = timelines.items[at];
-        if (wait) {
-            culi_timeline_wait(timeline, latest_ticket(timeline, device));
-        } else {
-            culi_timeline_poll(timeline, latest_ticket(timeline, NULL));
-        }
-        resumed |= resume_passed(timeline, wait, left);
+        const uint64_t ticket = latest_ticket(timeline, device, wait || timeline->device != device);
+        (wait ? culi_timeline_wait : culi_timeline_poll)(timeline, ticket);
+        left |= resume_passed(timeline, device, wait);
         culi_timeline_unref(timeline);
     }
     free((void *)timelines.items);
-    return resumed;
+    return left;
 }
 
 static culi_waiter *take_blocking_job(const culi_device *device) {
@@ -150,23 +161,59 @@ static culi_waiter *take_blocking_job(const culi_device *device) {
     return found;
 }
 
-bool culi_collect(culi_device *device, culi_effort effort) {
+static bool collect(culi_device *device, culi_effort effort) {
     /* A resumed waiter may queue again, for another stream. The bound keeps other threads' new
      * releases from holding this one here; a closed device gets none. */
     enum { MOST_ROUNDS = 8 };
     bool left = false;
-    culi_quiet_begin();
-    for (int round = 0; round < MOST_ROUNDS && atomic_load(&queues.awaited_count) > 0 &&
-                        collect_once(device, effort == CULI_WAIT, &left);
-         round += !atomic_load(&device->closed)) {
-    }
-    if (effort != CULI_POLL) {
-        pthread_mutex_lock(&queues.resuming);
-        pthread_mutex_unlock(&queues.resuming);
-        for (culi_waiter *job; (job = take_blocking_job(device)) != NULL;) {
-            job->resume(job);
+    for (int round = 0; round < MOST_ROUNDS; round += !atomic_load(&device->closed)) {
+        const uint64_t before = atomic_load(&device->resumed);
+        effort = atomic_load(&device->abandoned) ? CULI_WAIT : effort;
+        left = (effort != CULI_POLL || atomic_load(&queues.awaited_count) > 0) &&
+               visit_timelines(device, effort == CULI_WAIT);
+        for (culi_waiter *job; effort != CULI_POLL && (job = take_blocking_job(device)) != NULL;) {
+            resume(device, job);
+        }
+        if (atomic_load(&device->resumed) == before) {
+            break;
         }
     }
+    if (left && atomic_load(&device->abandoned)) {
+        pthread_mutex_lock(&queues.lock);
+        if (culi_list_empty(&device->orphan_link)) {
+            culi_object_ref(&device->object);
+            culi_list_append(&queues.orphans, &device->orphan_link);
+        }
+        pthread_mutex_unlock(&queues.lock);
+    }
+    return left;
+}
+
+static void collect_orphans(void) {
+    size_t count = 0;
+    pthread_mutex_lock(&queues.lock);
+    CULI_EACH(link, &queues.orphans) {
+        count++;
+    }
+    for (culi_link *link; count-- > 0 && (link = culi_list_pop(&queues.orphans)) != NULL;) {
+        pthread_mutex_unlock(&queues.lock);
+        culi_device *orphan = CULI_CONTAINER(link, culi_device, orphan_link);
+        collect(orphan, CULI_WAIT);
+        culi_object_unref(&orphan->object);
+        pthread_mutex_lock(&queues.lock);
+    }
+    pthread_mutex_unlock(&queues.lock);
+}
+
+bool culi_collect(culi_device *device, culi_effort effort) {
+    if (resuming_for == device) {
+        return true;
+    }
+    culi_quiet_begin();
+    if (effort == CULI_WAIT && resuming_for == NULL) {
+        collect_orphans();
+    }
+    const bool left = collect(device, effort);
     culi_quiet_end();
     return left;
 }
