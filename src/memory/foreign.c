@@ -116,8 +116,14 @@ static cul_status fill_registered(culi_buffer *buffer, void *host, size_t bytes)
     if (bytes == 0) {
         return CUL_OK;
     }
-    CUL_TRY(cul_cuMemHostRegister(host, bytes,
-                                  CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP));
+    const unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
+    cul_status status = cul_cuMemHostRegister(host, bytes, flags);
+    if (status == CUL_STATUS_CUDA(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED)) {
+        /* Perhaps by a buffer that has been released, and still waits for its work. */
+        culi_collect(buffer->resource.device, CULI_WAIT);
+        status = cul_cuMemHostRegister(host, bytes, flags);
+    }
+    CUL_TRY(status);
     buffer->host = host;
     buffer->bytes = bytes;
     return cul_cuMemHostGetDevicePointer(&buffer->address, host, 0);
