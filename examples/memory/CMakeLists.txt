@@ -1,0 +1,1 @@
+culvert_add_example(example_pipeline SOURCES pipeline.c)
