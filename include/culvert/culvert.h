@@ -10,6 +10,8 @@
 #include <culvert/device.h>
 #include <culvert/dlpack.h>
 #include <culvert/event.h>
+#include <culvert/executable.h>
+#include <culvert/graph.h>
 #include <culvert/image.h>
 #include <culvert/launch.h>
 #include <culvert/leak.h>

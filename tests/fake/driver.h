@@ -377,6 +377,7 @@ struct CUgraphNode_st {
     uint64_t origin;
     fake_work work;
     fake_nodes dependencies;
+    bool disabled;
 };
 
 struct CUgraph_st {

@@ -37,8 +37,9 @@ static fake_nodes shuffle(CUgraph graph) {
 static CUresult check_nodes(CUgraph graph) {
     for (size_t i = 0; i < graph->nodes.count; ++i) {
         CUgraphNode node = graph->nodes.items[i];
-        FAKE_TRY(node->work.graph ? check_nodes(node->work.graph)
-                                  : fake_work_check(&node->work, node->object.context));
+        FAKE_TRY(node->disabled     ? CUDA_SUCCESS
+                 : node->work.graph ? check_nodes(node->work.graph)
+                                    : fake_work_check(&node->work, node->object.context));
     }
     return CUDA_SUCCESS;
 }
@@ -47,6 +48,9 @@ static void queue_nodes(CUgraph graph, CUstream stream) {
     fake_nodes order = shuffle(graph);
     for (size_t i = 0; i < order.count; ++i) {
         const fake_work *work = &order.items[i]->work;
+        if (order.items[i]->disabled) {
+            continue;
+        }
         if (work->kind == FAKE_CHILD) {
             queue_nodes(work->graph, stream);
         } else if (work->kind == FAKE_RECORD) {
@@ -119,6 +123,14 @@ static CUresult find_clone(CUgraphExec executable, CUgraphNode original, CUgraph
     FAKE_REQUIRE(original->index < nodes->count);
     *clone = nodes->items[original->index];
     FAKE_REQUIRE((*clone)->origin == original->object.serial);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphNodeSetEnabled(CUgraphExec executable, CUgraphNode original, unsigned enabled) {
+    FAKE_ENTER(FAKE_INIT);
+    CUgraphNode node;
+    FAKE_TRY(find_clone(executable, original, &node));
+    node->disabled = !enabled;
     return CUDA_SUCCESS;
 }
 

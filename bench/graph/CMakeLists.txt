@@ -1,0 +1,1 @@
+culvert_add_benchmark(bench_replay SOURCES replay.c)

@@ -1,0 +1,1 @@
+culvert_add_example(example_diamond SOURCES diamond.c)

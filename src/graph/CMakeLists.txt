@@ -1,0 +1,1 @@
+target_sources(culvert_objects PRIVATE build.c capture.c dot.c executable.c graph.c step.c)
