@@ -59,7 +59,8 @@ typedef enum cul_advice {
 /** Allocates uninitialised memory aligned to 256 bytes, usable by work queued from now on. The host
  *  may use pinned and managed memory at once. `bytes` may be zero.
  *
- *  Does not wait for the GPU unless memory is short. Works during a capture.
+ *  Does not wait for the GPU unless memory is short, or a pool of plain allocations (as the pinned
+ *  one is) has to give back some of more than twice what it needs. Works during a capture.
  *  @param[out] buffer  Owned by the caller; end with cul_buffer_release(). */
 CUL_API cul_status cul_buffer_create(cul_stream stream, size_t bytes,
                                      const cul_buffer_options *options, cul_buffer *buffer);

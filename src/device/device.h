@@ -41,6 +41,8 @@ struct culi_device {
     atomic_bool closed;
     /* Its handles are all released, so no later call can be counted on to collect. */
     atomic_bool abandoned;
+    /* The allocations that will fail unless waiting frees some memory. */
+    atomic_int desperate;
     atomic_bool reset;
     atomic_bool retained;
     _Atomic(void *) parts[CULI_PART_COUNT];

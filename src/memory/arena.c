@@ -71,26 +71,43 @@ static void give_back(culi_resource *resource) {
     }
 }
 
-/* The memory's last owner may still be at work on the home stream, so any other must wait. */
+/* A reference to the home timeline if the memory's last owner may still be at work there. */
+static culi_timeline *busy_home(const culi_buffer *buffer) {
+    uint64_t latest;
+    culi_timeline *home = buffer->ticket != 0 ? culi_arena_timeline(buffer->arena, &latest) : NULL;
+    if (home != NULL && home->id == buffer->home && !culi_timeline_passed(home, buffer->ticket)) {
+        return home;
+    }
+    culi_timeline_unref(home);
+    return NULL;
+}
+
 static cul_status use(culi_resource *resource, culi_timeline *timeline) {
-    culi_buffer *buffer = (culi_buffer *)resource;
+    const culi_buffer *buffer = (culi_buffer *)resource;
     if (timeline->id == buffer->home) {
         return CUL_OK;
     }
-    uint64_t latest;
-    culi_timeline *home = buffer->ticket != 0 ? culi_arena_timeline(buffer->arena, &latest) : NULL;
-    cul_status status = CUL_OK;
-    if (home != NULL && home->id == buffer->home && !culi_timeline_passed(home, buffer->ticket)) {
-        status = culi_timeline_order(home, buffer->ticket, timeline->native);
-    }
+    culi_timeline *home = busy_home(buffer);
+    const cul_status status =
+        home != NULL ? culi_timeline_order(home, buffer->ticket, timeline->native) : CUL_OK;
     culi_timeline_unref(home);
     return status == CUL_OK ? culi_resource_note(resource, timeline) : status;
+}
+
+static void wait_until_usable(culi_resource *resource) {
+    const culi_buffer *buffer = (culi_buffer *)resource;
+    culi_timeline *home = busy_home(buffer);
+    if (home != NULL) {
+        culi_timeline_wait(home, buffer->ticket);
+        culi_timeline_unref(home);
+    }
 }
 
 static const culi_resource_type pooled_type = {
     .object = {.kind = CULI_BUFFER, .destroy = culi_resource_retire, .bytes = culi_buffer_bytes},
     .end = give_back,
-    .use = use};
+    .use = use,
+    .wait_until_usable = wait_until_usable};
 
 /* Drops the lock meanwhile. */
 __attribute__((noinline)) static bool add_spare(culi_arena *arena) {

@@ -41,12 +41,13 @@ static void destroy_capture(culi_object *object) {
 static const culi_type capture_type = {.kind = CULI_PRIVATE, .destroy = destroy_capture};
 
 /* Gives a capture that is in the list, with one more reference for the caller. */
-static cul_status add(cuuint64_t id, culi_capture **capture) {
+static cul_status add(cuuint64_t id, bool foreign, culi_capture **capture) {
     culi_capture *added = culi_object_create(&capture_type, sizeof *added, NULL);
     if (added == NULL) {
         return CUL_ERROR_OUT_OF_HOST_MEMORY;
     }
     added->id = id;
+    added->foreign = foreign;
     pthread_mutex_init(&added->lock, NULL);
     culi_object_ref(&added->object);
     pthread_mutex_lock(&known.lock);
@@ -93,7 +94,7 @@ static cul_status attach_to_foreign_graph(const capture_state *state, culi_captu
     culi_capture *added;
     CUuserObject owner;
     CUL_TRY(culi_dispatch_start());
-    CUL_TRY(add(state->id, &added));
+    CUL_TRY(add(state->id, true, &added));
     cul_status status =
         cul_cuUserObjectCreate(&owner, added, on_graph_gone, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
     if (status != CUL_OK) {
@@ -138,7 +139,7 @@ cul_status culi_capture_begin(CUstream stream, culi_capture **capture) {
     capture_state state;
     cul_status status = read_state(stream, &state);
     if (status == CUL_OK) {
-        status = add(state.id, capture);
+        status = add(state.id, false, capture);
     }
     if (status != CUL_OK) {
         culi_capture_drop(stream, NULL);
@@ -168,6 +169,10 @@ cul_status culi_capture_keep(culi_capture *capture, culi_resource *resource) {
     const uint64_t id = culi_object_id(&capture->object);
     if (atomic_load(&resource->last_capture) == id) {
         return CUL_OK;
+    }
+    const culi_resource_type *type = (const culi_resource_type *)resource->object.type;
+    if (capture->foreign && type->wait_until_usable != NULL) {
+        type->wait_until_usable(resource);
     }
     pthread_mutex_lock(&capture->lock);
     const cul_status status = CULI_RESERVE(capture->kept, 1);

@@ -24,6 +24,8 @@ typedef struct culi_capture {
     culi_object object;
     /* The driver's number for the capture. */
     cuuint64_t id;
+    /* Other code began it, and will launch the graph where we cannot order it. */
+    bool foreign;
     culi_link link;
     culi_job graph_gone;
     pthread_mutex_t lock;

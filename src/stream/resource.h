@@ -21,6 +21,8 @@ typedef struct culi_resource_type {
     bool end_blocks;
     /* Replaces culi_resource_note() in culi_resource_use(). May be NULL. */
     cul_status (*use)(culi_resource *resource, culi_timeline *timeline);
+    /* Waits on the host for what `use` would make a stream wait for. May be NULL. */
+    void (*wait_until_usable)(culi_resource *resource);
 } culi_resource_type;
 
 struct culi_resource {

@@ -1,7 +1,7 @@
 #include "stream/timeline.h"
 
 #include "stream/cache.h"
-#include "stream/collect.h"
+#include "stream/capture.h"
 
 #include <string.h>
 
@@ -135,7 +135,22 @@ static progress cover(culi_timeline *timeline, uint64_t ticket) {
     if (known != PENDING || (count > 0 && timeline->marks[count - 1].ticket >= ticket)) {
         return known;
     }
-    return timeline->sealed && is_on_loan(timeline) ? UNKNOWN : record_mark(timeline);
+    const culi_device *device = timeline->device;
+    const bool closing = atomic_load(&device->abandoned);
+    if (timeline->sealed && is_on_loan(timeline)) {
+        /* Only waiting for the whole device would tell, and that breaks a capture that is still on.
+         */
+        const bool can_be_put_off = !closing && atomic_load(&device->desperate) == 0;
+        return timeline->sealed_in_capture && can_be_put_off ? CAPTURING : UNKNOWN;
+    }
+    const progress seen = record_mark(timeline);
+    if (seen == CAPTURING && closing && timeline->sealed && !timeline->borrowed &&
+        !atomic_load(&timeline->joined)) {
+        /* Other code began a capture on our stream, and can no longer end it. */
+        culi_capture_drop(timeline->native, NULL);
+        return record_mark(timeline);
+    }
+    return seen;
 }
 
 static progress record_last_mark(culi_timeline *timeline, uint64_t ticket) {
@@ -254,6 +269,7 @@ void culi_timeline_seal(culi_timeline *timeline) {
     if (is_on_loan(timeline)) {
         /* A loan that began and ended inside a capture has left no work behind. */
         const progress seen = look(timeline, CULI_LAST_TICKET, record_last_mark);
+        timeline->sealed_in_capture = seen == CAPTURING;
         idle = seen == PASSED || (seen == CAPTURING && !atomic_load(&timeline->worked));
     }
     pthread_mutex_unlock(&timeline->lock);

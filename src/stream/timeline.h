@@ -40,6 +40,8 @@ typedef struct culi_timeline {
     atomic_bool exposed;
     /* The library has queued work or handed out memory here, outside a capture. */
     atomic_bool worked;
+    /* It has joined a capture that was begun on another stream. */
+    atomic_bool joined;
     bool borrowed;
     int priority;
     atomic_size_t references;
@@ -48,6 +50,8 @@ typedef struct culi_timeline {
     /* Held until the timeline retires, and not to be followed after that. */
     culi_device *device;
     bool sealed;
+    /* A loan that ended during a capture, so that no mark could be left behind its work. */
+    bool sealed_in_capture;
     /* Oldest first. */
     culi_mark marks[CULI_MARKS];
     size_t mark_count;

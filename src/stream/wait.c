@@ -62,6 +62,7 @@ static cul_status wait_for(culi_op *op, CUevent event, uint64_t capture) {
         /* From here on the stream can be in a capture that was not begun on it. */
         culi_timeline_mark(timeline);
         atomic_store(&timeline->exposed, true);
+        atomic_store(&timeline->joined, true);
         op->queues = false;
     }
     return cul_cuStreamWaitEvent(op->native, event, 0);
