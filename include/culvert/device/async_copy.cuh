@@ -54,10 +54,9 @@ class bulk_loader {
     u64 barrier;
 
   public:
-    /** One thread calls this once, and a block barrier follows. */
+    /** The thread that starts the copies calls this once, and a block barrier follows. */
     CUL_FN void init() {
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;\n"
-                     "fence.proxy.async.shared::cta;"
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;"
                      :
                      : "r"(shared_address(&barrier))
                      : "memory");
