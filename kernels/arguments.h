@@ -29,20 +29,22 @@ enum {
 /* The elements that one thread of a reduction takes in a step. */
 #define CULI_REDUCE_ITEMS(bytes) (16 % (bytes) == 0 ? CULI_REDUCE_BYTES / (bytes) : 2)
 
-/* Integers of 4 or 8 bytes: indices, offsets or counts. A negative one reads as a huge one. */
+/* The rows of 32 elements that a warp of the select kernel takes at once. */
+#define CULI_SELECT_BATCH(bytes) ((bytes) <= 16 ? 4 : 1)
+
+/* Integers of 4 or 8 bytes, read as unsigned: indices, offsets or counts. */
 typedef struct culi_indices {
     culi_u64 address;
     unsigned size;
-    unsigned is_signed;
 } culi_indices;
 
 typedef struct culi_input {
     culi_u64 address;
     culi_u64 count;
-    /* Not zero when the stored elements have this size, and are widened as they are read. */
-    unsigned narrow_size;
+    /* Where this is below the size of the kernel's items, elements are widened as they are read. */
+    unsigned stored_size;
     /* Those elements are signed, or are bf16 and not f16. */
-    unsigned narrow_variant;
+    unsigned variant;
 } culi_input;
 
 typedef struct culi_fold {
@@ -171,7 +173,7 @@ typedef struct culi_fill_arguments {
 
 typedef struct culi_sequence_arguments {
     culi_u64 output, count;
-    /* The bits of a 64-bit integer or of a double. */
+    /* The bits of two elements. */
     culi_u64 start, step;
 } culi_sequence_arguments;
 

@@ -1,5 +1,7 @@
 # Compiles kernels into fatbins, and embeds those and the kernels' source in the library.
 
+include("${PROJECT_SOURCE_DIR}/src/module/embed.cmake")
+
 set(CULVERT_ARCHITECTURES "" CACHE STRING
     "GPUs to precompile for, such as 80;90. Empty means those at hand, or else 80;90")
 
@@ -61,6 +63,9 @@ function(culvert_embed_kernels)
         get_property(files GLOBAL PROPERTY culvert_kernel_files)
     endif()
 
+    set(code "#include \"algorithms/embedded.h\"\n")
+    set(rows "")
+    set(fatbins "")
     set(image 0)
     foreach(file IN LISTS files)
         get_property(instances GLOBAL PROPERTY culvert_kernel_instances_${image})
@@ -68,7 +73,8 @@ function(culvert_embed_kernels)
         foreach(instance IN LISTS instances)
             string(MAKE_C_IDENTIFIER "culi_${instance}" symbol)
             string(APPEND entries "CULI_KERNEL(${symbol}, ${instance})\n")
-            string(APPEND INSTANCES "    {\"${instance}\", \"${symbol}\", ${image}},\n")
+            string(APPEND rows "    {\"${instance}\", \"${symbol}\", "
+                "culi_image_${image}, &culi_image_${image}_size},\n")
         endforeach()
         string(MAKE_C_IDENTIFIER "${file}" stem)
         set(stem "${CMAKE_CURRENT_BINARY_DIR}/${stem}_${image}")
@@ -80,26 +86,15 @@ function(culvert_embed_kernels)
                 -o "${stem}.fatbin"
             DEPENDS "${stem}.cu" DEPFILE "${stem}.d" COMMENT "Compiling the kernels of ${file}"
             VERBATIM)
-        list(APPEND embedded "${stem}.fatbin")
-        string(APPEND FILES "EMBED(culi_image_${image}, \"${stem}.fatbin\")\n")
-        string(APPEND IMAGES "    {\"${file}\", culi_image_${image}, culi_image_${image}_end},\n")
+        list(APPEND fatbins "${stem}.fatbin")
+        culvert_append_file_bytes(code culi_image_${image} "${stem}.fatbin")
+        string(APPEND code "extern const size_t culi_image_${image}_size;\n")
         math(EXPR image "${image} + 1")
     endforeach()
+    string(APPEND code "const culi_precompiled culi_precompiled_kernels[] = {\n${rows}    {0}};\n")
+    culvert_add_embedding(culi_precompiled_kernels "${code}" ${fatbins})
+    target_include_directories(culi_precompiled_kernels PRIVATE "${PROJECT_SOURCE_DIR}/src")
 
-    file(GLOB_RECURSE sources RELATIVE "${root}" CONFIGURE_DEPENDS "${root}/*.cuh" "${root}/*.h")
-    foreach(source IN LISTS sources)
-        string(MAKE_C_IDENTIFIER "culi_source_${source}" symbol)
-        list(APPEND embedded "${root}/${source}")
-        string(APPEND FILES "EMBED(${symbol}, \"${root}/${source}\")\n")
-        string(APPEND SOURCES "    {\"${source}\", ${symbol}, ${symbol}_end},\n")
-    endforeach()
-
-    configure_file(embedded.c.in embedded.c @ONLY)
-    add_library(culvert_kernels OBJECT "${CMAKE_CURRENT_BINARY_DIR}/embedded.c")
-    set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/embedded.c" PROPERTIES
-        OBJECT_DEPENDS "${embedded}")
-    set_target_properties(culvert_kernels PROPERTIES C_VISIBILITY_PRESET hidden)
-    target_include_directories(culvert_kernels PRIVATE "${PROJECT_SOURCE_DIR}/src")
-    target_sources(culvert PRIVATE $<TARGET_OBJECTS:culvert_kernels>)
-    target_sources(culvert_static PRIVATE $<TARGET_OBJECTS:culvert_kernels>)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/*.cuh" "${root}/*.h")
+    culvert_embed_headers(culi_kernel_sources "${root}" ${sources})
 endfunction()

@@ -45,11 +45,25 @@ constexpr int resident_threads = 1024;
 template <class Kernel>
 constexpr int resident_blocks = cul::clamp(resident_threads / Kernel::threads, 1, Kernel::blocks);
 
-// Launches overlap the end of the kernel before, which hides most of their latency.
+template <class Kernel>
+CUL_FN auto prepare(const typename Kernel::arguments &arguments, int)
+    -> decltype(Kernel::prepare(arguments)) {
+    Kernel::prepare(arguments);
+}
+
+template <class Kernel>
+CUL_FN void prepare(const typename Kernel::arguments &, long) {}
+
+// Launches overlap the end of the kernel before, which hides most of their latency. A kernel's
+// `prepare`, if it has one, runs during that overlap: it may prefetch, but not read or write.
+// A kernel of one thread, such as a sleep, does not have the next one fill the GPU and wait.
 template <class Kernel>
 CUL_FN void enter(const typename Kernel::arguments &arguments, user_state state) {
+    prepare<Kernel>(arguments, 0);
     wait_for_previous_kernel();
-    allow_next_kernel();
+    if constexpr (Kernel::threads > 1) {
+        allow_next_kernel();
+    }
     Kernel::run(arguments, state);
 }
 

@@ -13,8 +13,7 @@ CUL_FN u64 read_index(const culi_indices &indices, u64 at) {
     if (indices.size == 8) {
         return pointer<const u64>(indices.address)[at];
     }
-    const u32 narrow = pointer<const u32>(indices.address)[at];
-    return indices.is_signed != 0 ? u64(i64(i32(narrow))) : narrow;
+    return pointer<const u32>(indices.address)[at];
 }
 
 CUL_FN void write_index(const culi_indices &indices, u64 at, u64 value) {

@@ -26,8 +26,7 @@ static inline bool culi_span_is_absent(cul_span span) {
 }
 
 static inline culi_indices culi_indices_of(const culi_array *array) {
-    return (culi_indices){array->address, array->size,
-                          array->type == CUL_I32 || array->type == CUL_I64};
+    return (culi_indices){array->address, array->size};
 }
 
 cul_status culi_check_same_type(const culi_array *one, const culi_array *other);

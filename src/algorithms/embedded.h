@@ -1,23 +1,20 @@
-/* The kernels' fatbins and source, which the build puts into the library. Each list ends with a
- * zeroed entry. */
+/* The kernels' fatbins and source, which kernels/embed.cmake puts into the library. */
 #ifndef CULVERT_ALGORITHMS_EMBEDDED_H
 #define CULVERT_ALGORITHMS_EMBEDDED_H
 
-/* A zero byte lies at `end`. */
-typedef struct culi_embedded_file {
-    const char *name;
-    const char *start;
-    const char *end;
-} culi_embedded_file;
+#include <culvert/compile.h>
 
 typedef struct culi_precompiled {
     const char *instance;
     const char *symbol;
-    int image;
+    const char *image;
+    const size_t *image_size;
 } culi_precompiled;
 
-extern const culi_embedded_file culi_kernel_images[];
-extern const culi_embedded_file culi_kernel_sources[];
+/* Ends with a zeroed entry. */
 extern const culi_precompiled culi_precompiled_kernels[];
+
+extern const cul_header culi_kernel_sources[];
+extern const size_t culi_kernel_sources_count;
 
 #endif

@@ -10,7 +10,8 @@
 
 /* Valid until the op ends. */
 typedef struct culi_instance {
-    const struct culi_loaded_instance *loaded;
+    const struct culi_function *function;
+    bool overlaps;
     const culi_users *users;
     /* Blocks in a cluster, for the next launches. Zero, as found, for no clusters. */
     unsigned cluster;

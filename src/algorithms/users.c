@@ -103,6 +103,7 @@ cul_status culi_users_source(const culi_users *users, const char *file, const ch
     const bool failed = ferror(out);
     if (fclose(out) != 0 || failed) {
         free(*source);
+        *source = NULL;
         return culi_fail(CUL_ERROR_OUT_OF_HOST_MEMORY, "no memory for a kernel's source");
     }
     return CUL_OK;

@@ -14,7 +14,8 @@ __global__ void __launch_bounds__(Threads) one_each() {
     Piece all;
     const Piece inclusive = scanner.inclusive_scan(mine, concatenate{}, count, &all);
     EXPECT(all.is(0, count - 1) && (t >= count || inclusive.is(0, t)));
-    const Piece before = scanner.exclusive_scan(mine, Piece::of(-3, -1), concatenate{}, count, &all);
+    const Piece before =
+        scanner.exclusive_scan(mine, Piece::of(-3, -1), concatenate{}, count, &all);
     EXPECT(all.is(-3, count - 1) && (t >= count || before.is(-3, t - 1)));
 }
 
@@ -68,7 +69,8 @@ void all(dim3 shape = Threads) {
     const int step = Threads < 100 ? 1 : 37;
     launch(tiles<stretch<u16>, Threads>, div_up(3 * Threads, step), shape, 0, step);
     launch(tiles<stretch<u64>, Threads>, div_up(3 * Threads, step), shape, 0, step);
-    launch(builtins<Threads>, 1, shape, 0, device_array<u32>(2 * Threads + 4), device_array<u64>(1));
+    launch(builtins<Threads>, 1, shape, 0, device_array<u32>(2 * Threads + 4),
+           device_array<u64>(1));
 }
 
 int main() {

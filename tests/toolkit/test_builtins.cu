@@ -52,7 +52,8 @@ __global__ void scalars() {
         EXPECT(divider(divisor).remainder(value) == value % divisor);
     }
     EXPECT(highest<i8>() == 127 && lowest<i16>() == -32768 && highest<u64>() == ~0ull);
-    EXPECT(highest<f16>().bits == 0x7c00 && lowest<bf16>().bits == 0xff80 && highest<f64>() > 1e308);
+    EXPECT(highest<f16>().bits == 0x7c00 && lowest<bf16>().bits == 0xff80 &&
+           highest<f64>() > 1e308);
     EXPECT(f16(1.5f).bits == 0x3e00 && f32(f16(2049.0f)) == 2048 && f32(f16(2051.0f)) == 2052);
     EXPECT(f32(bf16(257.0f)) == 256 && f32(bf16(259.0f)) == 260);
     EXPECT(copy_bits<u32>(u8(9)) == 9 && bit_cast<u32>(1.0f) == 0x3f800000);
@@ -184,6 +185,7 @@ __global__ void atomics(T *global) {
 
 __global__ void shared_memory(const u32 *source) {
     EXPECT(dynamic_shared_bytes() == 2048 && shared_address(dynamic_shared()) % 128 == 0);
+    bulk_prefetch(source, 1024);
     shared_arena arena;
     EXPECT(arena.take<u8>(3) == dynamic_shared());
     u32 *staged = reinterpret_cast<u32 *>(arena.take<uint4>(64));

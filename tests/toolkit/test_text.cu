@@ -6,7 +6,8 @@
 __global__ void strings() {
     const char *text = "one two one";
     EXPECT(cul::strlen(text) == 11 && cul::strnlen(text, 4) == 4 && cul::strlen("") == 0);
-    EXPECT(cul::strcmp("a", "ab") < 0 && cul::strcmp("\xe9", "z") > 0 && cul::strcmp("a", "a") == 0);
+    EXPECT(cul::strcmp("a", "ab") < 0 && cul::strcmp("\xe9", "z") > 0 &&
+           cul::strcmp("a", "a") == 0);
     EXPECT(cul::strncmp(text, "once", 2) == 0 && cul::strncmp(text, "once", 3) > 0);
     EXPECT(cul::memcmp("a\0b", "a\0c", 3) < 0 && cul::memcmp("a", "b", 0) == 0);
     EXPECT(cul::memchr(text, 'w', 6) == text + 5 && cul::memchr(text, 'w', 5) == nullptr);
@@ -32,7 +33,8 @@ __device__ bool prints(const char *wanted, const char *pattern, Arguments... arg
 
 __global__ void fixed_formats() {
     EXPECT(prints("100% x|  ab|a  |", "100%% %c|%4s|%-3.1s|", 'x', "ab", "ab"));
-    EXPECT(prints("0x1f (null)", "%p %s", reinterpret_cast<int *>(31), static_cast<char *>(nullptr)));
+    EXPECT(
+        prints("0x1f (null)", "%p %s", reinterpret_cast<int *>(31), static_cast<char *>(nullptr)));
     EXPECT(prints("ffffffff -1 255 1.5", "%x %d %d %g", -1, i8(-1), u8(255), f16(1.5f)));
     EXPECT(prints("%! %! %! %!", "%s %d %n %d", 1, 2.0, 3));
     EXPECT(prints("a%!", "a%"));
@@ -56,8 +58,20 @@ __global__ void run_cases(format_case *cases) {
 }
 
 static format_case random_case(uint64_t *seed) {
-    static const double specials[] = {0.0, -0.0, 0.5, 2.5, 0.125, 9.9999995, 99999.5, 1e-5, 0.0001,
-                                      5e-324, 1.7976931348623157e308, INFINITY, -INFINITY, NAN};
+    static const double specials[] = {0.0,
+                                      -0.0,
+                                      0.5,
+                                      2.5,
+                                      0.125,
+                                      9.9999995,
+                                      99999.5,
+                                      1e-5,
+                                      0.0001,
+                                      5e-324,
+                                      1.7976931348623157e308,
+                                      INFINITY,
+                                      -INFINITY,
+                                      NAN};
     static const char *const flags[] = {"", "", "-", "0", "+", " ", "#", "+0", "-#"};
     static const char *const precisions[] = {"", "", ".0", ".1", ".3", ".17", ".40"};
     const auto pick = [&](u64 count) { return test_random(seed) % count; };
@@ -69,7 +83,8 @@ static format_case random_case(uint64_t *seed) {
         std::memcpy(&c.bits, &value, sizeof value);
     }
     snprintf(c.pattern, sizeof c.pattern, "%%%s%s%s%s%c", flags[pick(9)], pick(2) == 0 ? "" : "14",
-             precisions[pick(7)], c.real ? "" : "ll", c.real ? "feEgGF"[pick(6)] : "diuoxX"[pick(6)]);
+             precisions[pick(7)], c.real ? "" : "ll",
+             c.real ? "feEgGF"[pick(6)] : "diuoxX"[pick(6)]);
     return c;
 }
 

@@ -48,6 +48,13 @@ CUL_FN void async_wait() {
 #endif
 }
 
+/** Asks the L2 cache to fetch a range of global memory. Before sm_90 it does nothing. */
+CUL_FN void bulk_prefetch([[maybe_unused]] const void *global, [[maybe_unused]] u32 bytes) {
+#if CUL_HAS_BULK_COPY
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" : : "l"(global), "r"(bytes));
+#endif
+}
+
 /** One bulk copy at a time, started by one thread and awaited by any. Declare it __shared__, and
  *  use it only where CUL_HAS_BULK_COPY is 1. */
 class bulk_loader {

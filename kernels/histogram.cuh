@@ -1,0 +1,288 @@
+// Histograms in one launch. Reads each sample once.
+//
+// Each multiprocessor counts in its shared memory and adds its counts to the output at the end.
+// Packing two counters into a word doubles the bins that fit; beyond that, counting is global.
+#ifndef CULVERT_KERNELS_HISTOGRAM_CUH
+#define CULVERT_KERNELS_HISTOGRAM_CUH
+
+#include "indices.cuh"
+#include "mail.cuh"
+
+namespace culi {
+
+// A binner gives each sample its bin, or a number that is not below `bins`.
+constexpr u32 no_bin = ~0u;
+
+// Fixed-point arithmetic with 128 binary places, rounded up by the host, gives the exact bin.
+template <class T>
+struct integer_bins {
+    using item = T;
+    const culi_histogram_arguments &a;
+
+    CUL_FN explicit integer_bins(const culi_histogram_arguments &arguments) : a(arguments) {}
+
+    CUL_FN u32 bin_of(T sample) const {
+        const T distance = T(sample - T(a.first));
+        const u32 low = u32(distance);
+        u32 sums[4];
+        u64 carry = 0;
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+            carry += u64(low) * a.slope.places[i] + a.offset.places[i];
+            sums[i] = u32(carry);
+            carry >>= 32;
+        }
+        u32 bin = u32(carry) + low * a.slope.whole + a.offset.whole;
+        if constexpr (sizeof(T) == 8) {
+            const u32 high = u32(distance >> 32);
+            carry = 0;
+#pragma unroll
+            for (int i = 0; i < 3; ++i) {
+                carry = (carry + u64(high) * a.slope.places[i] + sums[i + 1]) >> 32;
+            }
+            bin += u32(carry) + high * a.slope.places[3];
+        }
+        return distance <= T(a.extent) ? cul::min(bin, a.bins - 1) : no_bin;
+    }
+
+    template <int Size>
+    CUL_FN void find(u32 (&bins)[Size], const array<T, Size> &samples) const {
+#pragma unroll
+        for (int i = 0; i < Size; ++i) {
+            bins[i] = bin_of(samples[i]);
+        }
+    }
+};
+
+// The quotient in f64 can be off by one next to an edge; comparing the products settles it.
+CUL_FN u32 exact_bin(const culi_histogram_arguments &a, f64 sample) {
+    if (!(sample >= a.lower && (sample < a.upper || (a.include_upper != 0 && sample == a.upper)))) {
+        return no_bin;
+    }
+    const f64 distance = sample * a.shrink - a.lower * a.shrink;
+    const f64 nearest = rint(distance * a.scale);
+    const f64 scaled = distance * a.bins;
+    const f64 excess = fma(-nearest, a.width, scaled) + fma(distance, f64(a.bins), -scaled);
+    return cul::min(u32(nearest) - (excess < 0), a.bins - 1);
+}
+
+template <class T>
+struct float_bins {
+    using item = T;
+    const culi_histogram_arguments &a;
+
+    CUL_FN explicit float_bins(const culi_histogram_arguments &arguments) : a(arguments) {}
+
+    template <int Size>
+    CUL_FN void find(u32 (&bins)[Size], const array<T, Size> &samples) const {
+        // Adding this rounds to a whole number, and leaves that in the low bits.
+        constexpr f32 rounder = 12582912.0f;
+        bool sure = sizeof(T) <= 4;
+        if constexpr (sizeof(T) <= 4) {
+#pragma unroll
+            for (int i = 0; i < Size; ++i) {
+                const f32 estimate = fmaf(samples[i], a.quick_scale, a.quick_offset);
+                const f32 rounded = estimate + rounder;
+                bins[i] = bit_cast<u32>(rounded) - bit_cast<u32>(rounder);
+                sure &= fabsf(estimate - (rounded - rounder)) < a.quick_margin;
+            }
+        }
+        if (!sure) {
+#pragma unroll
+            for (int i = 0; i < Size; ++i) {
+                bins[i] = exact_bin(a, f64(samples[i]));
+            }
+        }
+    }
+};
+
+template <class T>
+struct edge_bins {
+    using item = T;
+    const culi_histogram_arguments &a;
+    extreme<T> order;
+    const T *edges;
+
+    // A barrier must follow.
+    CUL_FN explicit edge_bins(const culi_histogram_arguments &arguments)
+        : a(arguments), order(&a.sign_bit, nullptr), edges(reinterpret_cast<const T *>(a.edges)) {
+        if (a.shared_edges != 0) {
+            T *copy = reinterpret_cast<T *>(dynamic_shared() + a.shared_edges);
+            for (u32 i = threadIdx.x; i <= a.bins; i += blockDim.x) {
+                copy[i] = edges[i];
+            }
+            edges = copy;
+        }
+    }
+
+    template <int Size>
+    CUL_FN void find(u32 (&bins)[Size], const array<T, Size> &samples) const {
+#pragma unroll
+        for (int i = 0; i < Size; ++i) {
+            bins[i] = 0;
+        }
+#pragma unroll 1
+        for (u32 left = a.bins; left > 1; left -= left / 2) {
+#pragma unroll
+            for (int i = 0; i < Size; ++i) {
+                const u32 probe = bins[i] + left / 2;
+                bins[i] = order.lift(edges[probe]) <= order.lift(samples[i]) ? probe : bins[i];
+            }
+        }
+        const auto lower = order.lift(edges[0]);
+        const auto upper = order.lift(edges[a.bins]);
+#pragma unroll
+        for (int i = 0; i < Size; ++i) {
+            const auto x = order.lift(samples[i]);
+            const bool inside = x >= lower && (x < upper || (a.include_upper != 0 && x == upper));
+            bins[i] = inside ? bins[i] : no_bin;
+        }
+    }
+};
+
+template <class Binner>
+struct histogram {
+    using arguments = culi_histogram_arguments;
+    using item = typename Binner::item;
+    static constexpr int threads = CULI_HISTOGRAM_THREADS;
+    static constexpr int blocks = 1;
+    static constexpr int width = vector_size<item>;
+    static constexpr int in_flight = cul::min(16 / width, 4);
+
+    // The first block to start zeroes the output, and the others wait for that before they add.
+    CUL_FN static void await_output(const arguments &a) {
+        while (a.clear != 0 && load_acquire(pointer<u32>(a.counters) + output_ready) == 0) {
+            __nanosleep(100);
+        }
+    }
+
+    CUL_FN static void clear_output(const arguments &a) {
+        if (__syncthreads_or(threadIdx.x == 0 && count_block(a.counters, tickets_drawn) == 0)) {
+            for (u32 bin = threadIdx.x; bin < a.bins; bin += threads) {
+                write_index(a.counts, bin, 0);
+            }
+            __syncthreads();
+            if (threadIdx.x == 0) {
+                store_release(pointer<u32>(a.counters) + output_ready, 1);
+            }
+        }
+    }
+
+    // A 16-bit counter wrapped. The lower of a pair also carried into the upper.
+    __device__ __noinline__ static void settle_wrap(const arguments &a, u32 bin, u32 old) {
+        await_output(a);
+        add_to_index(a.counts, bin, 0x10000);
+        if (bin % 2 == 0 && bin + 1 < a.bins) {
+            add_to_index(a.counts, bin + 1, old == ~0u ? 0xffffull : ~0ull);
+        }
+    }
+
+    template <int Size>
+    CUL_FN static void count(const arguments &a, const Binner &binner,
+                             const array<item, Size> &samples) {
+        u32 *counters = dynamic_shared<u32>();
+        u32 bins[Size];
+        binner.find(bins, samples);
+        if (a.storage == CULI_COUNT_SHARED) {
+#pragma unroll
+            for (const u32 bin : bins) {
+                atomic_add(counters + cul::min(bin, a.bins), 1);
+            }
+        } else if (a.storage == CULI_COUNT_PACKED) {
+#pragma unroll
+            for (const u32 bin : bins) {
+                if (bin < a.bins) {
+                    const u32 shift = bin % 2 * 16;
+                    const u32 old = atomic_add(counters + bin / 2, 1u << shift);
+                    if (u16(old >> shift) == 0xffff) {
+                        settle_wrap(a, bin, old);
+                    }
+                }
+            }
+        } else {
+            // Neighbours in one bin add once, so that a dominant bin is no bottleneck.
+            u32 repeats = 1;
+#pragma unroll
+            for (int i = 0; i < Size; ++i) {
+                if (i + 1 < Size && bins[i] == bins[(i + 1) % Size]) {
+                    ++repeats;
+                } else {
+                    if (bins[i] < a.bins) {
+                        add_to_index(a.counts, bins[i], repeats);
+                    }
+                    repeats = 1;
+                }
+            }
+        }
+    }
+
+    CUL_FN static void count_all(const arguments &a, const Binner &binner) {
+        const item *samples = pointer<const item>(a.input.address);
+        const u64 head = cul::min(-a.input.address % 16 / sizeof(item), a.input.count);
+        const u64 vectors = (a.input.count - head) / width;
+        const u64 stride = u64(gridDim.x) * threads;
+        const u64 first = u64(blockIdx.x) * threads + threadIdx.x;
+        // Each register is refilled as soon as it is read, so the loads never pause.
+        vector<item, width> loaded[in_flight];
+        const auto refill = [&](int i, u64 at) {
+            if (at < vectors) {
+                loaded[i] = load_vector<width, cache::read_only>(samples + head + at * width);
+            }
+        };
+#pragma unroll
+        for (int i = 0; i < in_flight; ++i) {
+            refill(i, first + i * stride);
+        }
+#pragma unroll 1
+        for (u64 at = first; at < vectors;) {
+#pragma unroll
+            for (int i = 0; i < in_flight; ++i, at += stride) {
+                const vector<item, width> current = loaded[i];
+                refill(i, at + in_flight * stride);
+                if (at < vectors) {
+                    count(a, binner, current);
+                }
+            }
+        }
+        const u64 odd = first < head ? first : first + vectors * width;
+        if (odd < a.input.count) {
+            count(a, binner, array<item, 1>{samples[odd]});
+        }
+    }
+
+    CUL_FN static void run(const arguments &a, user_state) {
+        u32 *counters = dynamic_shared<u32>();
+        const bool packed = a.storage == CULI_COUNT_PACKED;
+        const u32 shared_bins = a.storage == CULI_COUNT_GLOBAL ? 0 : a.bins;
+        for (u32 i = threadIdx.x; i < (packed ? div_up(shared_bins, 2) : shared_bins);
+             i += threads) {
+            counters[i] = 0;
+        }
+        const Binner binner(a);
+        if (a.clear != 0) {
+            clear_output(a);
+        } else {
+            __syncthreads();
+        }
+        count_all(a, binner);
+        if (threadIdx.x == 0) {
+            await_output(a);
+        }
+        __syncthreads();
+        const bool last = threadIdx.x == 0 && a.clear != 0 &&
+                          count_block(a.counters, blocks_done) + 1 == gridDim.x;
+        for (u32 bin = threadIdx.x; bin < shared_bins; bin += threads) {
+            const u32 total = packed ? u16(counters[bin / 2] >> bin % 2 * 16) : counters[bin];
+            if (total != 0) {
+                add_to_index(a.counts, bin, total);
+            }
+        }
+        if (last) {
+            store_relaxed(pointer<u32>(a.counters) + output_ready, 0);
+        }
+    }
+};
+
+} // namespace culi
+
+#endif

@@ -1,0 +1,266 @@
+// Where elements come from, memory or an expression, and how a tile of them reaches shared memory
+// and leaves it. Tiles are cut by index, never by address, so alignment changes no result.
+#ifndef CULVERT_KERNELS_INPUTS_CUH
+#define CULVERT_KERNELS_INPUTS_CUH
+
+#include "arguments.h"
+#include "user.cuh"
+
+#include <culvert/device/async_copy.cuh>
+#include <culvert/device/index.cuh>
+#include <culvert/device/memory.cuh>
+
+namespace culi {
+
+// Tickets mostly follow the order of the blocks, so some block is about to load the tile with this
+// block's number. Prefetching it hides the wait for the ticket.
+CUL_FN void prefetch_tile(const culi_input &input, u32 capacity) {
+    if (threadIdx.x == warp_size && input.address != 0) {
+        const u64 first = u64(blockIdx.x) * capacity;
+        const u64 last = cul::min(first + capacity, input.count);
+        const u64 begin = round_up(input.address + first * input.stored_size, 16);
+        const u64 end = round_down(input.address + last * input.stored_size, 16);
+        if (begin < end) {
+            bulk_prefetch(pointer<const u8>(begin), u32(end - begin));
+        }
+    }
+}
+
+// Copies between any two addresses, a word at a time, with `threads` threads (at least 16).
+template <u32 Batch>
+CUL_FN void move_bytes(u8 *target, const u8 *source, u32 bytes, u32 rank, u32 threads) {
+    const u32 head = cul::min(u32(-reinterpret_cast<u64>(target) % 4), bytes);
+    const u32 skew = u32(reinterpret_cast<u64>(source + head) % 4);
+    // A skewed word is cut from two, and the second must not reach past the source.
+    const u32 words = (cul::max(bytes - head, -skew % 4) - -skew % 4) / 4;
+    const u32 *from = reinterpret_cast<const u32 *>(source + head - skew);
+    u32 *to = reinterpret_cast<u32 *>(target + head);
+#pragma unroll 1
+    for (u32 first = rank; first < words; first += Batch * threads) {
+        u32 low[Batch];
+        u32 high[Batch];
+#pragma unroll
+        for (u32 i = 0; i < Batch; ++i) {
+            const u32 at = first + i * threads;
+            low[i] = at < words ? from[at] : 0;
+            high[i] = at < words && skew != 0 ? from[at + 1] : 0;
+        }
+#pragma unroll
+        for (u32 i = 0; i < Batch; ++i) {
+            if (first + i * threads < words) {
+                to[first + i * threads] = funnel_right(low[i], high[i], 8 * skew);
+            }
+        }
+    }
+    const u32 at = rank < head ? rank : rank + 4 * words;
+    if (at < bytes) {
+        target[at] = source[at];
+    }
+}
+
+// Copies a warp's part of a tile out of shared memory.
+CUL_FN void warp_unstage(void *global, const void *shared, u32 bytes) {
+    if (is_aligned(global, 16) && bytes % 16 == 0) {
+
+#pragma unroll 3
+        for (u32 i = lane_index(); i < bytes / 16; i += warp_size) {
+            store(static_cast<uint4 *>(global) + i, static_cast<const uint4 *>(shared)[i]);
+        }
+    } else {
+        move_bytes<1>(static_cast<u8 *>(global), static_cast<const u8 *>(shared), bytes,
+                      lane_index(), warp_size);
+    }
+}
+
+// Brings bytes into shared memory without holding registers, where the address allows.
+class stager {
+    bulk_loader *loader;
+    u32 bulk_copies = 0;
+
+  public:
+    // A barrier must follow.
+    CUL_FN explicit stager(bulk_loader *shared_loader) : loader(shared_loader) {
+#if CUL_HAS_BULK_COPY
+        if (threadIdx.x == 0) {
+            loader->init();
+        }
+#endif
+    }
+
+    CUL_FN void start(void *shared, const void *global, u32 bytes) {
+        u8 *target = static_cast<u8 *>(shared);
+        const u8 *source = static_cast<const u8 *>(global);
+        if (!is_aligned(source, 16)) {
+            move_bytes<6>(target, source, bytes, threadIdx.x, blockDim.x);
+            return;
+        }
+        const u32 body = round_down(bytes, 16);
+#if CUL_HAS_BULK_COPY
+        if (body > 0) {
+            if (threadIdx.x == 0) {
+                loader->start(target, source, body);
+            }
+            ++bulk_copies;
+        }
+#else
+        for (u32 at = 16 * threadIdx.x; at < body; at += 16 * blockDim.x) {
+            async_copy(target + at, source + at);
+        }
+        async_commit();
+#endif
+        if (body + threadIdx.x < bytes) {
+            target[body + threadIdx.x] = source[body + threadIdx.x];
+        }
+    }
+
+    // A barrier must follow.
+    CUL_FN void wait() {
+#if CUL_HAS_BULK_COPY
+        if (bulk_copies > 0) {
+            loader->wait(bulk_copies - 1);
+        }
+#else
+        async_wait();
+#endif
+    }
+};
+
+// Writes `convert(read(i))` to each tile[i], with several reads in flight.
+template <class T, class Read, class Convert>
+CUL_FN void stage_each(T *tile, u32 count, Read read, Convert convert) {
+    constexpr u32 batch = sizeof(read(0)) <= 4 ? 9 : sizeof(read(0)) <= 8 ? 6 : 1;
+#pragma unroll 1
+    for (u32 first = threadIdx.x; first < count; first += batch * blockDim.x) {
+        decltype(read(0)) held[batch];
+#pragma unroll
+        for (u32 i = 0; i < batch; ++i) {
+            held[i] = read(cul::min(first + i * blockDim.x, count - 1));
+        }
+#pragma unroll
+        for (u32 i = 0; i < batch; ++i) {
+            if (first + i * blockDim.x < count) {
+                tile[first + i * blockDim.x] = convert(held[i]);
+            }
+        }
+    }
+}
+
+template <class T>
+struct stored {
+    using item = T;
+    const culi_input &input;
+
+    CUL_FN stored(const culi_input &arguments, user_state) : input(arguments) {}
+    CUL_FN const T *data() const {
+        return pointer<const T>(input.address);
+    }
+    CUL_FN T operator[](u64 index) const {
+        return data()[index];
+    }
+
+    template <int Size>
+    CUL_FN bool has_vectors() const {
+        return is_aligned(data(), alignof(vector<T, Size>));
+    }
+
+    // Unless Aligned, narrow elements are cut from whole words, up to 3 bytes past the last.
+    template <int Size, bool Aligned>
+    CUL_FN vector<T, Size> read(u64 index) const {
+        if constexpr (Aligned) {
+            return load_vector<Size>(data() + index);
+        } else if constexpr (sizeof(T) <= 2) {
+            const u32 skew = u32(input.address % 4);
+            const u32 *words = pointer<const u32>(input.address - skew + index * sizeof(T));
+            array<u32, Size * sizeof(T) / 4> cut;
+#pragma unroll
+            for (int i = 0; i < cut.size(); ++i) {
+                cut[i] = funnel_right(words[i], words[i + (skew != 0)], 8 * skew);
+            }
+            return bit_cast<vector<T, Size>>(cut);
+        } else {
+            return bit_cast<vector<T, Size>>(
+                *reinterpret_cast<const array<T, Size> *>(data() + index));
+        }
+    }
+
+    CUL_FN void stage(stager &mover, T *tile, u64 first, u32 count) const {
+        mover.start(tile, data() + first, count * u32(sizeof(T)));
+    }
+};
+
+// Stored elements that may be narrower than T. Widening them on their way into the tile saves a
+// kernel for every pair of types.
+template <class T>
+struct widened : stored<T> {
+    using stored<T>::stored;
+
+    CUL_FN static void widen(T *tile, const u8 *source, u32 count, u32 size, bool variant) {
+        const auto read = [=](u32 i) -> u32 {
+            if (sizeof(T) > 4 && size == 4) {
+                return reinterpret_cast<const u32 *>(source)[i];
+            }
+            return is_float<T> || size == 2 ? reinterpret_cast<const u16 *>(source)[i] : source[i];
+        };
+        stage_each(tile, count, read, [=](u32 bits) {
+            if constexpr (is_float<T>) {
+                return T(size == 4 || variant ? bit_cast<f32>(bits << (32 - 8 * size))
+                                              : f32(bit_cast<f16>(u16(bits))));
+            } else {
+                const T sign = T(T(variant) << (8 * size - 1));
+                return T((bits ^ sign) - sign);
+            }
+        });
+    }
+
+    CUL_FN void stage(stager &mover, T *tile, u64 first, u32 count) const {
+        const culi_input &input = this->input;
+        if (input.stored_size == sizeof(T)) {
+            stored<T>::stage(mover, tile, first, count);
+        } else {
+            widen(tile, pointer<const u8>(input.address) + first * input.stored_size, count,
+                  input.stored_size, input.variant != 0);
+        }
+    }
+};
+
+// Elements of type From that the user's expression gives, as T.
+template <class T, class From, class User>
+struct computed {
+    using item = T;
+    user_state state;
+
+    CUL_FN computed(const culi_input &, user_state states) : state(states) {}
+
+    CUL_FN T operator[](u64 index) const {
+        const From value = User::template call<From>(state, element_index{index});
+        if constexpr (sizeof(From) == sizeof(T)) {
+            return bit_cast<T>(value);
+        } else {
+            return T(value);
+        }
+    }
+
+    template <int Size>
+    CUL_FN bool has_vectors() const {
+        return true;
+    }
+
+    template <int Size, bool>
+    CUL_FN vector<T, Size> read(u64 index) const {
+        vector<T, Size> items;
+#pragma unroll
+        for (int i = 0; i < Size; ++i) {
+            items[i] = (*this)[index + i];
+        }
+        return items;
+    }
+
+    CUL_FN void stage(stager &, T *tile, u64 first, u32 count) const {
+        stage_each(
+            tile, count, [&](u32 i) { return (*this)[first + i]; }, [](const T &x) { return x; });
+    }
+};
+
+} // namespace culi
+
+#endif

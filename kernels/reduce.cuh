@@ -1,0 +1,295 @@
+// Reduce, argmin and argmax in one launch. Reads each element once.
+//
+// Each warp folds one stretch of the input. Blocks post their totals, and the block that started
+// last collects them in order: nobody fences, and only one trip to memory follows the reading.
+#ifndef CULVERT_KERNELS_REDUCE_CUH
+#define CULVERT_KERNELS_REDUCE_CUH
+
+#include "indices.cuh"
+#include "inputs.cuh"
+#include "mail.cuh"
+
+namespace culi {
+
+// A reducer turns a few neighbouring items into a value, combines values, and has the first warp
+// write the result.
+template <class Fold>
+struct total_of : Fold {
+    using Fold::Fold;
+
+    template <int Size>
+    CUL_FN auto take(const array<typename Fold::item, Size> &items, u64) const {
+        return fold_items<Fold>(*this, items);
+    }
+
+    template <class Input>
+    CUL_FN void finish(const culi_reduce_arguments &arguments, const Input &,
+                       const typename Fold::value &total) const {
+        if (threadIdx.x == 0) {
+            *pointer<typename Fold::item>(arguments.output) =
+                this->lower(from_initial<Fold>(*this, arguments.fold, total));
+        }
+    }
+};
+
+// Sums into 64 bits, and writes as many as the output has. Signed items are made unsigned by
+// flipping their sign bit, masks[0], and that bias is taken off at the end.
+template <class T>
+struct integer_sum : plus {
+    using item = T;
+    using value = u64;
+    static constexpr bool is_builtin = true;
+    T bias;
+
+    CUL_FN integer_sum(const u64 *masks, user_state) : bias(T(masks[0])) {}
+
+    template <int Size>
+    CUL_FN u64 take(const array<T, Size> &items, u64) const {
+        conditional<sizeof(T) < 4, u32, u64> total = 0;
+        if constexpr (sizeof(T) == 1 && Size % 4 == 0) {
+#pragma unroll
+            for (const u32 word : bit_cast<array<u32, Size / 4>>(items)) {
+                total = __dp4a(word ^ bias * 0x01010101u, 0x01010101u, total);
+            }
+        } else {
+#pragma unroll
+            for (const T x : items) {
+                total += T(x ^ bias);
+            }
+        }
+        return total;
+    }
+
+    template <class Input>
+    CUL_FN void finish(const culi_reduce_arguments &arguments, const Input &, u64 total) const {
+        total += arguments.fold.initial[0] - arguments.input.count * bias;
+        if (threadIdx.x < arguments.output_size) {
+            pointer<u8>(arguments.output)[threadIdx.x] = u8(total >> 8 * threadIdx.x);
+        }
+    }
+};
+
+// Sums in Wide, and writes a T or a Wide.
+template <class T, class Wide>
+struct float_sum : plus {
+    using item = T;
+    using value = Wide;
+    static constexpr bool is_builtin = true;
+
+    CUL_FN float_sum(const u64 *, user_state) {}
+    CUL_FN Wide lift(T x) const {
+        return Wide(x);
+    }
+
+    template <int Size>
+    CUL_FN Wide take(const array<T, Size> &items, u64) const {
+        return fold_items(*this, items);
+    }
+
+    template <class Output>
+    CUL_FN static void write(const culi_reduce_arguments &arguments, Wide total) {
+        const Wide initial = Wide(initial_of<Output>(arguments.fold));
+        *pointer<Output>(arguments.output) =
+            Output(arguments.fold.has_initial != 0 ? initial + total : total);
+    }
+
+    template <class Input>
+    CUL_FN void finish(const culi_reduce_arguments &arguments, const Input &, Wide total) const {
+        if (threadIdx.x == 0 && arguments.output_size == sizeof(Wide)) {
+            write<Wide>(arguments, total);
+        } else if (threadIdx.x == 0) {
+            write<T>(arguments, total);
+        }
+    }
+};
+
+// Tracks only which vector holds the first extreme, and looks inside that one at the end.
+template <class T>
+struct arg_extreme {
+    using item = T;
+    using key_type = typename extreme<T>::value;
+    struct value {
+        key_type key;
+        u32 index[2];
+    };
+    static constexpr bool is_builtin = true;
+    extreme<T> fold;
+
+    CUL_FN arg_extreme(const u64 *masks, user_state state) : fold(masks, state) {}
+
+    CUL_FN static bool beats(key_type a, key_type b) {
+        return !(a >= b) && !is_nan(b);
+    }
+
+    CUL_FN value operator()(const value &a, const value &b) const {
+        const bool earlier = bit_cast<u64>(b.index) < bit_cast<u64>(a.index);
+        return (earlier ? !beats(a.key, b.key) : beats(b.key, a.key)) ? b : a;
+    }
+
+    template <int Size>
+    CUL_FN value take(const array<T, Size> &items, u64 index) const {
+        return {fold_items(fold, items), {u32(index), u32(index >> 32)}};
+    }
+
+    template <class Input>
+    CUL_FN void finish(const culi_reduce_arguments &arguments, const Input &input,
+                       const value &best) const {
+        const u64 index = cul::min(bit_cast<u64>(best.index) + threadIdx.x % vector_size<T>,
+                                   arguments.input.count - 1);
+        const T candidate = input[index];
+        if (warp_is_leader(warp_ballot(!beats(best.key, fold.lift(candidate))))) {
+            write_index(arguments.index, 0, index);
+            if (arguments.output != 0) {
+                *pointer<T>(arguments.output) = candidate;
+            }
+        }
+    }
+};
+
+template <class Reducer, class Input = stored<typename Reducer::item>>
+struct reduce {
+    using arguments = culi_reduce_arguments;
+    using item = typename Reducer::item;
+    using value = typename Reducer::value;
+    using join_type = joiner<Reducer>;
+    static constexpr int threads = CULI_THREADS;
+    static constexpr int blocks = sizeof(item) <= 8 ? 4 : 1;
+    static constexpr int warps = threads / warp_size;
+    static constexpr int per_step = CULI_REDUCE_ITEMS(int(sizeof(item)));
+    // Where order matters each row costs a round of shuffles, so rows are twice as long.
+    static constexpr int width = vector_size<item> * (Reducer::is_builtin ? 1 : 2);
+    static constexpr int rows = per_step / width;
+
+    // One row's values after the earlier rows'. Where order matters only lane 0 has the result.
+    CUL_FN static partial<value> add_row(const partial<value> &total, const value &mine, int lanes,
+                                         const join_type &join) {
+        if constexpr (Reducer::is_builtin) {
+            return join(total, {mine, lane_index() < lanes ? open : nothing});
+        } else {
+            const value row =
+                lanes == warp_size ? warp_reduce(mine, join.op) : warp_reduce(mine, join.op, lanes);
+            return join(total, {row, lane_index() == 0 && lanes > 0 ? open : nothing});
+        }
+    }
+
+    // Folds the vectors of one step, of which `left` or all exist.
+    template <bool Aligned, bool Whole>
+    CUL_FN static void step(partial<value> &total, const Input &input, u64 first, int left,
+                            const join_type &join) {
+        const int lane = lane_index();
+        vector<item, width> loaded[rows];
+#pragma unroll
+        for (int row = 0; row < rows; ++row) {
+            const int at =
+                Whole ? row * warp_size + lane : cul::min(row * warp_size + lane, left - 1);
+            loaded[row] = input.template read<width, Aligned>(first + at * width);
+        }
+#pragma unroll
+        for (int row = 0; row < rows; ++row) {
+            const value mine = join.op.take(loaded[row], first + (row * warp_size + lane) * width);
+            total = add_row(total, mine,
+                            Whole ? warp_size : clamp(left - row * warp_size, 0, warp_size), join);
+        }
+    }
+
+    CUL_FN static partial<value> fold_stretch(const arguments &a, const Input &input,
+                                              const join_type &join) {
+        constexpr u64 stride = warp_size * per_step;
+        // Reading narrow items at an odd address touches up to three more bytes.
+        constexpr u64 slack = sizeof(item) <= 2 ? 3 : 0;
+        const u64 body = round_down(cul::max(a.input.count, slack) - slack, width);
+        const u64 warp = u64(blockIdx.x) * warps + threadIdx.x / warp_size;
+        // Memory is fastest when the whole grid moves through it together, if order allows that.
+        const u64 hop = Reducer::is_builtin ? stride * warps * gridDim.x : stride;
+        u64 at = warp * stride * (Reducer::is_builtin ? 1 : a.steps);
+        const u64 end = cul::min(at + a.steps * hop, body);
+        partial<value> total = {};
+        if (input.template has_vectors<width>()) {
+#pragma unroll 1
+            for (; at + stride <= end; at += hop) {
+                step<true, true>(total, input, at, 0, join);
+            }
+        }
+#pragma unroll 1
+        for (; at < end; at += hop) {
+            step<false, false>(total, input, at, int(cul::min(end - at, stride) / width), join);
+        }
+        if (warp + 1 == u64(gridDim.x) * warps) {
+#pragma unroll 1
+            for (at = body; at < a.input.count; at += warp_size) {
+                const int lanes = int(cul::min(a.input.count - at, warp_size));
+                const u64 index = at + cul::min(lane_index(), lanes - 1);
+                total =
+                    add_row(total, join.op.take(array<item, 1>{input[index]}, index), lanes, join);
+            }
+        }
+        return total;
+    }
+
+    // Each thread of the collecting block takes a run of the boxes.
+    CUL_FN static partial<value> collect(const culi_mail &mail, const join_type &join) {
+        constexpr u32 batch = sizeof(value) <= 8 ? 4 : sizeof(value) <= 16 ? 2 : 1;
+        const u32 run = div_up(gridDim.x, threads);
+        const u32 end = cul::min((threadIdx.x + 1) * run, gridDim.x);
+        partial<value> total = {};
+#pragma unroll 1
+        for (u32 first = threadIdx.x * run; first < end; first += batch) {
+            mailbox<value> boxes[batch];
+#pragma unroll
+            for (u32 i = 0; i < batch; ++i) {
+                boxes[i].box = pointer<u64>(mail.boxes) +
+                               u64(cul::min(first + i, end - 1)) * mailbox<value>::size;
+                boxes[i].peek();
+            }
+#pragma unroll
+            for (u32 i = 0; i < batch; ++i) {
+                if (first + i < end) {
+                    total = join(total, boxes[i].await());
+                }
+            }
+        }
+        return total;
+    }
+
+    CUL_FN static void run(const arguments &a, user_state state) {
+        __shared__ shared_array<partial<value>, warps> totals[2];
+        const join_type join = {Reducer(a.fold.masks, state)};
+        const Input input(a.input, state);
+        const u32 ticket = threadIdx.x == 0 ? count_block(a.mail.counters, tickets_drawn) : 0;
+        partial<value> total = fold_stretch(a, input, join);
+        // Twice at most: for this block's own total, and for everyone's.
+#pragma unroll 1
+        for (int round = 0;; ++round) {
+            total = warp_reduce(total, join);
+            if (lane_index() == 0) {
+                totals[round][threadIdx.x / warp_size] = total;
+            }
+            const bool collects = __syncthreads_or(threadIdx.x == 0 && ticket + 1 == gridDim.x);
+            if (threadIdx.x < warps) {
+                total = warp_reduce<warps>(totals[round][threadIdx.x], join);
+            }
+            if (round == 1 || gridDim.x == 1) {
+                break;
+            }
+            if (threadIdx.x == 0) {
+                mailbox<value>{pointer<u64>(a.mail.boxes) + u64(blockIdx.x) * mailbox<value>::size}
+                    .post(total);
+            }
+            if (!collects) {
+                return;
+            }
+            __syncwarp();
+            total = collect(a.mail, join);
+        }
+        for (u32 i = threadIdx.x; i < u32(a.mail.words_to_clear); i += threads) {
+            store_relaxed(pointer<u64>(a.mail.boxes) + i, 0);
+        }
+        if (threadIdx.x < warp_size) {
+            join.op.finish(a, input, shuffle(total.value, 0));
+        }
+    }
+};
+
+} // namespace culi
+
+#endif

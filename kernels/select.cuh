@@ -1,0 +1,258 @@
+// Select, partition, unique and the heads of runs, in one pass. Reads each element once and writes
+// those that are wanted.
+//
+// A warp takes its part of the tile a row of 32 at a time and keeps one ballot per row. Once the
+// look-back has said where its output begins, the ballots give each element its place. A tile
+// writes only after all before it have been read, so the output may be the input.
+#ifndef CULVERT_KERNELS_SELECT_CUH
+#define CULVERT_KERNELS_SELECT_CUH
+
+#include "indices.cuh"
+#include "inputs.cuh"
+#include "mail.cuh"
+
+namespace culi {
+
+// A chooser calls `vote` with a test of (item, its place in the tile).
+template <class T>
+struct builtin_choice {
+    using bits = unsigned_of<sizeof(T)>;
+    static constexpr bits magnitude = low_bits<bits>(bit_count<bits> - 1);
+
+    // As in sorting, the zeros are one value and so are all NaNs.
+    CUL_FN static bool same(const T &a, const T &b, u64 infinity) {
+        if constexpr (is_integer<T>) {
+            const bits larger = cul::max(bits(a & magnitude), b & magnitude);
+            const bits smaller = cul::min(bits(a & magnitude), b & magnitude);
+            return a == b || (infinity != 0 && (larger == 0 || smaller > bits(infinity)));
+        } else {
+            using words = array<unsigned_of<cul::min(int(alignof(T)), 8)>,
+                                int(sizeof(T) / cul::min(alignof(T), 8))>;
+            const auto left = bit_cast<words>(a);
+            const auto right = bit_cast<words>(b);
+            bool equal = true;
+#pragma unroll
+            for (int i = 0; i < words::size(); ++i) {
+                equal &= left[i] == right[i];
+            }
+            return equal;
+        }
+    }
+
+    template <class Vote>
+    CUL_FN static u32 choose(const culi_select_arguments &a, user_state, const T *tile,
+                             const u8 *flags, int input_start, Vote vote) {
+        if constexpr (is_integer<T>) {
+            if (a.keep == CULI_KEEP_IN_RANGE) {
+                // Flipping a negative float's magnitude makes floats order like signed integers.
+                const T flip = a.infinity != 0 ? magnitude : 0;
+                return vote([&](int at) {
+                    const T x = tile[at];
+                    const T key = x ^ (T(0 - (x >> (bit_count<T> - 1))) & flip);
+                    return (T(key - T(a.low)) <= T(a.extent)) != (a.invert != 0);
+                });
+            }
+        }
+        if (a.keep == CULI_KEEP_FLAGGED) {
+            return vote([&](int at) { return flags[at] != 0; });
+        }
+        return vote(
+            [&](int at) { return at == input_start || !same(tile[at - 1], tile[at], a.infinity); });
+    }
+};
+
+template <class T, class User>
+struct predicate_choice {
+    template <class Vote>
+    CUL_FN static u32 choose(const culi_select_arguments &, user_state state, const T *tile,
+                             const u8 *, int, Vote vote) {
+        return vote([&](int at) { return user_test<User>{state}(tile[at]); });
+    }
+};
+
+template <class T, class User>
+struct equality_choice {
+    template <class Vote>
+    CUL_FN static u32 choose(const culi_select_arguments &, user_state state, const T *tile,
+                             const u8 *, int input_start, Vote vote) {
+        return vote([&](int at) {
+            return at == input_start || !user_test<User>{state}(tile[at - 1], tile[at]);
+        });
+    }
+};
+
+template <class T, class Choice = builtin_choice<T>, class Input = stored<T>>
+struct select {
+    using arguments = culi_select_arguments;
+    static constexpr int threads = CULI_TILE_THREADS(sizeof(T));
+    static constexpr int blocks = sizeof(T) <= 8 ? 4 : 1;
+
+    static constexpr int batch = CULI_SELECT_BATCH(sizeof(T));
+
+    struct alignas(8) row {
+        u32 ballot;
+        // How many the warp keeps in earlier rows.
+        u32 before;
+    };
+
+    // A warp's part of the tile. It has room for a whole number of batches of rows.
+    struct part {
+        row *rows;
+        int first;
+        int count;
+
+        CUL_FN int row_count() const {
+            return div_up(u32(count), batch * warp_size) * batch;
+        }
+
+        // Fills in the rows, and returns how many the warp keeps. Lane i holds row i of each 32.
+        template <class Test>
+        CUL_FN u32 vote(Test test) const {
+            const int lane = lane_index();
+            u32 total = 0;
+#pragma unroll 1
+            for (int base = 0; base < count; base += warp_size * warp_size) {
+                const int left = cul::min(count - base, warp_size * warp_size);
+                const int mine = first + base + lane;
+                u32 ballot = 0;
+                int at = 0;
+#pragma unroll 2
+                for (; at + batch <= left / warp_size; at += batch) {
+#pragma unroll
+                    for (int i = 0; i < batch; ++i) {
+                        const u32 votes =
+                            __ballot_sync(all_lanes, test(mine + (at + i) * warp_size));
+                        ballot = lane - at == i ? votes : ballot;
+                    }
+                }
+#pragma unroll 1
+                for (; at * warp_size < left; ++at) {
+                    const u32 votes = __ballot_sync(all_lanes, at * warp_size + lane < left &&
+                                                                   test(mine + at * warp_size));
+                    ballot = lane == at ? votes : ballot;
+                }
+                const u32 before = warp_exclusive_scan(u32(popcount(ballot)), total, plus{});
+                if (base / warp_size + lane < row_count()) {
+                    rows[base / warp_size + lane] = {ballot, before};
+                }
+                total = shuffle(before + popcount(ballot), warp_size - 1);
+            }
+            return total;
+        }
+
+        // Writes `read(at)` of each kept (or else rejected) item to an array, from element
+        // `skipped`.
+        template <bool Kept, class Read>
+        CUL_FN void emit(u64 address, u64 skipped, u32 room, Read read) const {
+            using Out = decltype(read(0));
+            if (room == 0) {
+                return;
+            }
+            // The shuffle keeps the compiler from working this address out again for each row.
+            Out *target = pointer<Out>(shuffle(address + skipped * sizeof(Out), 0));
+            const u32 below = lanes_below();
+            const u32 own = lane_bit();
+#pragma unroll 2
+            for (int at = 0; at < row_count(); at += batch) {
+                const auto votes = load_vector<batch>(rows + at);
+                Out items[batch];
+#pragma unroll
+                for (int i = 0; i < batch; ++i) {
+                    items[i] = read(first + lane_index() + (at + i) * warp_size);
+                }
+
+#pragma unroll
+                for (int i = 0; i < batch; ++i) {
+                    const u32 kept = votes[i].before + popcount(votes[i].ballot & below);
+                    const u32 place = Kept ? kept : (at + i) * warp_size + lane_index() - kept;
+                    if ((((votes[i].ballot & own) != 0) == Kept) & (place < room)) {
+                        store<cache::streaming>(target + place, items[i]);
+                    }
+                }
+            }
+        }
+    };
+
+    CUL_FN static void prepare(const arguments &a) {
+        prefetch_tile(a.input, a.items_per_thread * threads);
+    }
+
+    CUL_FN static u32 room_for(u32 wanted, u64 first, u64 room) {
+        return u32(cul::min(room - cul::min(first, room), wanted));
+    }
+
+    CUL_FN static void run(const arguments &a, user_state state) {
+        __shared__ look_back<tally, threads> tree;
+        __shared__ bulk_loader loaders[2];
+        const u32 capacity = a.items_per_thread * threads;
+        // The item before the tile comes first. The bulk copy is fastest to a multiple of 128.
+        T *tile = reinterpret_cast<T *>(dynamic_shared() + CULI_MAX_ELEMENT);
+        row *rows = reinterpret_cast<row *>(tile + capacity);
+        u8 *flags = reinterpret_cast<u8 *>(rows + capacity / warp_size);
+        stager mover(&loaders[0]);
+        stager flag_mover(&loaders[1]);
+        const Input input(a.input, state);
+
+        const u32 index = tree.draw_tile(a.mail);
+        const u64 start = u64(index) * capacity;
+        const int count = int(cul::min(a.input.count - start, capacity));
+        input.stage(mover, tile, start, count);
+        if (a.keep == CULI_KEEP_FLAGGED) {
+            flag_mover.start(flags, pointer<const u8>(a.flags) + start, count);
+            flag_mover.wait();
+        } else if (a.keep == CULI_KEEP_RUN_HEADS && index > 0 && threadIdx.x == 0) {
+            tile[-1] = input[start - 1];
+        }
+        mover.wait();
+        __syncthreads();
+
+        const int first = shuffle(int(threadIdx.x * a.items_per_thread), 0);
+        const part mine = {rows + first / warp_size, first,
+                           clamp(count - first, 0, int(warp_size * a.items_per_thread))};
+        const u32 kept = Choice::choose(a, state, tile, flags, index == 0 ? 0 : -1,
+                                        [&](auto test) { return mine.vote(test); });
+        const auto earlier = tree.before_warp(a.mail, index, {tally(kept), open}, joiner<plus>{});
+        const mail_sweeper sweeper(a.mail);
+        const u64 before = earlier.kind == nothing ? 0 : u64(earlier.value);
+
+        const auto item_at = [&](int at) { return tile[at]; };
+
+        const u64 rejected_before = start + first - before;
+        mine.template emit<true>(a.kept, before, room_for(kept, before, a.kept_room), item_at);
+        mine.template emit<false>(a.rejected, rejected_before,
+                                  room_for(mine.count - kept, rejected_before, a.rejected_room),
+                                  item_at);
+        const u32 position_room = room_for(kept, before, a.position_room);
+        if (a.positions.size == 8) {
+            mine.template emit<true>(a.positions.address, before, position_room,
+                                     [&](int at) { return start + at; });
+        } else {
+            mine.template emit<true>(a.positions.address, before, position_room,
+                                     [&](int at) { return u32(start) + at; });
+        }
+        if (index + 1 == gridDim.x && threadIdx.x == threads - 1) {
+            write_index(a.kept_count, 0, before + kept);
+            if (a.close_positions != 0 && before + kept < a.position_room) {
+                write_index(a.positions, before + kept, a.input.count);
+            }
+        }
+        sweeper.finish(a.mail);
+    }
+};
+
+// Turns the starts of runs into their lengths.
+struct run_lengths {
+    using arguments = culi_run_lengths_arguments;
+    static constexpr int threads = CULI_THREADS;
+    static constexpr int blocks = 8;
+
+    CUL_FN static void run(const arguments &a, user_state) {
+        for (const u64 i : grid_stride(cul::min(read_index(a.runs, 0), a.room))) {
+            write_index(a.lengths, i, read_index(a.starts, i + 1) - read_index(a.starts, i));
+        }
+    }
+};
+
+} // namespace culi
+
+#endif

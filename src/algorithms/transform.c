@@ -1,0 +1,109 @@
+#include "algorithms/fold.h"
+#include "base/text.h"
+
+#include <culvert/elementwise.h>
+
+typedef struct mapping {
+    culi_users users;
+    culi_array output;
+    culi_array inputs[CULI_MAX_INPUTS];
+    size_t input_count;
+    culi_transform_arguments arguments;
+} mapping;
+
+static cul_status begin(culi_op *op, mapping *m, cul_span output, const cul_span *inputs,
+                        size_t input_count) {
+    static const char *const names[CULI_MAX_INPUTS] = {"inputs[0]", "inputs[1]", "inputs[2]",
+                                                       "inputs[3]", "inputs[4]", "inputs[5]",
+                                                       "inputs[6]", "inputs[7]"};
+    *m = (mapping){.input_count = input_count};
+    CUL_TRY(culi_array_get(op, output, "output", &m->output));
+    CUL_TRY(culi_check_element_size(&m->output));
+    for (size_t i = 0; i < input_count; i++) {
+        CUL_TRY(culi_array_get(op, inputs[i], names[i], &m->inputs[i]));
+        CUL_TRY(culi_check_element_size(&m->inputs[i]));
+        CUL_TRY(culi_check_same_count(&m->output, &m->inputs[i]));
+        CUL_TRY(culi_check_in_place_or_apart(&m->output, &m->inputs[i]));
+        m->arguments.inputs[i] = m->inputs[i].address;
+    }
+    m->arguments.output = m->output.address;
+    m->arguments.count = m->output.count;
+    return CUL_OK;
+}
+
+static bool takes_vectors(const culi_array *array, uint64_t width) {
+    return array->address % culi_alignment_of(width * array->size) == 0;
+}
+
+static cul_status launch(culi_op *op, mapping *m, const culi_instance *instance) {
+    uint64_t width = CULI_VECTOR_SIZE(m->output.size);
+    for (size_t i = 0; i < m->input_count; i++) {
+        width = culi_min(width, CULI_VECTOR_SIZE(m->inputs[i].size));
+    }
+    m->arguments.aligned = takes_vectors(&m->output, width);
+    for (size_t i = 0; i < m->input_count; i++) {
+        m->arguments.aligned &= takes_vectors(&m->inputs[i], width);
+    }
+    const uint64_t blocks =
+        culi_div_up(m->output.count, CULI_THREADS * CULI_TRANSFORM_VECTORS * width);
+    return blocks == 0 ? CUL_OK
+                       : culi_instance_launch(op, instance, blocks, CULI_THREADS, 0, &m->arguments);
+}
+
+static cul_status apply_custom(culi_op *op, mapping *m, const cul_operator *function,
+                               const char *name) {
+    const char *user;
+    CUL_TRY(culi_users_add(op, &m->users, function, (int)culi_max(m->input_count, 1), name, &user));
+    culi_text types;
+    culi_text_clear(&types);
+    culi_text_add(&types, "%s", culi_element_name(&m->output, 0).text);
+    for (size_t i = 0; i < m->input_count; i++) {
+        culi_text_add(&types, ",%s", culi_element_name(&m->inputs[i], 0).text);
+    }
+    culi_instance instance;
+    CUL_TRY(culi_instance_find(op, &instance, &m->users, "transform.cuh",
+                               "transform<user_map<%s>,%s>", user, types.data));
+    return launch(op, m, &instance);
+}
+
+static cul_status transform(culi_op *op, cul_span output, const cul_span *inputs,
+                            size_t input_count, cul_op code, const cul_transform_options *options) {
+    CULI_REQUIRE(inputs);
+    cul_transform_options ours;
+    CUL_TRY(culi_read_options(&ours, sizeof ours, options));
+    if (code == CUL_OP_CUSTOM ? input_count == 0 || input_count > CULI_MAX_INPUTS
+                              : input_count != 2) {
+        return culi_fail(CUL_ERROR_INVALID_ARGUMENT,
+                         "input_count is %zu, but a built-in operator takes 2 inputs and a custom "
+                         "one from 1 to %d",
+                         input_count, CULI_MAX_INPUTS);
+    }
+    mapping m;
+    CUL_TRY(begin(op, &m, output, inputs, input_count));
+    CUL_TRY(culi_check_op(code, ours.custom, &m.inputs[0]));
+    if (code == CUL_OP_CUSTOM) {
+        return apply_custom(op, &m, ours.custom, "options.custom");
+    }
+    CUL_TRY(culi_check_same_type(&m.output, &m.inputs[0]));
+    CUL_TRY(culi_check_same_type(&m.output, &m.inputs[1]));
+    const char *fold = culi_builtin_fold(code, output.type, m.arguments.masks);
+    culi_instance instance;
+    CUL_TRY(culi_instance_find(op, &instance, NULL, "transform.cuh", "combine<%s<%s>>", fold,
+                               culi_storage_name(output.type)));
+    return launch(op, &m, &instance);
+}
+
+static cul_status tabulate(culi_op *op, cul_span output, const cul_operator *expression) {
+    mapping m;
+    CUL_TRY(begin(op, &m, output, NULL, 0));
+    return apply_custom(op, &m, expression, "expression");
+}
+
+cul_status cul_transform(cul_stream stream, cul_span output, const cul_span *inputs,
+                         size_t input_count, cul_op op, const cul_transform_options *options) {
+    return CULI_QUEUE(stream, transform(&scope, output, inputs, input_count, op, options));
+}
+
+cul_status cul_tabulate(cul_stream stream, cul_span output, const cul_operator *expression) {
+    return CULI_QUEUE(stream, tabulate(&scope, output, expression));
+}
