@@ -187,7 +187,10 @@ static cul_status compile(culi_device *device, const culi_users *users, const ch
     /* Lets an operator be written as plain C. */
     static const char *const flags[] = {"--device-as-default-execution-space"};
     const int capability = culi_target_of(device).capability;
-    cul_header headers[culi_kernel_sources_count + CULI_MAX_USERS];
+    cul_header *headers = calloc(culi_kernel_sources_count + CULI_MAX_USERS, sizeof *headers);
+    if (headers == NULL) {
+        return culi_fail_host_memory();
+    }
     memcpy(headers, culi_kernel_sources, culi_kernel_sources_count * sizeof *headers);
     cul_compile_options options = {.size = sizeof options,
                                    .name = "culvert_kernel.cu",
@@ -221,6 +224,7 @@ static cul_status compile(culi_device *device, const culi_users *users, const ch
         culi_image_unref(images[--image_count]);
     }
     free(source);
+    free(headers);
     return status;
 }
 
