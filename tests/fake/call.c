@@ -3,12 +3,11 @@
 
 #include <stdarg.h>
 
-pthread_mutex_t fake_mutex = PTHREAD_MUTEX_INITIALIZER;
 bool fake_initialised;
 bool fake_forked;
 __thread bool fake_in_host_function;
+__thread const char *fake_current_call;
 
-static __thread const char *current_call;
 static fake_entry *entries;
 static bool deinitialised;
 static bool tolerating;
@@ -20,16 +19,6 @@ static struct {
     CUresult result;
     const char *hit;
 } failure;
-
-int fake_lock(void) {
-    return pthread_mutex_lock(&fake_mutex);
-}
-
-void fake_unlock(const int *guard) {
-    (void)guard;
-    current_call = NULL;
-    pthread_mutex_unlock(&fake_mutex);
-}
 
 void *fake_resize(void *items, size_t count, size_t size) {
     void *resized = reallocarray(items, count ? count : 1, size);
@@ -53,8 +42,8 @@ CUresult fake_violation(CUresult result, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "fake driver: violation in %s: %s\n", current_call ? current_call : "a stream",
-            cause);
+    fprintf(stderr, "fake driver: violation in %s: %s\n",
+            fake_current_call ? fake_current_call : "a stream", cause);
     abort();
 }
 
@@ -64,7 +53,7 @@ CUresult fake_enter(fake_entry *entry, const char *symbol, fake_needs needs) {
         entry->next = entries;
         entries = entry;
     }
-    current_call = entry->name;
+    fake_current_call = entry->name;
     if (failure.countdown && (!failure.name[0] || strcmp(failure.name, entry->name) == 0) &&
         --failure.countdown == 0) {
         failure.hit = entry->name;

@@ -15,6 +15,15 @@
 #define FAKE_SINCE_13(parameter)
 #endif
 
+/* lock.c */
+
+int fake_lock(void);
+void fake_unlock(const int *guard);
+void fake_sleep_on(pthread_cond_t *condition);
+/* What a thread did before it publishes is seen by a thread that observes later. */
+void fake_publish(void);
+void fake_observe(void);
+
 /* call.c: the way into every entry point. */
 
 typedef struct fake_entry {
@@ -32,13 +41,11 @@ typedef enum fake_needs {
     FAKE_UNSAFE
 } fake_needs;
 
-extern pthread_mutex_t fake_mutex;
 extern bool fake_initialised;
 extern bool fake_forked;
 extern __thread bool fake_in_host_function;
+extern __thread const char *fake_current_call;
 
-int fake_lock(void);
-void fake_unlock(const int *guard);
 CUresult fake_enter(fake_entry *entry, const char *symbol, fake_needs needs);
 CUresult fake_violation(CUresult result, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

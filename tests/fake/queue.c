@@ -119,11 +119,11 @@ static void *run_gpu(void *unused) {
     for (;;) {
         if (is_paused || fake_step(1 + fake_random() % LONGEST_BURST) == 0) {
             do {
-                pthread_cond_wait(&changed, &fake_mutex);
+                fake_sleep_on(&changed);
             } while (is_paused);
         }
         const useconds_t nap = (useconds_t)(fake_random() % LONGEST_NAP_MICROSECONDS);
-        pthread_mutex_unlock(&fake_mutex);
+        fake_unlock(NULL);
         usleep(nap);
         fake_lock();
     }
@@ -135,17 +135,20 @@ static void *run_host(void *unused) {
     fake_lock();
     for (;;) {
         while (!host_jobs) {
-            pthread_cond_wait(&host_job_added, &fake_mutex);
+            fake_sleep_on(&host_job_added);
         }
         host_job *job = host_jobs;
         const CUresult status = job->queue ? job->queue->context->fault : CUDA_SUCCESS;
-        pthread_mutex_unlock(&fake_mutex);
-        if (job->work.callback) {
-            job->work.callback(job->work.stream, status, job->work.data);
+        const fake_work work = job->work;
+        fake_observe();
+        fake_unlock(NULL);
+        if (work.callback) {
+            work.callback(work.stream, status, work.data);
         } else {
-            job->work.function(job->work.data);
+            work.function(work.data);
         }
         fake_lock();
+        fake_publish();
         host_jobs = job->next;
         if (job->queue) {
             finish_first(job->queue);
@@ -208,6 +211,9 @@ void fake_queue_push(fake_queue *queue, fake_work work) {
     *(queue->first ? &queue->last->next : &queue->first) = added;
     queue->last = added;
     ++queue->queued;
+    if (work.kind == FAKE_HOST || work.kind == FAKE_CALLBACK) {
+        fake_publish();
+    }
     if (!is_paused || fake_waiting) {
         fake_wake();
     }
@@ -218,10 +224,11 @@ void fake_wait(fake_point point) {
     while (!fake_passed(point)) {
         if (!run_one()) {
             ++fake_waiting;
-            pthread_cond_wait(&changed, &fake_mutex);
+            fake_sleep_on(&changed);
             --fake_waiting;
         }
     }
+    fake_observe();
 }
 
 void fake_wait_context(CUcontext context) {
@@ -235,6 +242,7 @@ void fake_wait_context(CUcontext context) {
 
 void fake_settle(void) {
     for (fake_step(SIZE_MAX); host_jobs; fake_step(SIZE_MAX)) {
-        pthread_cond_wait(&changed, &fake_mutex);
+        fake_sleep_on(&changed);
     }
+    fake_observe();
 }

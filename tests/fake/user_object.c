@@ -10,6 +10,7 @@ struct CUuserObject_st {
 };
 
 static void end_if_unused(CUuserObject object) {
+    fake_publish();
     if (object->caller_references + object->graph_references == 0) {
         fake_run_on_host(object->destroy, object->data);
         fake_destroy(object);

@@ -175,7 +175,7 @@ FAKE_CASE(capture, a_registered_buffer_is_unlocked_when_its_release_returns) {
     static char host[KIB];
     cul_buffer locked;
     ASSERT_OK(cul_buffer_register(gpu, host, KIB, NULL, NULL, &locked));
-    test_gate_open_after(test_gate_close(stream), 50);
+    test_gate_open_after(test_gate_close_native(test_native(stream)), 50);
     ASSERT_OK(cul_memset(stream, cul_span_of(locked, CUL_U8, 0, KIB), 1));
     CUstream native = begin(stream);
     ASSERT_OK(cul_buffer_release(locked));
