@@ -27,7 +27,7 @@ command_bundle() {
     mapfile -t programs < <(awk '{ print $3 }' <<<"$list" | sort -u)
     cmake --build "$build" -j "$jobs" --target culvert culvert-info "${programs[@]}" >&2
 
-    rm -rf "${dir:?}"/{bin,lib,share,results}
+    rm -rf "${dir:?}"/{bin,lib,share,results,cache}
     mkdir -p "$dir"/{bin,lib} && touch "$dir/.bundle"
     printf '%s\n' "$list" >"$dir/programs.list"
     cp "$build/run" "$dir/"

@@ -1,8 +1,4 @@
-/* Finds and loads NVIDIA's libraries.
- *
- * There is no lock here. Threads that race each call dlopen(), which loads a file only once, and
- * the first to finish publishes it. A lock of ours around dlopen() could deadlock against the
- * dynamic linker's, when another library's constructor calls a wrapper. */
+/* Finds and loads NVIDIA's libraries. */
 #include "base/library.h"
 
 #include "base/fork.h"
@@ -13,9 +9,11 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { OPEN_FLAGS = RTLD_NOW | RTLD_LOCAL };
 
@@ -124,12 +122,28 @@ static cul_status load(culi_library *library) {
     return status;
 }
 
+/* Threads take turns, so that one does the work and race detectors see the order. But a thread in
+ * another library's constructor holds the dynamic linker's lock, which the thread whose turn it is
+ * may need. So none waits for long: load() is safe without the turn. */
+static cul_status load_in_turn(culi_library *library) {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++;
+    const bool has_turn = pthread_mutex_timedlock(&turn, &deadline) == 0;
+    const cul_status status = atomic_load(&library->loaded) ? CUL_OK : load(library);
+    if (has_turn) {
+        pthread_mutex_unlock(&turn);
+    }
+    return status;
+}
+
 cul_status culi_library_load(culi_library *library, const culi_loaded **loaded) {
     if (culi_forked()) {
         return culi_fail_forked();
     }
     if (!atomic_load(&library->loaded)) {
-        CUL_TRY(load(library));
+        CUL_TRY(load_in_turn(library));
     }
     *loaded = atomic_load(&library->loaded);
     return CUL_OK;

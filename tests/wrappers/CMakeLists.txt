@@ -5,6 +5,10 @@ foreach(mock old_driver stub_driver other_runtime)
     list(APPEND mocks mock_${mock})
 endforeach()
 
+add_library(mock_plugin SHARED mocks/plugin.c)
+target_link_libraries(mock_plugin PRIVATE culvert Threads::Threads)
+list(APPEND mocks mock_plugin)
+
 culvert_add_test(test_wrappers SOURCES
     test_loading.c test_messages.c test_per_thread.c test_toolkit.c mock.c)
 culvert_add_plain_test(test_first_call SOURCES first_call.c mock.c)

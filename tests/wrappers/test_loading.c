@@ -99,6 +99,14 @@ Test(loading, a_runtime_of_another_major_is_refused) {
 }
 #endif
 
+Test(loading, a_constructor_can_call_while_another_thread_loads, .timeout = 30) {
+    use_old_driver();
+    void *plugin = dlopen("lib/libmock_plugin.so", RTLD_NOW);
+    cr_assert_not_null(plugin, "%s", dlerror());
+    ((void (*)(void))dlsym(plugin, "plugin_join"))();
+    ASSERT_OK(cul_cuInit(0));
+}
+
 static void expect_in_child(cul_status expected, const char *text) {
     const pid_t child = fork();
     if (child == 0) {
