@@ -50,18 +50,29 @@ cul_kernel kernel_named(const char *name) {
     return kernel;
 }
 
-// The two differ by less than the machine drifts, so they take turns.
+template <class Call, class Wait>
+double time_batch(Call call, Wait wait) {
+    constexpr int calls = 500;
+    const double start = bench_now_us();
+    for (int at = 0; at < calls; at++) {
+        call();
+    }
+    wait();
+    return (bench_now_us() - start) / calls;
+}
+
+// The two differ by less than the machine drifts in a few milliseconds, so they take short turns.
 template <class Ours, class Theirs>
 void compare(const char *cell, Ours ours, Theirs theirs) {
     if (!bench_wanted(cell)) {
         return;
     }
-    constexpr int turns = 7;
+    constexpr int turns = 101;
     double times[2][turns];
     for (int turn = 0; turn < turns; turn++) {
         times[0][turn] =
-            bench_time([&] { CUL_CHECK(ours()); }, [] { CUL_CHECK(cul_stream_wait(stream)); });
-        times[1][turn] = bench_time(theirs, [] { cudaStreamSynchronize(native); });
+            time_batch([&] { CUL_CHECK(ours()); }, [] { CUL_CHECK(cul_stream_wait(stream)); });
+        times[1][turn] = time_batch(theirs, [] { cudaStreamSynchronize(native); });
     }
     check(cudaGetLastError() == cudaSuccess, cell);
     bench_report(cell, bench_median(times[0], turns), bench_median(times[1], turns), "<<<>>>");

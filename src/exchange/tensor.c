@@ -154,6 +154,15 @@ static cul_status place(const culi_dl_tensor *theirs, reach found, cul_tensor *t
     return CUL_OK;
 }
 
+/* CuPy divides a negative stride in bytes as an unsigned number, which gives the same addresses. */
+static int64_t signed_stride(int64_t stride, uint32_t element_size) {
+    uint64_t bytes;
+    return stride > 0 && !__builtin_mul_overflow((uint64_t)stride, element_size, &bytes) &&
+                   (int64_t)bytes % element_size == 0
+               ? (int64_t)bytes / element_size
+               : stride;
+}
+
 cul_status culi_tensor_from_dlpack(const culi_dl_tensor *theirs, cul_tensor *tensor) {
     CUL_TRY(check_rank(theirs->rank));
     *tensor = (cul_tensor){.size = sizeof *tensor,
@@ -167,7 +176,9 @@ cul_status culi_tensor_from_dlpack(const culi_dl_tensor *theirs, cul_tensor *ten
     }
     for (int32_t axis = 0; axis < theirs->rank; axis++) {
         tensor->shape[axis] = theirs->shape[axis];
-        tensor->strides[axis] = theirs->strides != NULL ? theirs->strides[axis] : 0;
+        if (theirs->strides != NULL) {
+            tensor->strides[axis] = signed_stride(theirs->strides[axis], tensor->span.element_size);
+        }
     }
     reach found;
     CUL_TRY(measure(tensor, &found));

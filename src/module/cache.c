@@ -94,20 +94,29 @@ static cached **place_of(const culi_digest *key) {
     return place;
 }
 
+static void forget(cached *entry) {
+    culi_list_remove(&entry->by_use);
+    *place_of(&entry->key) = entry->next_in_bucket;
+    cache.memory_used -= cost_of(entry->image);
+    culi_image_unref(entry->image);
+    free(entry);
+}
+
 static void shrink_to(uint64_t bytes) {
-    while (cache.memory_used > bytes) {
-        cached *oldest = CULI_CONTAINER(culi_list_pop(&cache.by_use), cached, by_use);
-        *place_of(&oldest->key) = oldest->next_in_bucket;
-        cache.memory_used -= cost_of(oldest->image);
-        culi_image_unref(oldest->image);
-        free(oldest);
+    for (culi_link *oldest;
+         cache.memory_used > bytes && (oldest = culi_list_pop(&cache.by_use)) != NULL;) {
+        forget(CULI_CONTAINER(oldest, cached, by_use));
     }
 }
 
 static void remember(const culi_digest *key, culi_image *image) {
     const uint64_t cost = cost_of(image);
-    if (cost > cache.memory_limit || *place_of(key) != NULL) {
+    if (cost > cache.memory_limit) {
         return;
+    }
+    cached *old = *place_of(key);
+    if (old != NULL) {
+        forget(old);
     }
     shrink_to(cache.memory_limit - cost);
     cached *entry = malloc(sizeof *entry);

@@ -8,7 +8,7 @@
 /* Gives a reference, or NULL. */
 culi_image *culi_image_cache_find(const culi_digest *key, cul_origin *origin);
 
-/* Adds a reference, if the image is kept. */
+/* Replaces what the key had. Adds a reference, if the image is kept. */
 void culi_image_cache_store(const culi_digest *key, culi_image *image);
 
 #endif

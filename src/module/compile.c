@@ -31,7 +31,8 @@ static cul_status compile_plan(const culi_tool *nvrtc, const culi_plan *plan, cu
     if (key.complete) {
         /* If a file was saved meanwhile, there is no telling which version NVRTC read. */
         const culi_key after = culi_key_of(nvrtc, plan);
-        if (after.stamp == key.stamp && culi_digests_equal(&after.digest, &key.digest)) {
+        if (culi_digests_equal(&after.stamp, &key.stamp) &&
+            culi_digests_equal(&after.digest, &key.digest)) {
             culi_image_cache_store(&key.digest, build->image);
         }
     }

@@ -48,7 +48,7 @@ culi_image *culi_entry_read(const culi_digest *key, culi_bytes entry) {
     const culi_entry_header expected = describe(key, code, names, log);
     culi_image *image;
     return memcmp(&header, &expected, sizeof header) == 0 &&
-                   culi_image_create(code, names, log, &image) == CUL_OK
+                   culi_image_assemble(code, names, log, &image) == CUL_OK
                ? image
                : NULL;
 }

@@ -7,13 +7,22 @@
 
 #define LARGEST_FILE (INT64_C(4) << 30)
 
+/* Gives zero and a descriptor, or an errno value. */
+static int open_regular(int folder, const char *path, int *descriptor, struct stat *status) {
+    /* Opening a pipe would otherwise wait for its writer. */
+    *descriptor = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (*descriptor < 0) {
+        return errno != 0 ? errno : EIO;
+    }
+    const bool known = fstat(*descriptor, status) == 0;
+    if (known && S_ISREG(status->st_mode)) {
+        return 0;
+    }
+    close(*descriptor);
+    return known && S_ISDIR(status->st_mode) ? EISDIR : ESPIPE;
+}
+
 static int read_open_file(int descriptor, culi_file *file) {
-    if (fstat(descriptor, &file->status) != 0) {
-        return errno;
-    }
-    if (!S_ISREG(file->status.st_mode)) {
-        return S_ISDIR(file->status.st_mode) ? EISDIR : ESPIPE;
-    }
     if (file->status.st_size > LARGEST_FILE) {
         return EFBIG;
     }
@@ -37,18 +46,32 @@ static int read_open_file(int descriptor, culi_file *file) {
 
 int culi_file_load(int folder, const char *path, culi_file *file) {
     *file = (culi_file){0};
-    /* Opening a pipe would otherwise wait for its writer. */
-    const int descriptor = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0) {
-        return errno;
+    int descriptor;
+    int error = open_regular(folder, path, &descriptor, &file->status);
+    if (error != 0) {
+        return error;
     }
-    const int error = read_open_file(descriptor, file);
+    error = read_open_file(descriptor, file);
     close(descriptor);
     if (error != 0) {
         free(file->data);
         *file = (culi_file){0};
     }
     return error;
+}
+
+int culi_file_look(const char *path, struct stat *status) {
+    int descriptor;
+    const int error = open_regular(AT_FDCWD, path, &descriptor, status);
+    if (error == 0) {
+        close(descriptor);
+    }
+    return error;
+}
+
+bool culi_file_is_absent(int error) {
+    return error == ENOENT || error == ENOTDIR || error == EISDIR || error == ENAMETOOLONG ||
+           error == EACCES;
 }
 
 cul_status culi_file_read(const char *path, culi_file *file) {

@@ -241,9 +241,6 @@ static cul_status read_nvvm(culi_bytes code, culi_format *format) {
 cul_status culi_format_read(culi_bytes *code, const culi_symbol_visitor *visitor,
                             culi_format *format) {
     *format = (culi_format){0};
-    if (code->size == 0) {
-        return culi_fail(CUL_ERROR_INVALID_IMAGE, "the code is empty");
-    }
     if (culi_bytes_begin_with(*code, FATBIN_MAGIC)) {
         format->kind = CUL_CODE_FATBIN;
         return read_fatbin(*code, visitor, format);

@@ -22,7 +22,12 @@ static cul_status look_up(culi_module *module, const char *symbol, void *result)
         buffer->memory = CUL_MEMORY_MANAGED;
         buffer->host = (void *)buffer->address;
     } else {
-        CUL_TRY(cul_cuLibraryGetGlobal(&buffer->address, &bytes, module->library, symbol));
+        const cul_status status =
+            cul_cuLibraryGetGlobal(&buffer->address, &bytes, module->library, symbol);
+        /* That is how the driver answers for the name of a kernel. */
+        CUL_TRY(status == CUL_STATUS_CUDA(CUDA_ERROR_INVALID_VALUE)
+                    ? CUL_STATUS_CUDA(CUDA_ERROR_NOT_FOUND)
+                    : status);
     }
     buffer->bytes = bytes;
     return CUL_OK;

@@ -24,10 +24,12 @@ static culi_bytes place(char **next, culi_bytes bytes) {
     return placed;
 }
 
-cul_status culi_image_create(culi_bytes code, culi_bytes names, culi_bytes log,
-                             culi_image **image) {
-    culi_format format;
-    CUL_TRY(culi_format_read(&code, NULL, &format));
+cul_status culi_image_assemble(culi_bytes code, culi_bytes names, culi_bytes log,
+                               culi_image **image) {
+    culi_format format = {0};
+    if (code.size != 0) {
+        CUL_TRY(culi_format_read(&code, NULL, &format));
+    }
     const size_t head = (sizeof **image + CODE_ALIGNMENT - 1) / CODE_ALIGNMENT * CODE_ALIGNMENT;
     culi_image *made = malloc(head + code.size + names.size + log.size + 3);
     if (made == NULL) {
@@ -41,6 +43,12 @@ cul_status culi_image_create(culi_bytes code, culi_bytes names, culi_bytes log,
     made->log = place(&next, log);
     *image = made;
     return CUL_OK;
+}
+
+cul_status culi_image_create(culi_bytes code, culi_bytes names, culi_bytes log,
+                             culi_image **image) {
+    return code.size == 0 ? culi_fail(CUL_ERROR_INVALID_IMAGE, "the code is empty")
+                          : culi_image_assemble(code, names, log, image);
 }
 
 cul_status culi_image_read(const char *path, culi_image **image) {

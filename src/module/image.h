@@ -22,6 +22,10 @@ typedef struct culi_image {
 /* Checks the code, and copies all three. */
 cul_status culi_image_create(culi_bytes code, culi_bytes names, culi_bytes log, culi_image **image);
 
+/* Like culi_image_create(), but the code may be empty. */
+cul_status culi_image_assemble(culi_bytes code, culi_bytes names, culi_bytes log,
+                               culi_image **image);
+
 cul_status culi_image_read(const char *path, culi_image **image);
 
 static inline culi_image *culi_image_ref(culi_image *image) {

@@ -6,7 +6,6 @@
 #include "module/directives.h"
 #include "module/file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <search.h>
@@ -18,7 +17,9 @@ enum { MOST_PATHS = 1 << 20 };
 typedef struct walk {
     const culi_plan *plan;
     culi_hash hash;
+    culi_hash stamp;
     culi_key key;
+    time_t newest;
     /* Search trees that own their strings: of the paths met, and of the files scanned. */
     void *met;
     void *scanned;
@@ -134,19 +135,19 @@ static bool is_first_scan(walk *state, const char *path, const culi_file *file) 
     return add_once(state, &state->scanned, text) != NULL;
 }
 
-static void add_file(walk *state, const char *path) {
+static void add_file(walk *state, size_t index) {
+    const char *path = state->paths.items[index];
     culi_file file;
     const int error = culi_file_load(AT_FDCWD, path, &file);
     if (error != 0) {
-        state->key.complete &= error == ENOENT || error == ENOTDIR || error == EISDIR ||
-                               error == ENAMETOOLONG || error == EACCES;
+        state->key.complete &= culi_file_is_absent(error);
         return;
     }
     const culi_bytes content = culi_file_bytes(&file);
     culi_hash_field(&state->hash, culi_bytes_of(path));
     culi_hash_field(&state->hash, content);
-    state->key.stamp = 31 * state->key.stamp + (uint64_t)file.status.st_ctim.tv_nsec +
-                       (uint64_t)file.status.st_ctim.tv_sec * 1000000000;
+    culi_stamp_file(&state->stamp, index, &file.status);
+    state->newest = file.status.st_ctime > state->newest ? file.status.st_ctime : state->newest;
     if (state->log != NULL && state->marked == NULL && strstr(state->log, path) != NULL &&
         (culi_bytes_without_mark(content).size != content.size || culi_bytes_are_utf16(content))) {
         state->marked = strdup(path);
@@ -159,7 +160,7 @@ static void add_file(walk *state, const char *path) {
     free(file.data);
 }
 
-static void add_sources(walk *state) {
+static void add_texts(walk *state) {
     const culi_plan *plan = state->plan;
     add_text(state, plan->name, plan->source);
     culi_hash_number(&state->hash, plan->headers.count);
@@ -172,9 +173,34 @@ static void add_sources(walk *state) {
         state->includer = plan->name;
         meet_include(plan->preludes.items[at], true, state);
     }
-    for (size_t at = 0; at < state->paths.count; at++) {
-        add_file(state, state->paths.items[at]);
+}
+
+/* Each file may add paths to the end of the list. */
+static void add_files(walk *state) {
+    culi_hash_begin(&state->stamp);
+    for (size_t index = 0; index < state->paths.count; index++) {
+        add_file(state, index);
     }
+    state->key.digest = culi_hash_end(&state->hash);
+    state->key.stamp = culi_hash_end(&state->stamp);
+}
+
+static void finish_key(walk *state) {
+    if (state->paths.count == 0) {
+        state->key.digest = culi_hash_end(&state->hash);
+        return;
+    }
+    culi_hash so_far = state->hash;
+    culi_hash_field(&so_far, culi_bytes_of("manifest"));
+    const culi_digest inputs = culi_hash_end(&so_far);
+    if (state->key.complete && !culi_manifest_find(&inputs, &state->key)) {
+        add_files(state);
+        culi_manifest_store(&inputs, &state->key, state->paths.items, state->paths.count,
+                            state->newest);
+    }
+}
+
+static void end_walk(walk *state) {
     free((void *)state->paths.items);
     tdestroy(state->met, free);
     tdestroy(state->scanned, free);
@@ -205,14 +231,17 @@ culi_key culi_key_of(const culi_tool *nvrtc, const culi_plan *plan) {
     culi_hash_strings(&state.hash, plan->instantiations, plan->instantiation_count);
     char folder[PATH_MAX];
     culi_hash_field(&state.hash, culi_bytes_of(plan->debug ? getcwd(folder, sizeof folder) : NULL));
-    add_sources(&state);
-    state.key.digest = culi_hash_end(&state.hash);
+    add_texts(&state);
+    finish_key(&state);
+    end_walk(&state);
     return state.key;
 }
 
 char *culi_find_marked_file(const culi_plan *plan, const char *log) {
     walk state = {.plan = plan, .log = log};
     culi_hash_begin(&state.hash);
-    add_sources(&state);
+    add_texts(&state);
+    add_files(&state);
+    end_walk(&state);
     return state.marked;
 }

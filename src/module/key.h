@@ -2,15 +2,8 @@
 #ifndef CULVERT_MODULE_KEY_H
 #define CULVERT_MODULE_KEY_H
 
+#include "module/manifest.h"
 #include "module/plan.h"
-
-typedef struct culi_key {
-    culi_digest digest;
-    /* False if the result depends on more than the digest covers. */
-    bool complete;
-    /* Changes when one of the files is written, even with the same bytes. */
-    uint64_t stamp;
-} culi_key;
 
 culi_key culi_key_of(const culi_tool *nvrtc, const culi_plan *plan);
 

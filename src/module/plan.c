@@ -147,8 +147,8 @@ static cul_status read_headers(culi_plan *plan, const cul_compile_options *optio
     return CUL_OK;
 }
 
-/* NVRTC copies the name into PTX as it is, where anything but plain ASCII breaks the assembler.
- * The changed name no longer leads to the files beside the source, so their folder is searched. */
+/* NVRTC copies the name into PTX as it is, where a quote or a line break would end the string. A
+ * changed name no longer leads to the files beside the source, so their folder is searched. */
 static cul_status read_name(culi_plan *plan, const char *name) {
     plan->name = name != NULL && name[0] != '\0' ? name : "source.cu";
     char *plain = NULL;

@@ -56,6 +56,15 @@ Test(tensor, spans_exactly_the_elements_that_its_strides_reach) {
     }
 }
 
+Test(tensor, reads_a_negative_stride_that_was_divided_unsigned) {
+    int64_t stride = (int64_t)((uint64_t)-24 / 4);
+    const culi_dl_tensor theirs = {(void *)0x1000, CULI_DL_CUDA, 0, 1, f32,
+                                   &(int64_t){3},  &stride,      0};
+    cul_tensor tensor;
+    ASSERT_OK(culi_tensor_from_dlpack(&theirs, &tensor));
+    cr_assert(tensor.strides[0] == -6 && tensor.first == 12 && tensor.span.count == 13);
+}
+
 Test(tensor, a_damaged_descriptor_is_refused_or_consistent) {
     uint64_t seed = 2;
     int accepted = 0;

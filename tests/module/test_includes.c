@@ -1,6 +1,8 @@
 /* The cache never serves code that was compiled from other files than today's. */
 #include "module/folder.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 TestSuite(includes, .init = folder_enter, .fini = folder_leave);
@@ -33,6 +35,33 @@ Test(includes, a_header_that_newly_shadows_another_is_seen) {
     expect("#include \"v.h\"", SEARCH, 3);
     cr_assert(unlink("v.h") == 0 && unlink("first/v.h") == 0);
     expect("#include \"v.h\"", SEARCH, 1);
+}
+
+/* Files that have lain still are known by their status, and not read again. */
+Test(includes, changes_to_old_files_are_seen_too) {
+    const char *const paths[] = {"second one/edited.h", "second one/shadowed.h",
+                                 "second one/swapped.h"};
+    const char *const preludes[] = {"#include <edited.h>", "#include <shadowed.h>",
+                                    "#include <swapped.h>"};
+    for (size_t at = 0; at < 3; at++) {
+        write_file(paths[at], "#define V 1");
+    }
+    write_file("spare/swapped.h", "#define V 2");
+    sleep(3);
+    for (size_t at = 0; at < 3; at++) {
+        expect(preludes[at], SEARCH, 1);
+    }
+    struct stat before;
+    cr_assert_eq(stat(paths[0], &before), 0);
+    write_file(paths[0], "#define V 2");
+    cr_assert_eq(
+        utimensat(AT_FDCWD, paths[0], (struct timespec[]){before.st_atim, before.st_mtim}, 0), 0);
+    expect(preludes[0], SEARCH, 2);
+    write_file("first/shadowed.h", "#define V 2");
+    expect(preludes[1], SEARCH, 2);
+    cr_assert(rename("second one", "old") == 0 && rename("spare", "second one") == 0);
+    ASSERT_OK(cul_cache_configure(NULL));
+    expect(preludes[2], SEARCH, 2);
 }
 
 Test(includes, every_spelling_of_an_include_is_followed) {
