@@ -20,7 +20,8 @@ typedef struct walk {
     culi_hash stamp;
     culi_key key;
     time_t newest;
-    /* Search trees that own their strings: of the paths met, and of the files scanned. */
+    /* Search trees that own their strings: the headers in memory, paths met and files scanned. */
+    void *in_memory;
     void *met;
     void *scanned;
     /* The paths in the order that they were met. */
@@ -69,13 +70,19 @@ static void meet(walk *state, culi_bytes folder, culi_bytes name) {
     }
 }
 
-static bool has_header(const cul_header *headers, size_t count, culi_bytes name) {
-    for (size_t at = 0; at < count; at++) {
-        if (culi_bytes_are(name, headers[at].name)) {
+static bool is_in_memory(const walk *state, culi_bytes name) {
+    for (size_t at = 0; culi_bytes_begin_with(name, "culvert/") && at < culi_toolkit_headers_count;
+         at++) {
+        if (culi_bytes_are(name, culi_toolkit_headers[at].name)) {
             return true;
         }
     }
-    return false;
+    char text[PATH_MAX];
+    if (name.size >= sizeof text) {
+        return false;
+    }
+    *(char *)mempcpy(text, name.data, name.size) = '\0';
+    return tfind(text, &state->in_memory, by_text) != NULL;
 }
 
 /* With its last slash; empty for the working folder. */
@@ -87,9 +94,7 @@ static culi_bytes folder_of(const char *path) {
 static void meet_include(culi_bytes name, bool quoted, void *data) {
     walk *state = data;
     const culi_plan *plan = state->plan;
-    if (name.size == 0 || has_header(plan->headers.items, plan->headers.count, name) ||
-        (culi_bytes_begin_with(name, "culvert/") &&
-         has_header(culi_toolkit_headers, culi_toolkit_headers_count, name))) {
+    if (name.size == 0 || is_in_memory(state, name)) {
         return;
     }
     if (name.data[0] == '/') {
@@ -162,6 +167,9 @@ static void add_file(walk *state, size_t index) {
 
 static void add_texts(walk *state) {
     const culi_plan *plan = state->plan;
+    for (size_t at = 0; at < plan->headers.count; at++) {
+        add_once(state, &state->in_memory, plan->headers.items[at].name);
+    }
     add_text(state, plan->name, plan->source);
     culi_hash_number(&state->hash, plan->headers.count);
     for (size_t at = 0; at < plan->headers.count; at++) {
@@ -202,6 +210,7 @@ static void finish_key(walk *state) {
 
 static void end_walk(walk *state) {
     free((void *)state->paths.items);
+    tdestroy(state->in_memory, free);
     tdestroy(state->met, free);
     tdestroy(state->scanned, free);
 }
