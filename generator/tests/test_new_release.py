@@ -22,8 +22,9 @@ def added(tmp_path_factory):
     """A copy of the project to which the release has been added, and the report."""
     folder = tmp_path_factory.mktemp("próxima versión")
     source, include = folder / "culvert", folder / "include"
-    ignored = shutil.ignore_patterns(".*", "build*", "generator")
-    shutil.copytree(ROOT, source, ignore=ignored)
+    for part in ("examples", "generated", "include", "kernels", "src"):
+        shutil.copytree(ROOT / part, source / part)
+    shutil.copy(ROOT / "CMakeLists.txt", source)
     text = (BASE.include / "cuda.h").read_text(errors="replace")
     for pattern, replacement in {
         r"(#define CUDA_VERSION \d\d)\d+": r"\g<1>770",
