@@ -113,12 +113,14 @@ FAKE_CASE(peers, copies_need_no_access_and_keep_their_source) {
     }
 }
 
-FAKE_CASE(peers, a_copy_takes_any_kind_of_memory_on_any_gpu) {
-    const cul_device other = new_device(FAKE_BEST);
+FAKE_CASE(peers, a_copy_from_another_gpu_to_the_host_needs_access) {
+    const cul_device other = new_device(FAKE_PEER);
     const cul_stream its = new_stream(other);
     const cul_span far = new_filled(its, KIB, 6);
     const cul_span pinned = new_memory(stream, CUL_MEMORY_PINNED, KIB);
     ASSERT_OK(cul_stream_wait(its));
+    ASSERT_STATUS(cul_copy(stream, pinned, far), CUL_ERROR_WRONG_DEVICE);
+    ASSERT_OK(cul_device_enable_peer(gpu, other));
     ASSERT_OK(cul_copy(stream, pinned, far));
     cr_assert(holds(stream, pinned, 6));
     cr_assert(holds(its, pinned, 6));

@@ -4,6 +4,7 @@
 static tally releases;
 static int releases_owed;
 static uint64_t nth;
+static char to_register[KIB];
 
 /* A failure must explain itself, and the same call must then work. */
 #define STEP(call)                                                                                 \
@@ -26,10 +27,9 @@ static cul_span create(cul_stream on, cul_memory_kind memory, size_t bytes) {
 }
 
 static void use_foreign_memory(cul_span source) {
-    static char host[KIB];
     cul_buffer locked, view;
     void *address;
-    STEP(cul_buffer_register(gpu, host, KIB, &releases, count_release, &locked));
+    STEP(cul_buffer_register(gpu, to_register, KIB, &releases, count_release, &locked));
     STEP(cul_span_address(source, &address));
     STEP(cul_buffer_adopt(gpu, address, KIB, &releases, count_release, &view));
     releases_owed += 2;
@@ -96,9 +96,11 @@ static void sweep(int ordinal, CUresult failure) {
     ASSERT_OK(cul_cuCtxSetCurrent(test_retain(ordinal)));
     CUstream native;
     ASSERT_OK(cul_cuStreamCreate(&native, CU_STREAM_NON_BLOCKING));
+    fake()->pause(true);
     const char *hit;
     do {
         const fake_counts before = fake()->counts(FAKE_ALL_DEVICES);
+        fake()->seed(1);
         fake()->fail(NULL, ++nth, failure);
         program(ordinal, native);
         hit = fake()->failed();
@@ -109,6 +111,9 @@ static void sweep(int ordinal, CUresult failure) {
                   "a leak after call %d (%s) failed", (int)nth, hit);
         cr_assert(releases.releases == releases_owed, "after call %d (%s) failed", (int)nth, hit);
         ASSERT_EQUAL(handles_of((cul_device){0}), 0);
+        if (hit && strcmp(hit, "cuMemHostUnregister") == 0) {
+            ASSERT_OK(cul_cuMemHostUnregister(to_register));
+        }
     } while (hit);
     cr_assert(nth > 200);
 }

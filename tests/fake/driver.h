@@ -15,6 +15,8 @@
 #define FAKE_SINCE_13(parameter)
 #endif
 
+enum { FAKE_PARAMETERS = 512, FAKE_FUNCTION_ATTRIBUTES = 32 };
+
 /* lock.c */
 
 int fake_lock(void);
@@ -295,6 +297,7 @@ void fake_wait(fake_point point);
 void fake_wait_context(CUcontext context);
 void fake_settle(void);
 void fake_run_on_host(CUhostFn function, void *data);
+CUresult fake_query(fake_point point);
 void fake_wake(void);
 size_t fake_step(size_t count);
 void fake_pause(bool paused);
@@ -384,6 +387,8 @@ struct CUgraphNode_st {
     uint64_t origin;
     fake_work work;
     fake_nodes dependencies;
+    /* What cuGraphKernelNodeGetParams lends out. */
+    void *arguments[FAKE_PARAMETERS];
     bool disabled;
 };
 
@@ -413,8 +418,6 @@ void fake_user_objects_share(CUgraph to, CUgraph from);
 void fake_user_objects_drop(CUgraph graph);
 
 /* module.c and image.c. A library is a module with no context, and a CUkernel is a CUfunction. */
-
-enum { FAKE_PARAMETERS = 512, FAKE_FUNCTION_ATTRIBUTES = 32 };
 
 struct CUfunc_st {
     fake_object object;

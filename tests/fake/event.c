@@ -105,8 +105,7 @@ static CUresult prepare_to_ask(CUevent *event) {
 CUresult cuEventQuery(CUevent event) {
     FAKE_ENTER(FAKE_INIT);
     FAKE_TRY(prepare_to_ask(&event));
-    fake_observe();
-    return fake_passed(event->point) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+    return fake_query(event->point);
 }
 
 CUresult cuEventSynchronize(CUevent event) {

@@ -57,7 +57,8 @@ typedef struct fake_control {
     /* Queues what a kernel's trap does: a sticky CUDA_ERROR_LAUNCH_FAILED for the device. */
     void (*fault)(CUstream stream);
 
-    /* While paused, work runs only in step() and in calls that wait, so a seed fixes its order. */
+    /* While paused, work runs only in step(), in calls that wait, and a little after each query
+     * that finds it unfinished. So a seed fixes its order. */
     void (*pause)(bool paused);
     void (*seed)(uint64_t seed);
     /* Runs up to `count` pieces of work, and gives how many it ran. */

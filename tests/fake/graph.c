@@ -60,12 +60,15 @@ CUgraph fake_graph_clone(CUgraph graph) {
     return clone;
 }
 
+static void destroy_node(CUgraphNode node) {
+    fake_work_clear(&node->work);
+    fake_nodes_clear(&node->dependencies);
+    fake_destroy(node);
+}
+
 void fake_graph_destroy(CUgraph graph) {
     for (size_t i = 0; i < graph->nodes.count; ++i) {
-        CUgraphNode node = graph->nodes.items[i];
-        fake_work_clear(&node->work);
-        fake_nodes_clear(&node->dependencies);
-        fake_destroy(node);
+        destroy_node(graph->nodes.items[i]);
     }
     fake_nodes_clear(&graph->nodes);
     fake_user_objects_drop(graph);
@@ -126,6 +129,28 @@ CUresult cuGraphDestroy(CUgraph graph) {
         return fake_violation(CUDA_ERROR_INVALID_VALUE, "the graph belongs to the driver");
     }
     fake_graph_destroy(graph);
+    return CUDA_SUCCESS;
+}
+
+static void take_out(fake_nodes *nodes, CUgraphNode node) {
+    size_t kept = 0;
+    for (size_t i = 0; i < nodes->count; ++i) {
+        nodes->items[kept] = nodes->items[i];
+        kept += nodes->items[i] != node;
+    }
+    nodes->count = kept;
+}
+
+CUresult cuGraphDestroyNode(CUgraphNode node) {
+    FAKE_ENTER(FAKE_INIT);
+    FAKE_TRY(fake_check(node, FAKE_NODE));
+    fake_nodes *nodes = &node->graph->nodes;
+    take_out(nodes, node);
+    for (size_t i = 0; i < nodes->count; ++i) {
+        nodes->items[i]->index = i;
+        take_out(&nodes->items[i]->dependencies, node);
+    }
+    destroy_node(node);
     return CUDA_SUCCESS;
 }
 
@@ -241,6 +266,17 @@ CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode *dependencies,
 #endif
     return CUDA_SUCCESS;
 }
+
+#if CUDA_VERSION >= 12030 && CUDA_VERSION < 13000
+CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode *dependencies,
+                                       CUgraphEdgeData *edges, size_t *count) {
+    FAKE_TRY(cuGraphNodeGetDependencies(node, dependencies, count));
+    if (edges) {
+        memset(edges, 0, *count * sizeof *edges);
+    }
+    return CUDA_SUCCESS;
+}
+#endif
 
 CUresult cuGraphGetEdges(CUgraph graph, CUgraphNode *from, CUgraphNode *to,
                          FAKE_SINCE_13(CUgraphEdgeData *edges) size_t *count) {

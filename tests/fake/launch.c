@@ -125,6 +125,26 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     return start(&config, function, arguments, extra);
 }
 
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *kernel) {
+    FAKE_ENTER(FAKE_INIT);
+    FAKE_TRY(fake_check(node, FAKE_NODE));
+    FAKE_REQUIRE(kernel && node->work.kind == FAKE_KERNEL);
+    fake_launch *launch = node->work.launch;
+    for (int i = 0; i < node->work.kernel->parameter_count; ++i) {
+        node->arguments[i] = launch->arguments + node->work.kernel->offsets[i];
+    }
+    *kernel = (CUDA_KERNEL_NODE_PARAMS){.func = node->work.kernel,
+                                        .gridDimX = launch->grid[0],
+                                        .gridDimY = launch->grid[1],
+                                        .gridDimZ = launch->grid[2],
+                                        .blockDimX = launch->block[0],
+                                        .blockDimY = launch->block[1],
+                                        .blockDimZ = launch->block[2],
+                                        .sharedMemBytes = launch->shared_bytes,
+                                        .kernelParams = node->arguments};
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
                                        const CUkernelNodeAttrValue *value) {
     FAKE_ENTER(FAKE_CONTEXT);
@@ -141,4 +161,13 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction fun
     const bool fits = threads <= function->attributes[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK];
     *blocks = fits ? blocks_per_multiprocessor((unsigned)threads, shared_bytes) : 0;
     return CUDA_SUCCESS;
+}
+
+CUresult cuOccupancyMaxPotentialClusterSize(int *size, CUfunction function,
+                                            const CUlaunchConfig *config) {
+    FAKE_ENTER(FAKE_CONTEXT);
+    FAKE_TRY(fake_check(function, FAKE_FUNCTION));
+    FAKE_REQUIRE(size && config);
+    *size = function->attributes[CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED] ? 16 : 8;
+    return fake_current()->hardware.capability >= 90 ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
 }

@@ -246,12 +246,21 @@ CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned count, CUlibrary 
     return CUDA_SUCCESS;
 }
 
+static CUresult name_of(const char **name, CUfunction function) {
+    FAKE_TRY(fake_check(function, FAKE_FUNCTION));
+    FAKE_REQUIRE(name);
+    *name = function->name;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuKernelGetName(const char **name, CUkernel kernel) {
     FAKE_ENTER(FAKE_INIT);
-    FAKE_TRY(fake_check(kernel, FAKE_FUNCTION));
-    FAKE_REQUIRE(name);
-    *name = ((CUfunction)kernel)->name;
-    return CUDA_SUCCESS;
+    return name_of(name, (CUfunction)kernel);
+}
+
+CUresult cuFuncGetName(const char **name, CUfunction function) {
+    FAKE_ENTER(FAKE_INIT);
+    return name_of(name, function);
 }
 
 CUresult cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t *offset, size_t *size) {

@@ -231,6 +231,15 @@ void fake_wait(fake_point point) {
     fake_observe();
 }
 
+CUresult fake_query(fake_point point) {
+    if (fake_passed(point)) {
+        fake_observe();
+        return CUDA_SUCCESS;
+    }
+    fake_step(is_paused ? 1 + fake_random() % LONGEST_BURST : 0);
+    return CUDA_ERROR_NOT_READY;
+}
+
 void fake_wait_context(CUcontext context) {
     ++fake_waits;
     for (fake_queue *queue = fake_queues; queue; queue = queue->next) {

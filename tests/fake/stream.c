@@ -165,8 +165,7 @@ static CUresult prepare_to_ask(CUstream *stream) {
 CUresult cuStreamQuery(CUstream stream) {
     FAKE_ENTER(FAKE_INIT);
     FAKE_TRY(prepare_to_ask(&stream));
-    fake_observe();
-    return stream->queue->first ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+    return fake_query(fake_queue_end(stream->queue));
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {

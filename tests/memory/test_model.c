@@ -148,6 +148,7 @@ ALLOCATOR_CASE(model, no_two_live_or_busy_blocks_overlap) {
     for (uint64_t seed = 1; seed <= (test_on_fake() ? 8 : 1); ++seed) {
         if (test_on_fake()) {
             fake()->seed(seed);
+            fake()->pause(true);
         }
         run(seed, test_on_fake() ? 3000 : 700);
     }

@@ -237,12 +237,11 @@ FAKE_CASE(pool, a_full_gpu_is_reported_and_another_handles_spare_memory_is_used)
     ASSERT_OK(cul_device_close(second));
 }
 
-FAKE_CASE(pool, growing_pinned_requests_do_not_wait_for_the_gpu) {
-    const uint64_t waits = fake()->waits();
-    for (size_t bytes = 8 * MIB; bytes <= 64 * MIB; bytes += 8 * MIB) {
+FAKE_CASE(pool, growing_pinned_requests_stay_bounded) {
+    for (size_t bytes = 8 * MIB; bytes <= 256 * MIB; bytes += 8 * MIB) {
         ASSERT_OK(cul_buffer_release(new_memory(stream, CUL_MEMORY_PINNED, bytes).buffer));
+        cr_assert(fake()->counts(0).pinned_bytes <= 2 * bytes + 64 * MIB);
     }
-    ASSERT_EQUAL(fake()->waits(), waits);
 }
 
 FAKE_CASE(pool, churn_reserves_little_more_than_is_live) {

@@ -160,14 +160,14 @@ FAKE_CASE(staging, threads_start_on_need_keep_to_the_affinity_and_sleep) {
 
 FAKE_CASE(staging, a_failure_halfway_leaves_the_callers_memory_alone) {
     const char *const calls[] = {"cuMemcpyAsync", "cuEventRecord", "cuEventQuery"};
-    const size_t bytes = 8 * MIB;
+    const size_t bytes = 64 * MIB;
     const cul_span span = new_filled(stream, bytes, 1);
     for (size_t i = 0; i < 2 * COUNT_OF(calls); ++i) {
-        uint8_t *host = random_bytes(bytes, 0);
+        uint8_t *host = calloc(bytes, 1);
         fake()->fail(calls[i / 2], 5, CUDA_ERROR_OPERATING_SYSTEM);
         ASSERT_STATUS(i % 2 ? cul_upload(stream, span, host) : cul_download(stream, host, span),
                       CUL_STATUS_CUDA(CUDA_ERROR_OPERATING_SYSTEM));
         free(host);
-        cr_assert(trip_works(stream, bytes, 0, 0));
+        cr_assert(trip_works(stream, bytes / 8, 0, 0));
     }
 }

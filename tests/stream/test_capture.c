@@ -165,6 +165,19 @@ CASE(capture, survives_the_release_of_a_loan_of_its_stream) {
     ASSERT_OK(cul_cuStreamDestroy(native));
 }
 
+CASE(capture, a_buffer_outlives_a_loan_that_ended_during_it) {
+    CUstream native = new_native_stream(gpu);
+    const cul_stream loan = borrowed(gpu, native);
+    ASSERT_OK(cul_buffer_release(new_filled(loan, KIB, 1).buffer));
+    const cul_span span = new_bytes(loan, KIB);
+    begin(loan);
+    ASSERT_OK(cul_stream_release(loan));
+    ASSERT_OK(end(native, NULL));
+    ASSERT_OK(cul_cuStreamDestroy(native));
+    ASSERT_OK(cul_memset(stream, span, 2));
+    cr_assert(holds(stream, span, 2));
+}
+
 FAKE_CASE(capture, releasing_an_owned_stream_drops_its_capture) {
     new_filled(stream, KIB, 1);
     begin(stream);
