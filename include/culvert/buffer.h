@@ -82,7 +82,8 @@ CUL_API cul_status cul_buffer_adopt(cul_device device, void *address, size_t byt
 /** Page-locks the caller's host memory, and wraps it as a pinned buffer. May wait for the GPU.
  *
  *  @param release      Runs once the memory is unlocked again and may be freed, which
- *                      cul_device_wait() brings on. If NULL, cul_buffer_release() waits for that.
+ *                      cul_device_wait() brings on. If NULL, cul_buffer_release() waits for that,
+ *                      or gives CUL_ERROR_INVALID_STATE if a graph or an export still has it.
  *  @param[out] buffer  Owned by the caller; end with cul_buffer_release(). */
 CUL_API cul_status cul_buffer_register(cul_device device, void *host, size_t bytes, void *data,
                                        cul_release_fn release, cul_buffer *buffer);

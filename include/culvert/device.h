@@ -98,7 +98,7 @@ CUL_API cul_status cul_device_memory(cul_device device, uint64_t *free_bytes,
 CUL_API cul_status cul_device_check(cul_device device);
 
 /** Waits for the work on every stream made through this handle, and then ends the released
- *  objects that were waiting for it. Streams that are capturing are left alone. */
+ *  objects that were waiting for it. Breaks no capture. */
 CUL_API cul_status cul_device_wait(cul_device device);
 
 /** Makes the device current on this thread, for raw CUDA calls, until cul_device_leave(). Scopes

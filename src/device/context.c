@@ -74,6 +74,21 @@ void culi_context_leave(const culi_context *context) {
     culi_quiet_end();
 }
 
+/* cuCtxSynchronize would break any capture in the process. Freeing waits as well, and does not. */
+cul_status culi_wait_for_gpu(culi_device *device) {
+    culi_context context;
+    if (!culi_context_enter_to_clean(device, &context)) {
+        return CUL_OK;
+    }
+    CUdeviceptr address;
+    void *host;
+    const cul_status status = cul_cuMemAlloc(&address, 1) == CUL_OK       ? cul_cuMemFree(address)
+                              : cul_cuMemHostAlloc(&host, 1, 0) == CUL_OK ? cul_cuMemFreeHost(host)
+                                                                          : cul_cuCtxSynchronize();
+    culi_context_leave(&context);
+    return status;
+}
+
 cul_status culi_device_begin(cul_device handle, culi_device **device, culi_context *context) {
     CUL_TRY(culi_device_get(handle, device));
     const cul_status status = culi_context_enter(*device, context);

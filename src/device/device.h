@@ -41,8 +41,6 @@ struct culi_device {
     atomic_bool closed;
     /* Its handles are all released, so no later call can be counted on to collect. */
     atomic_bool abandoned;
-    /* The allocations that will fail unless waiting frees some memory. */
-    atomic_int desperate;
     atomic_bool reset;
     atomic_bool retained;
     _Atomic(void *) parts[CULI_PART_COUNT];
@@ -86,6 +84,9 @@ cul_status culi_context_enter(culi_device *device, culi_context *context);
 bool culi_context_enter_to_clean(culi_device *device, culi_context *context);
 
 void culi_context_leave(const culi_context *context);
+
+/* Waits for all work in the context, other code's included, and breaks no capture. */
+cul_status culi_wait_for_gpu(culi_device *device);
 
 /* Looks up a device and enters it. */
 cul_status culi_device_begin(cul_device handle, culi_device **device, culi_context *context);

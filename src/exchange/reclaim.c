@@ -20,25 +20,6 @@ static void end_loan(culi_loan *loan) {
     culi_object_free(&loan->object);
 }
 
-/* cuCtxSynchronize would break any capture in the process. cuMemFree waits as well, and does not.
- */
-static void wait_for_gpu(culi_device *device) {
-    culi_context context;
-    if (!culi_context_enter_to_clean(device, &context)) {
-        return;
-    }
-    CUdeviceptr address;
-    void *host;
-    if (cul_cuMemAlloc(&address, 1) == CUL_OK) {
-        (void)cul_cuMemFree(address);
-    } else if (cul_cuMemHostAlloc(&host, 1, 0) == CUL_OK) {
-        (void)cul_cuMemFreeHost(host);
-    } else {
-        (void)cul_cuCtxSynchronize();
-    }
-    culi_context_leave(&context);
-}
-
 static void reclaim(culi_waiter *job) {
     culi_reclaimer *reclaimer = CULI_CONTAINER(job, culi_reclaimer, job);
     culi_device *device = job->device;
@@ -49,12 +30,10 @@ static void reclaim(culi_waiter *job) {
         culi_list_append(&taken, link);
     }
     pthread_mutex_unlock(&reclaimer->lock);
-    wait_for_gpu(device);
+    (void)culi_wait_for_gpu(device);
     for (culi_link *link; (link = culi_list_pop(&taken)) != NULL;) {
         end_loan(loan_at(link));
     }
-    /* The buffers' own streams are idle too, but the collector has yet to see that. */
-    culi_collect(device, CULI_WAIT);
 }
 
 static void init_part(culi_device *device, void *part) {

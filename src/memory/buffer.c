@@ -2,6 +2,7 @@
 #include "memory/buffer.h"
 
 #include "memory/memory.h"
+#include "memory/pointer.h"
 
 #include <inttypes.h>
 
@@ -159,19 +160,37 @@ cul_status cul_buffer_create_pitched(cul_stream stream, cul_type type, cul_exten
     return CULI_CALL(create_pitched(stream, type, extent, options, array));
 }
 
+/* With no release function, only this call's result tells the caller that it may free the memory.
+ */
+static cul_status release_and_unlock(culi_buffer *buffer) {
+    culi_device *device = buffer->resource.device;
+    const void *host = buffer->host;
+    culi_pointer pointer = {0};
+    culi_object_ref(&device->object);
+    culi_buffer_unref(buffer);
+    if (!culi_in_host_function) {
+        culi_collect(device, CULI_WAIT);
+        (void)culi_pointer_describe(host, &pointer);
+    }
+    culi_object_unref(&device->object);
+    if (host != NULL && (culi_in_host_function || pointer.type != 0)) {
+        return culi_fail(CUL_ERROR_INVALID_STATE,
+                         "the handle is released, but a graph, an export or a running call still "
+                         "has the registered memory at %p: keep it until the device is closed, or "
+                         "register it with a release function",
+                         host);
+    }
+    return CUL_OK;
+}
+
 static cul_status release(cul_buffer handle) {
     culi_buffer *buffer;
     CUL_TRY(culi_object_take(handle.id, CULI_BUFFER, (void *)&buffer));
-    if (CULI_LIKELY(!buffer->release_waits) || culi_in_host_function) {
+    if (CULI_LIKELY(!buffer->release_waits)) {
         culi_buffer_unref(buffer);
         return CUL_OK;
     }
-    culi_device *device = buffer->resource.device;
-    culi_object_ref(&device->object);
-    culi_buffer_unref(buffer);
-    culi_collect(device, CULI_WAIT);
-    culi_object_unref(&device->object);
-    return CUL_OK;
+    return release_and_unlock(buffer);
 }
 
 cul_status cul_buffer_release(cul_buffer buffer) {

@@ -138,10 +138,7 @@ static cul_status make_room(culi_memory *memory, const culi_request *request,
     if (is_within_limit(memory, request)) {
         culi_devices_each(trim_sibling, (void *)request);
     }
-    atomic_fetch_add(&memory->device->desperate, request->ordered);
-    status = reclaim(memory, request, true, &unfinished, buffer);
-    atomic_fetch_sub(&memory->device->desperate, request->ordered);
-    return status;
+    return reclaim(memory, request, true, &unfinished, buffer);
 }
 
 static const char *kind_name(cul_memory_kind kind) {

@@ -28,7 +28,7 @@ bool culi_collect(culi_device *device, culi_effort effort);
 /* Polls, but so seldom that a loop of calls spends a few percent of its time on it. */
 void culi_collect_if_due(culi_device *device);
 
-/* Waits for all of the device's streams that are not capturing, and collects. */
+/* Waits for all of the device's streams, and collects. */
 cul_status culi_drain(culi_device *device);
 
 #endif

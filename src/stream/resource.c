@@ -8,7 +8,7 @@ static const culi_resource_type *type_of(const culi_resource *resource) {
 
 void *culi_resource_create(const culi_resource_type *type, size_t size, culi_device *device) {
     /* It is the cache that collects when the device is closed. */
-    if (culi_cache_prepare(device) != CUL_OK) {
+    if (culi_cache_prepare(device) == CUL_ERROR_OUT_OF_HOST_MEMORY) {
         return NULL;
     }
     culi_resource *resource = culi_object_create(&type->object, size, device);

@@ -135,17 +135,12 @@ static progress cover(culi_timeline *timeline, uint64_t ticket) {
     if (known != PENDING || (count > 0 && timeline->marks[count - 1].ticket >= ticket)) {
         return known;
     }
-    const culi_device *device = timeline->device;
-    const bool closing = atomic_load(&device->abandoned);
     if (timeline->sealed && is_on_loan(timeline)) {
-        /* Only waiting for the whole device would tell, and that breaks a capture that is still on.
-         */
-        const bool can_be_put_off = !closing && atomic_load(&device->desperate) == 0;
-        return timeline->sealed_in_capture && can_be_put_off ? CAPTURING : UNKNOWN;
+        return UNKNOWN;
     }
     const progress seen = record_mark(timeline);
-    if (seen == CAPTURING && closing && timeline->sealed && !timeline->borrowed &&
-        !atomic_load(&timeline->joined)) {
+    if (seen == CAPTURING && atomic_load(&timeline->device->abandoned) && timeline->sealed &&
+        !timeline->borrowed && !atomic_load(&timeline->joined)) {
         /* Other code began a capture on our stream, and can no longer end it. */
         culi_capture_drop(timeline->native, NULL);
         return record_mark(timeline);
@@ -204,14 +199,10 @@ static bool wait_for_whole_device(culi_timeline *timeline, uint64_t ticket) {
         culi_object_ref(&device->object);
     }
     pthread_mutex_unlock(&timeline->lock);
-    culi_context context;
     culi_quiet_begin();
-    if (device != NULL && culi_context_enter(device, &context) == CUL_OK) {
-        const cul_status status = cul_cuCtxSynchronize();
-        culi_context_leave(&context);
-        if (status == CUL_OK || progress_after(status) == PASSED) {
-            culi_raise(&timeline->passed, ticket);
-        }
+    const cul_status status = device != NULL ? culi_wait_for_gpu(device) : CUL_OK;
+    if (status == CUL_OK || progress_after(status) == PASSED) {
+        culi_raise(&timeline->passed, ticket);
     }
     culi_quiet_end();
     culi_object_unref((culi_object *)device);
@@ -224,7 +215,11 @@ bool culi_timeline_wait(culi_timeline *timeline, uint64_t ticket) {
     while ((seen = poll_once(timeline, ticket)) == PENDING) {
         culi_poll_again(&poll);
     }
-    return seen == UNKNOWN ? wait_for_whole_device(timeline, ticket) : seen == PASSED;
+    /* Retiring would destroy the native stream, which the capture still needs. */
+    if (seen == CAPTURING && ticket == CULI_LAST_TICKET) {
+        return false;
+    }
+    return seen == PASSED || wait_for_whole_device(timeline, ticket);
 }
 
 cul_status culi_timeline_order(culi_timeline *timeline, uint64_t ticket, CUstream stream) {
@@ -239,10 +234,9 @@ cul_status culi_timeline_order(culi_timeline *timeline, uint64_t ticket, CUstrea
         status = cul_cuStreamWaitEvent(stream, mark->event, 0);
     }
     pthread_mutex_unlock(&timeline->lock);
-    if (seen == CAPTURING || (seen == UNKNOWN && !wait_for_whole_device(timeline, ticket))) {
-        return culi_fail(CUL_ERROR_CAPTURE,
-                         "the buffer's first use on a second stream must be ordered after the "
-                         "stream that it was made on, which other code is capturing");
+    if (seen != PASSED && seen != PENDING && !wait_for_whole_device(timeline, ticket)) {
+        return culi_fail(CUL_ERROR_INVALID_STATE,
+                         "the driver would not wait for the last owner of the buffer's memory");
     }
     return status;
 }
@@ -269,7 +263,6 @@ void culi_timeline_seal(culi_timeline *timeline) {
     if (is_on_loan(timeline)) {
         /* A loan that began and ended inside a capture has left no work behind. */
         const progress seen = look(timeline, CULI_LAST_TICKET, record_last_mark);
-        timeline->sealed_in_capture = seen == CAPTURING;
         idle = seen == PASSED || (seen == CAPTURING && !atomic_load(&timeline->worked));
     }
     pthread_mutex_unlock(&timeline->lock);

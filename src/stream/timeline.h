@@ -50,8 +50,6 @@ typedef struct culi_timeline {
     /* Held until the timeline retires, and not to be followed after that. */
     culi_device *device;
     bool sealed;
-    /* A loan that ended during a capture, so that no mark could be left behind its work. */
-    bool sealed_in_capture;
     /* Oldest first. */
     culi_mark marks[CULI_MARKS];
     size_t mark_count;
@@ -117,7 +115,7 @@ void culi_timeline_saw_idle(culi_timeline *timeline, uint64_t ticket);
  */
 bool culi_timeline_poll(culi_timeline *timeline, uint64_t ticket);
 
-/* Waits for the ticket. Returns false if it cannot, as while the stream is capturing. */
+/* Waits for the ticket. Returns false if it cannot: a released stream is still in a capture. */
 bool culi_timeline_wait(culi_timeline *timeline, uint64_t ticket);
 
 /* Records a mark now, before a capture makes that impossible. */
