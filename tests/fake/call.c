@@ -54,8 +54,10 @@ CUresult fake_enter(fake_entry *entry, const char *symbol, fake_needs needs) {
         entries = entry;
     }
     fake_current_call = entry->name;
-    if (failure.countdown && (!failure.name[0] || strcmp(failure.name, entry->name) == 0) &&
-        --failure.countdown == 0) {
+    const bool counts =
+        failure.countdown && (!failure.name[0] || strcmp(failure.name, entry->name) == 0);
+    failure.countdown -= counts;
+    if (counts && failure.countdown == 0) {
         failure.hit = entry->name;
         return failure.result;
     }

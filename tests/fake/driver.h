@@ -110,7 +110,7 @@ typedef struct fake_object {
 extern fake_object *fake_objects[FAKE_KINDS];
 
 #define FAKE_EACH(type, name, kind)                                                                \
-    for (__typeof__(type) name = (type)fake_next(fake_objects[kind]); name;                        \
+    for (__typeof__(type)(name) = (type)fake_next(fake_objects[kind]); (name);                     \
          (name) = (type)fake_next(((fake_object *)(name))->next))
 
 uint64_t fake_serial(void);

@@ -36,6 +36,7 @@ CUresult fake_describe_kernel(const CUDA_KERNEL_NODE_PARAMS *kernel, CUcontext c
                               fake_work *work) {
     FAKE_REQUIRE(kernel);
     CUfunction function = kernel->func ? kernel->func : (CUfunction)kernel->kern;
+    FAKE_REQUIRE(function);
     FAKE_TRY(fake_check(function, FAKE_FUNCTION));
     FAKE_TRY(fake_module_check_runs(function->module, context));
     fake_launch launch = {.grid = {kernel->gridDimX, kernel->gridDimY, kernel->gridDimZ},

@@ -19,6 +19,10 @@ typedef struct tracked {
 
 static struct {
     uint64_t seed;
+    /* A tight limit makes the streams take each other's memory. */
+    bool limited;
+    /* The GPU keeps up with the host in some runs, and falls far behind in others. */
+    size_t pace;
     cul_stream streams[STREAMS];
     CUstream loans[STREAMS];
     tracked buffers[BUFFERS];
@@ -46,7 +50,15 @@ static void create(tracked *buffer) {
     const size_t units = below(3) ? 1 + below(STAMPS) : (size_t)(1 + below(3)) << (10 + below(5));
     const bool pinned = below(8) == 0;
     const cul_stream home = any_stream();
-    buffer->span = new_memory(home, pinned ? CUL_MEMORY_PINNED : CUL_MEMORY_DEVICE, units * STAMP);
+    const cul_buffer_options options = {.size = sizeof options,
+                                        .memory = pinned ? CUL_MEMORY_PINNED : CUL_MEMORY_DEVICE};
+    cul_buffer made;
+    const cul_status status = cul_buffer_create(home, units * STAMP, &options, &made);
+    if (status == CUL_ERROR_OUT_OF_MEMORY && model.limited) {
+        return;
+    }
+    ASSERT_OK(status);
+    buffer->span = cul_span_of(made, CUL_U8, 0, units * STAMP);
     buffer->address = address_of(buffer->span);
     buffer->value = ++model.last_value;
     cr_assert(!pinned || !test_on_fake() || !fake()->busy(buffer->address, buffer->span.count));
@@ -103,13 +115,16 @@ static void step(void) {
     } else if (choice < 159) {
         ASSERT_OK(cul_stream_wait_stream(any_stream(), any_stream()));
     } else if (test_on_fake()) {
-        fake()->step(below(30));
+        fake()->step(below(model.pace));
     }
 }
 
 static void run(uint64_t seed, int steps) {
     memset(&model, 0, sizeof model);
     model.seed = seed;
+    model.pace = seed % 4 < 2 ? 4 : 40;
+    model.limited = seed % 2 == 0;
+    ASSERT_OK(cul_pool_set_limit(gpu, CUL_MEMORY_DEVICE, model.limited ? 24 * MIB : UINT64_MAX));
     model.log = new_bytes(stream, ENTRIES * STAMP);
     for (size_t i = 0; i < STREAMS; ++i) {
         begin_stream(i);
@@ -145,7 +160,7 @@ static void run(uint64_t seed, int steps) {
 }
 
 ALLOCATOR_CASE(model, no_two_live_or_busy_blocks_overlap) {
-    for (uint64_t seed = 1; seed <= (test_on_fake() ? 8 : 1); ++seed) {
+    for (uint64_t seed = 1; seed <= (test_on_fake() ? 12 : 2); ++seed) {
         if (test_on_fake()) {
             fake()->seed(seed);
             fake()->pause(true);
