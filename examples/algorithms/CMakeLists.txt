@@ -1,0 +1,3 @@
+culvert_add_example(example_statistics SOURCES statistics.c)
+culvert_add_example(example_custom_operator SOURCES custom_operator.c)
+culvert_add_example(example_toolkit SOURCES toolkit.c)
