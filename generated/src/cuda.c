@@ -4443,14 +4443,14 @@ cul_status cul_cuMemcpyDtoDAsync_ptsz(CUdeviceptr dstDevice, CUdeviceptr srcDevi
 }
 
 CULI_FUNCTION(entry_cuMemcpyDtoH, "cuMemcpyDtoH", "cuMemcpyDtoH_v2", "12.0 or earlier",
-              "dstHost=%o|srcDevice=%p|ByteCount=%u");
+              "dstHost=%p|srcDevice=%p|ByteCount=%u");
 cul_status cul_cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
     CULI_WRAP(entry_cuMemcpyDtoH, CULI_NATIVE(cuMemcpyDtoH)(dstHost, srcDevice, ByteCount),
               CULI_BITS(dstHost), CULI_BITS(srcDevice), CULI_BITS(ByteCount));
 }
 
 CULI_FUNCTION(entry_cuMemcpyDtoH_ptsz, "cuMemcpyDtoH", "cuMemcpyDtoH_v2_ptds", "12.0 or earlier",
-              "dstHost=%o|srcDevice=%p|ByteCount=%u");
+              "dstHost=%p|srcDevice=%p|ByteCount=%u");
 CUL_API __typeof__(cul_cuMemcpyDtoH) cul_cuMemcpyDtoH_ptsz;
 cul_status cul_cuMemcpyDtoH_ptsz(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
     CULI_WRAP(entry_cuMemcpyDtoH_ptsz, CULI_NATIVE(cuMemcpyDtoH)(dstHost, srcDevice, ByteCount),
@@ -4458,7 +4458,7 @@ cul_status cul_cuMemcpyDtoH_ptsz(void *dstHost, CUdeviceptr srcDevice, size_t By
 }
 
 CULI_FUNCTION(entry_cuMemcpyDtoHAsync, "cuMemcpyDtoHAsync", "cuMemcpyDtoHAsync_v2",
-              "12.0 or earlier", "dstHost=%o|srcDevice=%p|ByteCount=%u|hStream=%p");
+              "12.0 or earlier", "dstHost=%p|srcDevice=%p|ByteCount=%u|hStream=%p");
 cul_status cul_cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount,
                                  CUstream hStream) {
     CULI_WRAP(entry_cuMemcpyDtoHAsync,
@@ -4467,7 +4467,7 @@ cul_status cul_cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t By
 }
 
 CULI_FUNCTION(entry_cuMemcpyDtoHAsync_ptsz, "cuMemcpyDtoHAsync", "cuMemcpyDtoHAsync_v2_ptsz",
-              "12.0 or earlier", "dstHost=%o|srcDevice=%p|ByteCount=%u|hStream=%p");
+              "12.0 or earlier", "dstHost=%p|srcDevice=%p|ByteCount=%u|hStream=%p");
 CUL_API __typeof__(cul_cuMemcpyDtoHAsync) cul_cuMemcpyDtoHAsync_ptsz;
 cul_status cul_cuMemcpyDtoHAsync_ptsz(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount,
                                       CUstream hStream) {

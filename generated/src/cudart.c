@@ -954,13 +954,13 @@ cul_status cul_cudaDriverGetVersion(int *driverVersion) {
 }
 
 CULI_FUNCTION(entry_cudaEventCreate, "cudaEventCreate", "cudaEventCreate", "12.0 or earlier",
-              "event=%o");
+              "event=%p");
 cul_status cul_cudaEventCreate(cudaEvent_t *event) {
     CULI_WRAP(entry_cudaEventCreate, CULI_NATIVE(cudaEventCreate)(event), CULI_BITS(event));
 }
 
 CULI_FUNCTION(entry_cudaEventCreateWithFlags, "cudaEventCreateWithFlags",
-              "cudaEventCreateWithFlags", "12.0 or earlier", "event=%o|flags=%p");
+              "cudaEventCreateWithFlags", "12.0 or earlier", "event=%p|flags=%p");
 cul_status cul_cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags) {
     CULI_WRAP(entry_cudaEventCreateWithFlags, CULI_NATIVE(cudaEventCreateWithFlags)(event, flags),
               CULI_BITS(event), CULI_BITS(flags));
@@ -1257,7 +1257,7 @@ cul_status cul_cudaGetDeviceFlags(unsigned int *flags) {
 
 #if CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cudaGetDeviceProperties, "cudaGetDeviceProperties",
-              "cudaGetDeviceProperties_v2", "12.0 or earlier", "prop=%o|device=%d");
+              "cudaGetDeviceProperties_v2", "12.0 or earlier", "prop=%p|device=%d");
 cul_status cul_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
     CULI_WRAP(entry_cudaGetDeviceProperties, CULI_NATIVE(cudaGetDeviceProperties)(prop, device),
               CULI_BITS(prop), CULI_BITS(device));
@@ -1266,7 +1266,7 @@ cul_status cul_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) 
 
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cudaGetDeviceProperties, "cudaGetDeviceProperties", "cudaGetDeviceProperties",
-              "13.0", "prop=%o|device=%d");
+              "13.0", "prop=%p|device=%d");
 cul_status cul_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
     CULI_WRAP(entry_cudaGetDeviceProperties, CULI_NATIVE(cudaGetDeviceProperties)(prop, device),
               CULI_BITS(prop), CULI_BITS(device));
@@ -2651,7 +2651,7 @@ cul_status cul_cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResource
 #endif
 
 CULI_FUNCTION(entry_cudaHostAlloc, "cudaHostAlloc", "cudaHostAlloc", "12.0 or earlier",
-              "pHost=%o|size=%u|flags=%p");
+              "pHost=%p|size=%u|flags=%p");
 cul_status cul_cudaHostAlloc(void **pHost, size_t size, unsigned int flags) {
     CULI_WRAP(entry_cudaHostAlloc, CULI_NATIVE(cudaHostAlloc)(pHost, size, flags), CULI_BITS(pHost),
               CULI_BITS(size), CULI_BITS(flags));
@@ -3045,7 +3045,7 @@ cul_status cul_cudaLogsUnregisterCallback(cudaLogsCallbackHandle callback) {
 }
 #endif
 
-CULI_FUNCTION(entry_cudaMalloc, "cudaMalloc", "cudaMalloc", "12.0 or earlier", "devPtr=%o|size=%u");
+CULI_FUNCTION(entry_cudaMalloc, "cudaMalloc", "cudaMalloc", "12.0 or earlier", "devPtr=%p|size=%u");
 cul_status cul_cudaMalloc(void **devPtr, size_t size) {
     CULI_WRAP(entry_cudaMalloc, CULI_NATIVE(cudaMalloc)(devPtr, size), CULI_BITS(devPtr),
               CULI_BITS(size));
@@ -3113,14 +3113,14 @@ cul_status cul_cudaMallocFromPoolAsync_ptsz(void **ptr, size_t size, cudaMemPool
 }
 
 CULI_FUNCTION(entry_cudaMallocHost, "cudaMallocHost", "cudaMallocHost", "12.0 or earlier",
-              "ptr=%o|size=%u");
+              "ptr=%p|size=%u");
 cul_status cul_cudaMallocHost(void **ptr, size_t size) {
     CULI_WRAP(entry_cudaMallocHost, CULI_NATIVE(cudaMallocHost)(ptr, size), CULI_BITS(ptr),
               CULI_BITS(size));
 }
 
 CULI_FUNCTION(entry_cudaMallocManaged, "cudaMallocManaged", "cudaMallocManaged", "12.0 or earlier",
-              "devPtr=%o|size=%u|flags=%p");
+              "devPtr=%p|size=%u|flags=%p");
 cul_status cul_cudaMallocManaged(void **devPtr, size_t size, unsigned int flags) {
     CULI_WRAP(entry_cudaMallocManaged, CULI_NATIVE(cudaMallocManaged)(devPtr, size, flags),
               CULI_BITS(devPtr), CULI_BITS(size), CULI_BITS(flags));
@@ -3142,7 +3142,7 @@ cul_status cul_cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray,
 }
 
 CULI_FUNCTION(entry_cudaMallocPitch, "cudaMallocPitch", "cudaMallocPitch", "12.0 or earlier",
-              "devPtr=%o|pitch=%o|width=%u|height=%u");
+              "devPtr=%p|pitch=%p|width=%u|height=%u");
 cul_status cul_cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height) {
     CULI_WRAP(entry_cudaMallocPitch, CULI_NATIVE(cudaMallocPitch)(devPtr, pitch, width, height),
               CULI_BITS(devPtr), CULI_BITS(pitch), CULI_BITS(width), CULI_BITS(height));
@@ -4642,13 +4642,13 @@ cul_status cul_cudaStreamCopyAttributes_ptsz(cudaStream_t dst, cudaStream_t src)
 }
 
 CULI_FUNCTION(entry_cudaStreamCreate, "cudaStreamCreate", "cudaStreamCreate", "12.0 or earlier",
-              "pStream=%o");
+              "pStream=%p");
 cul_status cul_cudaStreamCreate(cudaStream_t *pStream) {
     CULI_WRAP(entry_cudaStreamCreate, CULI_NATIVE(cudaStreamCreate)(pStream), CULI_BITS(pStream));
 }
 
 CULI_FUNCTION(entry_cudaStreamCreateWithFlags, "cudaStreamCreateWithFlags",
-              "cudaStreamCreateWithFlags", "12.0 or earlier", "pStream=%o|flags=%p");
+              "cudaStreamCreateWithFlags", "12.0 or earlier", "pStream=%p|flags=%p");
 cul_status cul_cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags) {
     CULI_WRAP(entry_cudaStreamCreateWithFlags,
               CULI_NATIVE(cudaStreamCreateWithFlags)(pStream, flags), CULI_BITS(pStream),
@@ -4656,7 +4656,7 @@ cul_status cul_cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int fla
 }
 
 CULI_FUNCTION(entry_cudaStreamCreateWithPriority, "cudaStreamCreateWithPriority",
-              "cudaStreamCreateWithPriority", "12.0 or earlier", "pStream=%o|flags=%p|priority=%d");
+              "cudaStreamCreateWithPriority", "12.0 or earlier", "pStream=%p|flags=%p|priority=%d");
 cul_status cul_cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags,
                                             int priority) {
     CULI_WRAP(entry_cudaStreamCreateWithPriority,

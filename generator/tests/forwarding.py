@@ -7,6 +7,7 @@ from pathlib import Path
 from tools import run
 
 from culvert_generator.cdecl import declare, prototype
+from culvert_generator.emit.arguments import is_host_output, shows_as_text
 from culvert_generator.model import resolve, status_enum
 
 HERE = Path(__file__).parent
@@ -48,7 +49,7 @@ def _check_function(name, function, library, snapshot):
     arguments = []
     for index, parameter in enumerate(function["parameters"]):
         type_ = resolve(parameter["type"], snapshot)
-        if parameter.get("use", {}).get("text"):
+        if shows_as_text(parameter, snapshot):
             lines.append(f'const char *a{index} = "text {index}";')
         elif type_.get("builtin") in ("_Bool", "float", "double", "long double"):
             lines.append(f"{type_['builtin']} a{index} = {index}.5;")
@@ -58,9 +59,7 @@ def _check_function(name, function, library, snapshot):
             plain = {key: value for key, value in parameter["type"].items() if key != "qualifiers"}
             lines.append(f"{declare(plain, f'a{index}')}; FILL(a{index}, {index});")
         arguments.append(f"a{index}")
-    shown = [
-        p["name"] for p in function["parameters"] if p.get("use", {}).get("direction") != "out"
-    ]
+    shown = [p["name"] for p in function["parameters"] if not is_host_output(p)]
     if function.get("variadic"):
         arguments, shown = [*arguments, "1234"], []
     native, kind = f"{name}({', '.join(arguments)})", _returns(function, library, snapshot)

@@ -6,13 +6,13 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from culvert_generator import store
+from culvert_generator import config, store
 from culvert_generator.merge import snapshot_at
 from culvert_generator.model import release_name
 
 ROOT = Path(__file__).parents[2]
 GENERATED = ROOT / "generated"
-LIBRARIES = sorted(path.stem for path in (GENERATED / "api").glob("*.json"))
+LIBRARIES = sorted(library["name"] for library in config.load_libraries(config.BUILT_IN))
 
 
 def run(*command, ok=True, **options):

@@ -33,6 +33,7 @@ CUL_API cul_status cul_event_record(cul_stream stream, cul_event event);
 /** CUL_OK if the event has been reached, and CUL_NOT_READY if not. Does not wait. */
 CUL_API cul_status cul_event_query(cul_event event);
 
+/** Waits until the event has been reached. */
 CUL_API cul_status cul_event_wait(cul_event event);
 
 /** Like cul_event_wait(), but gives CUL_TIMED_OUT when the time has passed. */

@@ -77,9 +77,11 @@ CUL_API cul_status cul_graph_create(cul_device device, const cul_graph_options *
 /** Its executables stay valid. */
 CUL_API cul_status cul_graph_release(cul_graph graph);
 
+/** Adds a node that only orders others. */
 CUL_API cul_status cul_graph_add_empty(cul_graph graph, const cul_node *after, size_t after_count,
                                        cul_node *node);
 
+/** Adds a launch, as by cul_launch(). */
 CUL_API cul_status cul_graph_add_kernel(cul_graph graph, const cul_node *after, size_t after_count,
                                         cul_kernel kernel, const cul_launch_config *config,
                                         const cul_argument *arguments, size_t count,
@@ -89,6 +91,7 @@ CUL_API cul_status cul_graph_add_kernel(cul_graph graph, const cul_node *after, 
 CUL_API cul_status cul_graph_add_copy(cul_graph graph, const cul_node *after, size_t after_count,
                                       cul_span destination, cul_span source, cul_node *node);
 
+/** Adds the setting of every byte, as by cul_memset(). */
 CUL_API cul_status cul_graph_add_memset(cul_graph graph, const cul_node *after, size_t after_count,
                                         cul_span destination, uint8_t value, cul_node *node);
 
@@ -97,9 +100,11 @@ CUL_API cul_status cul_graph_add_host(cul_graph graph, const cul_node *after, si
                                       cul_host_fn function, void *data, cul_release_fn release,
                                       cul_node *node);
 
+/** Adds a record of the event, as by cul_event_record(). */
 CUL_API cul_status cul_graph_add_event_record(cul_graph graph, const cul_node *after,
                                               size_t after_count, cul_event event, cul_node *node);
 
+/** Adds a wait for the event, as by cul_stream_wait_event(). */
 CUL_API cul_status cul_graph_add_event_wait(cul_graph graph, const cul_node *after,
                                             size_t after_count, cul_event event, cul_node *node);
 

@@ -68,11 +68,7 @@ CUL_API cul_status cul_launch_resolve(cul_kernel kernel, const cul_launch_config
 }
 #endif
 
-/* The rest is shorthand for C and C++.
- *
- * CUL_LAUNCH(stream, kernel, config, argument...) is cul_launch() with the configuration by value
- * and up to 24 arguments, each evaluated once. CUL_ARGUMENT(x) is one cul_argument, of the kind
- * that x's type implies; it lasts to the end of the block in C, and of the statement in C++. */
+/* The rest is shorthand for C and C++. */
 
 /** `blocks` blocks of `threads` threads. */
 static inline cul_launch_config cul_grid(uint64_t blocks, uint64_t threads) {
@@ -119,6 +115,9 @@ inline cul_status cul_launch_(cul_stream stream, cul_kernel kernel, cul_launch_c
 
 /* The comma drops qualifiers and turns an array into a pointer. */
 #define CUL_TYPE_(x) __typeof__(((void)0, (x)))
+
+/** One cul_argument, of the kind that x's type implies. It lasts to the end of the block in C, and
+ *  of the statement in C++. */
 #define CUL_ARGUMENT(x)                                                                            \
     ((cul_argument){(const void *)(CUL_TYPE_(x)[1]){(x)}, sizeof(CUL_TYPE_(x)),                    \
                     _Generic((x),                                                                  \
@@ -126,6 +125,8 @@ inline cul_status cul_launch_(cul_stream stream, cul_kernel kernel, cul_launch_c
                         cul_span: CUL_ARGUMENT_SPAN,                                               \
                         default: CUL_ARGUMENT_VALUE)})
 
+/** `CUL_LAUNCH(stream, kernel, config, argument...)` is cul_launch() with the configuration by
+ *  value and up to 24 arguments, each evaluated once. */
 #define CUL_LAUNCH(stream, kernel, ...)                                                            \
     CUL_LAUNCH_COUNTED_(stream, kernel, CUL_COUNT_(__VA_ARGS__), __VA_ARGS__, ~)
 #define CUL_LAUNCH_COUNTED_(...) CUL_LAUNCH_LIST_(__VA_ARGS__)

@@ -106,7 +106,7 @@ CUL_API cul_domain cul_status_domain(cul_status status);
 /** The code as its library returned it, such as a CUresult. Pure. */
 CUL_API int32_t cul_status_code(cul_status status);
 
-/** Pure. */
+/** What went wrong, whichever library said it. Pure. */
 CUL_API cul_error_kind cul_status_kind(cul_status status);
 
 /** Whether this process can no longer use CUDA, as after a kernel's fault. Pure. */

@@ -15,8 +15,8 @@ typedef struct culi_status_info {
 } culi_status_info;
 
 /* Generated, and sorted by status. */
-extern const culi_status_info culi_native_statuses[];
-extern const size_t culi_native_status_count;
+extern const culi_status_info culi_statuses[];
+extern const size_t culi_status_count;
 
 /* NULL for a status that no known release has. */
 const culi_status_info *culi_status_find(cul_status status);

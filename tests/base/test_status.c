@@ -17,10 +17,10 @@ Test(status, each_own_status_has_a_name_and_a_kind) {
 }
 
 Test(status, each_native_status_is_found_and_taken_apart) {
-    cr_assert_gt(culi_native_status_count, 200);
-    for (size_t i = 0; i < culi_native_status_count; i++) {
-        const cul_status status = culi_native_statuses[i].status;
-        cr_assert_eq(cul_status_name(status), culi_native_statuses[i].name);
+    cr_assert_gt(culi_status_count, 200);
+    for (size_t i = 0; i < culi_status_count; i++) {
+        const cul_status status = culi_statuses[i].status;
+        cr_assert_eq(cul_status_name(status), culi_statuses[i].name);
         cr_assert_eq(cul_status_make(cul_status_domain(status), cul_status_code(status)), status);
     }
 }

@@ -1,48 +1,26 @@
 """The annotate stage: adds to a history what its headers do not state."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from .errors import GeneratorError
 from .kinds import KINDS, kind_of
 from .merge import snapshots_of
 from .model import (
     FORMAT,
+    OWN,
     SENTINEL,
     Description,
     Entry,
+    Handle,
     History,
     Library,
-    Parameter,
     Snapshot,
     Status,
-    Use,
-    resolve,
     status_enum,
 )
-
-
-def use_of(library: Library, function: str, parameter: Parameter, snapshot: Snapshot) -> Use | None:
-    """None for a parameter that is a value, a handle or a callback."""
-    type_ = resolve(parameter["type"], snapshot)
-    pointee = type_.get("pointer") or type_.get("array")
-    if pointee is None:
-        return None
-    target = resolve(pointee, snapshot)
-    opaque = "record" in target and "size" not in snapshot["records"][target["record"]]
-    if "function" in target or opaque:
-        return None
-    use: Use = {"direction": "unknown"}
-    if "const" in target.get("qualifiers", []):
-        use = {"direction": "in", "source": "type"}
-        if target.get("builtin") == "char" and "pointer" in type_:
-            use["text"] = True
-    elif "documented" in parameter:
-        use = {"direction": parameter["documented"], "source": "documentation"}
-    if given := library.get("parameters", {}).get(function, {}).get(parameter["name"]):
-        use.update(given)
-        if "direction" in given:
-            use["source"] = "annotation"
-    return use
+from .own.conventions import Conventions
+from .pointers import Annotator, is_handle, is_unknown
 
 
 def _require(library: Library, what: str, names: Iterable[str], known: Iterable[str]) -> None:
@@ -70,7 +48,7 @@ def _statuses(library: Library, snapshots: dict[str, Snapshot]) -> list[Status]:
             restart = name in fatal or entry.get("needs_restart", False)
             kind = kinds.get(name) or ("DEVICE_FAULT" if restart else kind_of(name))
             by_code[code] = {
-                "code": code,
+                "code": code & 0xFFFF,
                 "name": name,
                 "kind": kind,
                 "answer": name in answers,
@@ -82,47 +60,95 @@ def _statuses(library: Library, snapshots: dict[str, Snapshot]) -> list[Status]:
     return [by_code[code] for code in sorted(by_code)]
 
 
+def _handles(library: Library, snapshots: dict[str, Snapshot]) -> dict[str, Handle]:
+    given = library.get("handles", {})
+    handles: dict[str, Handle] = {}
+    for snapshot in snapshots.values():
+        for name in snapshot["typedefs"]:
+            if name in given or is_handle({"typedef": name}, snapshot):
+                handles[name] = {"ended_by": given.get(name, "unknown")}
+    _require(library, "type", given, handles)
+    return dict(sorted(handles.items()))
+
+
+def _answers(name: str, entry: Entry, history: History, statuses: list[Status]) -> Entry:
+    listed = history["tables"]["documented_statuses"].get(name, [])
+    named = {status for run in listed for status in run["statuses"]}
+    answers = [s["name"] for s in statuses if s["answer"] and s["name"] in named]
+    return {**entry, "answers": answers} if answers else entry
+
+
 def annotate(library: Library, history: History) -> Description:
-    snapshots = snapshots_of(history)
+    snapshots, tables = snapshots_of(history), history["tables"]
+    statuses = _statuses(library, snapshots)
+    conventions = None
+    if library["name"] == OWN:
+        conventions = Conventions(library, snapshots[history["releases"][-1]])
+        library = {**library, "handles": conventions.handles()}
+    annotator = Annotator(library, conventions)
+
     functions: dict[str, list[Entry]] = {}
-    pointers, everything = set(), set()
-    for name, entries in history["tables"]["functions"].items():
+    for name, entries in tables["functions"].items():
         functions[name] = []
         for entry in entries:
-            parameters = []
-            for parameter in entry["parameters"]:
-                everything.add(f"{name}.{parameter['name']}")
-                if use := use_of(library, name, parameter, snapshots[entry["since"]]):
-                    pointers.add(f"{name}.{parameter['name']}")
-                    parameter = {**parameter, "use": use}
-                parameters.append(parameter)
-            functions[name].append({**entry, "parameters": parameters})
+            parameters = annotator.members("parameters", name, entry, snapshots[entry["since"]])
+            entry = {**entry, "parameters": parameters}
+            functions[name].append(_answers(name, entry, history, statuses))
+    records: dict[str, list[Entry]] = {}
+    for name, entries in tables["records"].items():
+        records[name] = []
+        for entry in entries:
+            if "fields" in entry:
+                fields = annotator.members("fields", name, entry, snapshots[entry["since"]])
+                entry = {**entry, "fields": fields}
+            records[name].append(entry)
 
-    given = [f"{f}.{p}" for f, uses in library.get("parameters", {}).items() for p in uses]
-    _require(library, "pointer parameter", given, pointers)
-    lengths = [
-        f"{function}.{use['length']}"
-        for function, uses in library.get("parameters", {}).items()
-        for use in uses.values()
-        if "length" in use
-    ]
-    _require(library, "parameter", lengths, everything)
-    _require(library, "function", library.get("per_thread_prologues", {}), functions)
-    described = library.copy()
-    described.pop("parameters", None)
-    return {
+    _require(library, "pointer", annotator.given, annotator.matched)
+    enders = [name for names in library.get("handles", {}).values() for name in names]
+    named = [*enders, *annotator.enders, *library.get("per_thread_prologues", {})]
+    _require(library, "function", named, functions)
+    described: Any = {
+        key: value
+        for key, value in library.items()
+        if key not in ("parameters", "fields", "handles", "shorthand")
+    }
+    description: Description = {
         "format": FORMAT,
         "library": described,
         "releases": history["releases"],
-        "statuses": _statuses(library, snapshots),
-        "tables": {**history["tables"], "functions": functions},
+        "statuses": statuses,
+        "handles": _handles(library, snapshots),
+        "tables": {**tables, "functions": functions, "records": records},
     }
+    if "headers" in history:
+        description["headers"] = history["headers"]
+    return description
+
+
+def _members(history: History) -> Iterator[tuple[str, Entry]]:
+    for table, key in (("functions", "parameters"), ("records", "fields")):
+        for name, entries in history["tables"][table].items():
+            for entry in entries:
+                for member in entry.get(key, []):
+                    yield f"{name}.{member['name']}", member
+
+
+def unknowns(description: Description) -> list[str]:
+    """The pointers, callbacks and handles of which some fact is unknown."""
+    found = {name for name, member in _members(description) if is_unknown(member)}
+    handles = description["handles"]
+    return sorted(found | {name for name in handles if handles[name]["ended_by"] == "unknown"})
 
 
 def strip_annotations(description: Description) -> History:
     """The inverse of annotate(), which changes its argument."""
+    for _, member in _members(description):
+        member.pop("use", None)
+        member.pop("callback", None)
     for entries in description["tables"]["functions"].values():
         for entry in entries:
-            for parameter in entry["parameters"]:
-                parameter.pop("use", None)
-    return {"releases": description["releases"], "tables": description["tables"]}
+            entry.pop("answers", None)
+    history: History = {"releases": description["releases"], "tables": description["tables"]}
+    if "headers" in description:
+        history["headers"] = description["headers"]
+    return history

@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import config, store
-from .annotate import annotate, strip_annotations
+from .annotate import annotate, strip_annotations, unknowns
 from .emit import emit
+from .emit.reference import reference
 from .errors import GeneratorError
 from .merge import empty_history, merge, snapshot_at, snapshots_of
-from .model import History, Library, release_number
+from .model import OWN, Description, History, Library, release_number
+from .own.parse import parse_project
 from .parse import parse
 from .releases import Source, find_sources
 from .report import report
+from .schema import schema_text
 
 
 def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -38,6 +41,20 @@ def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--output", metavar="DIR", type=Path, default=Path("generated"))
     parser.add_argument(
         "--libraries", metavar="DIR", type=Path, default=config.BUILT_IN, help="the TOML files"
+    )
+    parser.add_argument(
+        "--library",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="the TOML file of a further library; may be repeated",
+    )
+    parser.add_argument(
+        "--project",
+        metavar="DIR",
+        type=Path,
+        help="Culvert's source tree, for its own headers and for the models that the output lacks",
     )
     arguments = parser.parse_args(argv)
     if arguments.release and not arguments.add:
@@ -76,13 +93,26 @@ def _diff(libraries: list[Library], histories: dict[str, History], old: str, new
             print(report(library, f"{old} -> {new}", before, after))
 
 
+def _stored(name: str, folders: Sequence[Path]) -> History:
+    for folder in folders:
+        if stored := store.read_description(folder, name):
+            return strip_annotations(stored)
+    return empty_history()
+
+
+def _describe_own(project: Path | None, output: Path, wrapped: list[Library]) -> list[Description]:
+    """Culvert's own API: from its headers, or else as the output has it, if at all."""
+    library = config.load_library(config.OWN_FILE)
+    history = parse_project(library, project, wrapped) if project else _stored(OWN, [output])
+    return [annotate(library, history)] if history["releases"] else []
+
+
 def _run(arguments: argparse.Namespace) -> int:
     output: Path = arguments.output
-    libraries = config.load_libraries(arguments.libraries)
-    histories = {}
-    for library in libraries:
-        stored = store.read_description(output, library["name"])
-        histories[library["name"]] = strip_annotations(stored) if stored else empty_history()
+    project: Path | None = arguments.project
+    libraries = config.load_libraries(arguments.libraries, arguments.library)
+    folders = [output, project / "generated"] if project else [output]
+    histories = {library["name"]: _stored(library["name"], folders) for library in libraries}
     if arguments.diff:
         _diff(libraries, histories, *arguments.diff)
         return 0
@@ -102,18 +132,26 @@ def _run(arguments: argparse.Namespace) -> int:
     known = [library for library in libraries if histories[library["name"]]["releases"]]
     if not known:
         raise GeneratorError(f"{output} holds no model; pass --output DIR, or --add a release")
-    descriptions = [annotate(library, histories[library["name"]]) for library in known]
-    files = emit(descriptions)
-    for description in descriptions:
+    own = _describe_own(project, output, known)
+    everything = [*own, *(annotate(library, histories[library["name"]]) for library in known)]
+    files = emit(everything)
+    files[store.description_path("schema")] = schema_text()
+    for description in everything:
         path = store.description_path(description["library"]["name"])
         files[path] = store.description_text(description)
+    for name in (name for description in own for name in unknowns(description)):
+        reports.append(f"{OWN}: no convention of docs/description.md covers {name}")
 
-    changed = store.differing(output, files) if arguments.check else store.write(output, files)
+    outputs = {output: files}
+    if project and output.resolve() == (project / "generated").resolve():
+        outputs[project / "docs/reference"] = reference(own[0])
+    act = store.differing if arguments.check else store.write
+    changed = [name for folder, texts in outputs.items() for name in act(folder, texts)]
     for text in reports:
         print(text)
     if arguments.check and changed:
         raise GeneratorError(f"{output} has drifted; regenerate {', '.join(changed)}")
-    print(f"{output}: {len(changed)} of {len(files)} files changed")
+    print(f"{output}: {len(changed)} of {sum(map(len, outputs.values()))} files changed")
     return 0
 
 

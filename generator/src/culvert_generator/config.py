@@ -2,13 +2,17 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, cast, get_args, get_origin, get_type_hints, is_typeddict
 
 from .errors import GeneratorError
-from .model import Library
+from .model import OWN, Library
 
 BUILT_IN = Path(__file__).with_name("libraries")
+OWN_FILE = Path(__file__).with_name("culvert.toml")
+# These would give the name of a file or a domain that Culvert has already.
+_RESERVED = (OWN, "config", "domains", "libraries", "none", "schema", "statuses")
 
 
 def _check(value: Any, expected: Any, where: str) -> None:
@@ -44,17 +48,23 @@ def load_library(path: Path) -> Library:
     _check(data, Library, str(path))
     if not re.fullmatch(r"[a-z][a-z0-9]*", data["name"]):
         raise GeneratorError(f"{path}: name must be lower-case letters and digits")
-    if not 2 <= data["domain"] < 1 << 15:
+    if path != OWN_FILE and data["name"] in _RESERVED:
+        raise GeneratorError(f"{path}: the name {data['name']} is taken")
+    if path != OWN_FILE and not 2 <= data["domain"] < 1 << 15:
         raise GeneratorError(f"{path}: domain must be from 2 to 32767")
     return cast(Library, data)
 
 
-def load_libraries(folder: Path) -> list[Library]:
-    """The folder's libraries, in the order of their domains."""
-    libraries = [load_library(path) for path in sorted(folder.glob("*.toml"))]
-    if not libraries:
+def load_libraries(folder: Path, further: Sequence[Path] = ()) -> list[Library]:
+    """The folder's libraries and some further ones, in the order of their domains."""
+    paths = sorted(folder.glob("*.toml"))
+    if not paths:
         raise GeneratorError(f"{folder}: there is no TOML file here")
-    for values in ([x["name"] for x in libraries], [str(x["domain"]) for x in libraries]):
-        if shared := [value for value in values if values.count(value) > 1]:
-            raise GeneratorError(f"{folder}: two libraries have the name or domain {shared[0]}")
+    libraries: list[Library] = []
+    for path in [*paths, *further]:
+        new = load_library(path)
+        for old in libraries:
+            if old["name"] == new["name"] or old["domain"] == new["domain"]:
+                raise GeneratorError(f"{path}: {old['title']} has the same name or domain")
+        libraries.append(new)
     return sorted(libraries, key=lambda library: library["domain"])

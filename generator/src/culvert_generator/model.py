@@ -10,7 +10,14 @@ FORMAT = 1
 # An enumerator that only fixes its enum's size. As a status, it is never returned.
 SENTINEL = 0x7FFFFFFF
 
+Unknown = Literal["unknown"]
 Direction = Literal["in", "out", "inout", "unknown"]
+Form = Literal["one", "array", "text", "implied", "address", "data", "unknown"]
+Lifetime = Literal["call", "once", "until_release", "until_ended", "work", "unknown"]
+Source = Literal["type", "documentation", "annotation", "convention"]
+
+# The name of the description of Culvert's own API.
+OWN = "culvert"
 
 
 class Type(TypedDict, total=False):
@@ -29,23 +36,43 @@ class Type(TypedDict, total=False):
     qualifiers: list[str]
 
 
-class Use(TypedDict, total=False):
-    """What a function does with a pointer. An absent key is unknown."""
+class Use(TypedDict):
+    """What a function does with a pointer."""
 
     direction: Direction
-    source: Literal["type", "documentation", "annotation"]
-    text: bool
-    nullable: bool
-    length: str
-    unit: Literal["bytes", "elements"]
-    kept: bool
+    form: Form
+    nullable: bool | Unknown
+    kept: bool | Unknown
+    length: NotRequired[str]
+    count: NotRequired[int]
+    unit: NotRequired[Literal["bytes", "elements"]]
+    sized_by: NotRequired[list[str]]
+    needed: NotRequired[str]
+    gives_length: NotRequired[str]
+    ended_by: NotRequired[list[str] | Unknown]
+    part: NotRequired[str]
+    source: NotRequired[Source]
+
+
+class Callback(TypedDict):
+    """What a function does with a function pointer."""
+
+    lifetime: Lifetime
+    nullable: bool | Unknown
+    data: NotRequired[str]
+    data_argument: NotRequired[int]
+    release: NotRequired[str]
+    ended_by: NotRequired[list[str]]
+    source: NotRequired[Source]
 
 
 class Parameter(TypedDict):
     name: str
     type: Type
     documented: NotRequired[Direction]
+    doc: NotRequired[str]
     use: NotRequired[Use]
+    callback: NotRequired[Callback]
 
 
 class Signature(TypedDict):
@@ -61,6 +88,9 @@ class Function(Signature):
     declared: NotRequired[str]
     per_thread_symbol: NotRequired[str]
     deprecated: NotRequired[Literal["declared", "documented"]]
+    answers: NotRequired[list[str]]
+    doc: NotRequired[str]
+    returns_doc: NotRequired[str]
 
 
 class Field(TypedDict):
@@ -70,6 +100,9 @@ class Field(TypedDict):
     offset: NotRequired[int]
     bit_offset: NotRequired[int]
     bits: NotRequired[int]
+    doc: NotRequired[str]
+    use: NotRequired[Use]
+    callback: NotRequired[Callback]
 
 
 class Record(TypedDict):
@@ -80,10 +113,12 @@ class Record(TypedDict):
     align: NotRequired[int]
     fields: NotRequired[list[Field]]
     deprecated: NotRequired[Literal["declared"]]
+    sized: NotRequired[bool]
+    doc: NotRequired[str]
 
 
 # Everything that a release declares, as {table: {name: entry}}. The generic stages treat all
-# tables alike; docs/regenerating.md lists each one's keys.
+# tables alike; schema.py has each one's keys.
 Entry = dict[str, Any]
 Snapshot = dict[str, dict[str, Any]]
 TABLES = (
@@ -99,12 +134,18 @@ TABLES = (
 )
 
 
+class Header(TypedDict):
+    doc: str
+    declares: list[str]
+
+
 class History(TypedDict):
     """Each name has one entry for each run of releases in which it is the same. An entry holds
     from its `since`, up to but not including its `until` if it has one."""
 
     releases: list[str]
     tables: dict[str, dict[str, list[Entry]]]
+    headers: NotRequired[dict[str, Header]]
 
 
 class Hint(TypedDict):
@@ -129,7 +170,8 @@ class Library(TypedDict):
     soname: str
     status_type: str
     reference: str
-    ships_with: Literal["driver", "toolkit"]
+    ships_with: Literal["driver", "toolkit", "itself"]
+    status_enum: NotRequired[str]
     release_macro: NotRequired[str]
     foreign_headers: NotRequired[list[str]]
     version: NotRequired[VersionQuery]
@@ -142,7 +184,10 @@ class Library(TypedDict):
     needs_restart: NotRequired[list[str]]
     kinds: NotRequired[dict[str, list[str]]]
     hints: NotRequired[list[Hint]]
-    parameters: NotRequired[dict[str, dict[str, Use]]]
+    shorthand: NotRequired[dict[str, str]]
+    handles: NotRequired[dict[str, list[str]]]
+    parameters: NotRequired[dict[str, dict[str, str]]]
+    fields: NotRequired[dict[str, dict[str, str]]]
 
 
 class Status(TypedDict):
@@ -153,15 +198,20 @@ class Status(TypedDict):
     needs_restart: bool
 
 
+class Handle(TypedDict):
+    ended_by: list[str] | Unknown
+
+
 class Description(History):
     format: int
     library: Library
     statuses: list[Status]
+    handles: dict[str, Handle]
 
 
 def release_number(release: str) -> int:
     """12.4 is 12040, as in CUDA_VERSION."""
-    match = re.fullmatch(r"([1-9][0-9]?)\.(0|[1-9][0-9]?)", release)
+    match = re.fullmatch(r"(0|[1-9][0-9]?)\.(0|[1-9][0-9]?)", release)
     if not match:
         raise GeneratorError(f"'{release}' is not a release; write one as 13.2")
     return int(match[1]) * 1000 + int(match[2]) * 10
@@ -182,6 +232,8 @@ def resolve(type_: Type, snapshot: Snapshot) -> Type:
 
 def status_enum(library: Library, snapshot: Snapshot) -> str | None:
     """The key of the library's status enum in the `enums` table."""
+    if "status_enum" in library:
+        return library["status_enum"]
     if library["status_type"] not in snapshot["typedefs"]:
         return None
     return resolve({"typedef": library["status_type"]}, snapshot).get("enum")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import cast
 
-from .annotate import use_of
 from .cdecl import declare, prototype
 from .model import Entry, Function, Library, Snapshot
+from .pointers import Annotator, is_unknown
 
 _NOUNS = {
     "functions": "function",
@@ -62,16 +62,14 @@ def _changes(table: str, old: Entry, new: Entry) -> Iterator[str]:
 
 
 def _unannotated(library: Library, old: Snapshot, new: Snapshot) -> Iterator[str]:
+    annotator = Annotator(library)
     for name, function in sorted(new["functions"].items()):
         earlier = old["functions"].get(name, {}).get("parameters", [])
-        for index, parameter in enumerate(function["parameters"]):
-            same = [
-                p
+        for index, parameter in enumerate(annotator.members("parameters", name, function, new)):
+            if is_unknown(parameter) and not any(
+                p["type"] == parameter["type"] and (i == index or p["name"] == parameter["name"])
                 for i, p in enumerate(earlier)
-                if p["type"] == parameter["type"] and (i == index or p["name"] == parameter["name"])
-            ]
-            use = None if same else use_of(library, name, parameter, new)
-            if use and use["direction"] == "unknown":
+            ):
                 yield f"{name}.{parameter['name']}"
 
 

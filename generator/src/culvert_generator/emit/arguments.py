@@ -26,6 +26,21 @@ def _members(key: str, snapshot: Snapshot) -> list[Field]:
     return members
 
 
+def shows_as_text(parameter: Parameter, snapshot: Snapshot) -> bool:
+    """A `const char *` does, unless an annotation gives it another form."""
+    pointee = resolve(parameter["type"], snapshot).get("pointer")
+    return (
+        pointee is not None
+        and resolve(pointee, snapshot) == {"builtin": "char", "qualifiers": ["const"]}
+        and parameter["use"]["form"] in ("text", "unknown")
+    )
+
+
+def is_host_output(parameter: Parameter) -> bool:
+    use = parameter.get("use")
+    return use is not None and use["direction"] == "out" and use["form"] != "address"
+
+
 class Arguments:
     """Also collects the enums whose names the formats need."""
 
@@ -68,11 +83,11 @@ class Arguments:
         return f"{{{', '.join(texts) or '...'}}}", values
 
     def _parameter(self, parameter: Parameter, snapshots: Sequence[Snapshot]) -> Shown:
-        name, use = parameter["name"], parameter.get("use", {})
+        name = parameter["name"]
         text, values = self._value(name, parameter["type"], snapshots)
-        if use.get("text"):
+        if shows_as_text(parameter, snapshots[-1]):
             text, values = "%s", [name]
-        elif use.get("direction") == "out":
+        elif is_host_output(parameter):
             text = "%o"
         return f"{name}={text}", values
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 
+from ..model import Library
 from .text import BANNER, c_string, file_text, fill, guarded
 from .view import View
 
 _RESTART_CURE = "the process must restart before it can use CUDA again"
 
 
-def domains_header(views: Sequence[View]) -> str:
+def domains_header(libraries: Sequence[Library]) -> str:
     rows = ["CUL_DOMAIN_NONE = 0", "CUL_DOMAIN_CULVERT = 1"]
-    rows += [f"{view.domain} = {view.library['domain']}" for view in views]
+    rows += [f"CUL_DOMAIN_{each['name'].upper()} = {each['domain']}" for each in libraries]
     return file_text(
         [
+            "/* Status domains: one for Culvert, and one for each library that it wraps. */",
             "#ifndef CULVERT_DOMAINS_H",
             "#define CULVERT_DOMAINS_H",
             "",
@@ -27,7 +29,7 @@ def domains_header(views: Sequence[View]) -> str:
 
 
 def statuses_source(views: Sequence[View]) -> str:
-    lines = ['#include "base/status.h"', "", "const culi_status_info culi_native_statuses[] = {"]
+    lines = ['#include "base/status.h"', "", "const culi_status_info culi_statuses[] = {"]
     for view in views:
         cures = {
             name: hint["text"]
@@ -47,8 +49,8 @@ def statuses_source(views: Sequence[View]) -> str:
                 c_string(cure) if cure else "NULL",
             ]
             lines += fill("    {", row, "},")
-    count = "sizeof culi_native_statuses / sizeof *culi_native_statuses"
-    return file_text([*lines, "};", "", f"const size_t culi_native_status_count = {count};"])
+    count = "sizeof culi_statuses / sizeof *culi_statuses"
+    return file_text([*lines, "};", "", f"const size_t culi_status_count = {count};"])
 
 
 def libraries_source(views: Sequence[View]) -> str:

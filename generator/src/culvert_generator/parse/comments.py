@@ -15,7 +15,7 @@ _RETURNED = re.compile(
 )
 _RETURN_SECTION = re.compile(r"[\\@]returns?\b(.*?)(?=[\\@](?:note|sa\b|see\b|param)|\Z)", re.S)
 _RESTART = re.compile(rb"terminated[\s*]+and[\s*]+relaunched")
-_TAGS: dict[str, Direction] = {"in": "in", "out": "out", "in,out": "inout", "out,in": "inout"}
+TAGS: dict[str, Direction] = {"in": "in", "out": "out", "in,out": "inout", "out,in": "inout"}
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Comments:
         comment = b"".join(self._before(d, b";") for d in declarations).decode(errors="replace")
         directions: dict[str, Direction] = {}
         for tag, name, description in _PARAMETER.findall(comment):
-            if direction := _TAGS.get(tag.replace(" ", "")):
+            if direction := TAGS.get(tag.replace(" ", "")):
                 directions[name] = direction
             elif _RETURNED.match(description):
                 directions[name] = "out"
