@@ -39,16 +39,22 @@ static cul_status compile_plan(const culi_tool *nvrtc, const culi_plan *plan, cu
     return CUL_OK;
 }
 
+static cul_status add_input(culi_images *inputs, culi_image *image) {
+    CUL_TRY(CULI_RESERVE(*inputs, 1));
+    CULI_PUSH(*inputs, culi_image_ref(image));
+    return CUL_OK;
+}
+
 static cul_status link_build(const culi_plan *plan, const cul_compile_options *options,
                              culi_image *const *more, size_t more_count, culi_build *build) {
     culi_images inputs = {0};
-    cul_status status = CULI_RESERVE(inputs, 1 + more_count);
+    cul_status status = add_input(&inputs, build->image);
+    culi_image_unref(build->image);
+    build->image = NULL;
+    for (size_t at = 0; at < more_count && status == CUL_OK; at++) {
+        status = add_input(&inputs, more[at]);
+    }
     if (status == CUL_OK) {
-        CULI_PUSH(inputs, build->image);
-        build->image = NULL;
-        for (size_t at = 0; at < more_count; at++) {
-            CULI_PUSH(inputs, culi_image_ref(more[at]));
-        }
         status = culi_images_get(options->link, options->link_count, "options.link", &inputs);
     }
     if (status == CUL_OK) {

@@ -15,6 +15,7 @@ static inline char *exact_copy(const void *data, size_t size) {
 
 /* Overwrites a few places with random bytes, or with runs that make sizes zero or huge. */
 static inline void mutate(void *data, size_t size, uint64_t *seed) {
+    TEST_ASSERT(size != 0);
     for (uint64_t edits = 1 + test_random(seed) % 4; edits > 0; edits--) {
         const uint64_t random = test_random(seed);
         const size_t reach = (random & 1) && size > 128 ? 128 : size;

@@ -134,6 +134,7 @@ Test(compile, reads_files_as_editors_save_them) {
     ASSERT_MESSAGE("\"mes noyaux/côté.h\" begins with a byte order mark");
 
     FILE *wide = fopen("wide.cu", "w");
+    TEST_ASSERT(wide != NULL);
     fwrite("\xFF\xFE/\0/\0", 1, 6, wide);
     fclose(wide);
     ASSERT_STATUS(cul_image_compile_file("wide.cu", options, &clean, NULL),

@@ -72,7 +72,10 @@ Test(module, a_global_is_a_buffer_that_keeps_its_module) {
 Test(module, loads_a_file_as_an_editor_saves_it) {
     REQUIRE_DRIVER();
     char path[] = "/tmp/culvert módulo XXXXXX";
-    FILE *file = fdopen(mkstemp(path), "w");
+    const int descriptor = mkstemp(path);
+    TEST_ASSERT(descriptor >= 0);
+    FILE *file = fdopen(descriptor, "w");
+    TEST_ASSERT(file != NULL);
     fputs("\xEF\xBB\xBF", file);
     for (const char *at = sample_ptx; at[1] != '\0'; at++) {
         fputs(*at == '\n' ? "\r\n" : (char[]){*at, '\0'}, file);
