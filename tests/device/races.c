@@ -149,6 +149,22 @@ static void *fight_for_pinned_memory(void *number) {
     return NULL;
 }
 
+/* Each release must have unlocked its memory, whichever thread did the unlocking. */
+static void *register_own_memory(void *number) {
+    const cul_stream stream = {streams[0]};
+    uint8_t *host = aligned_alloc(BYTES, BYTES);
+    for (int i = 0; i < steps / 50; ++i) {
+        const uint8_t mark = (uint8_t)((uintptr_t)number + i);
+        cul_buffer buffer;
+        CUL_CHECK(cul_buffer_register((cul_device){devices[0]}, host, BYTES, NULL, NULL, &buffer));
+        CUL_CHECK(cul_memset(stream, cul_span_of(buffer, CUL_U8, 0, BYTES), mark));
+        CUL_CHECK(cul_buffer_release(buffer));
+        TEST_ASSERT(all_are(host, BYTES, mark));
+    }
+    free(host);
+    return NULL;
+}
+
 static void run_threads(void *(*body)(void *), uintptr_t seed) {
     pthread_t threads[THREADS];
     for (uintptr_t i = 0; i < THREADS; ++i) {
@@ -171,7 +187,9 @@ int main(int count, char **arguments) {
     const cul_device first = new_device(0);
     streams[0] = new_stream(first).id;
     streams[1] = borrowed(first, CU_STREAM_PER_THREAD).id;
+    devices[0] = first.id;
     run_threads(keep_own_data, seed);
+    run_threads(register_own_memory, seed);
     CUL_CHECK(cul_pool_set_limit(first, CUL_MEMORY_PINNED, 2 * MIB));
     run_threads(fight_for_pinned_memory, seed);
     CUL_CHECK(cul_device_close(first));

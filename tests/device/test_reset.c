@@ -95,6 +95,19 @@ FAKE_CASE(reset, opening_again_gives_back_the_mappings_that_survived) {
     ASSERT_OK(cul_device_close(fresh));
 }
 
+FAKE_CASE(reset, an_old_registration_is_released_after_a_new_one_is_made) {
+    static char host[KIB];
+    cul_buffer old, young;
+    ASSERT_OK(cul_buffer_register(gpu, host, KIB, NULL, NULL, &old));
+    test_reset(0);
+    const cul_device fresh = new_device(0);
+    ASSERT_OK(cul_buffer_register(fresh, host, KIB, NULL, NULL, &young));
+    ASSERT_OK(cul_buffer_release(old));
+    ASSERT_OK(cul_memset(new_stream(fresh), cul_span_of(young, CUL_U8, 0, KIB), 1));
+    ASSERT_OK(cul_device_close(fresh));
+    cr_assert(all_are(host, KIB, 1));
+}
+
 FAKE_CASE(reset, closing_is_the_first_call_after_it) {
     cr_assert(holds(stream, new_filled(stream, 8 * MIB, 1), 1));
     new_event(gpu, true);

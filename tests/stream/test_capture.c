@@ -168,6 +168,7 @@ CASE(capture, survives_the_release_of_a_loan_of_its_stream) {
 CASE(capture, a_buffer_outlives_a_loan_that_ended_during_it) {
     CUstream native = new_native_stream(gpu);
     const cul_stream loan = borrowed(gpu, native);
+    test_gate_open_after(test_gate_close_native(native), 50);
     ASSERT_OK(cul_buffer_release(new_filled(loan, KIB, 1).buffer));
     const cul_span span = new_bytes(loan, KIB);
     begin(loan);
@@ -175,6 +176,10 @@ CASE(capture, a_buffer_outlives_a_loan_that_ended_during_it) {
     ASSERT_OK(end(native, NULL));
     ASSERT_OK(cul_cuStreamDestroy(native));
     ASSERT_OK(cul_memset(stream, span, 2));
+    ASSERT_OK(cul_stream_wait(stream));
+    const cul_device_scope scope = enter(gpu);
+    ASSERT_OK(cul_cuCtxSynchronize());
+    ASSERT_OK(cul_device_leave(scope));
     cr_assert(holds(stream, span, 2));
 }
 
@@ -195,4 +200,18 @@ FAKE_CASE(capture, a_registered_buffer_is_unlocked_when_its_release_returns) {
     const bool busy = fake()->busy((uintptr_t)host, KIB);
     ASSERT_OK(end(native, NULL));
     cr_assert(!busy, "the caller may now free memory that the GPU has yet to write");
+}
+
+CASE(capture, a_registered_buffer_that_a_graph_holds_cannot_be_given_back) {
+    static _Alignas(4096) char host[4096];
+    cul_buffer locked;
+    CUgraphExec executable;
+    ASSERT_OK(cul_buffer_register(gpu, host, sizeof host, NULL, NULL, &locked));
+    CUstream native = begin(stream);
+    ASSERT_OK(cul_memset(stream, cul_span_of(locked, CUL_U8, 0, sizeof host), 1));
+    ASSERT_OK(end(native, &executable));
+    ASSERT_STATUS(cul_buffer_release(locked), CUL_ERROR_INVALID_STATE);
+    launch_once(executable, native);
+    ASSERT_OK(cul_stream_wait(stream));
+    cr_assert(all_are(host, sizeof host, 1));
 }
