@@ -830,7 +830,7 @@ cul_status cul_cuCoredumpDeregisterStartCallback(CUcoredumpCallbackHandle callba
 
 #if CULVERT_CUDA_VERSION >= 12010
 CULI_FUNCTION(entry_cuCoredumpGetAttribute, "cuCoredumpGetAttribute", "cuCoredumpGetAttribute",
-              "12.1", "attrib=%e|value=%p|size=%p");
+              "12.1", "attrib=%e|value=%o|size=%p");
 cul_status cul_cuCoredumpGetAttribute(CUcoredumpSettings attrib, void *value, size_t *size) {
     CULI_WRAP(entry_cuCoredumpGetAttribute,
               CULI_NATIVE(cuCoredumpGetAttribute)(attrib, value, size), CULI_BITS(attrib),
@@ -840,7 +840,7 @@ cul_status cul_cuCoredumpGetAttribute(CUcoredumpSettings attrib, void *value, si
 
 #if CULVERT_CUDA_VERSION >= 12010
 CULI_FUNCTION(entry_cuCoredumpGetAttributeGlobal, "cuCoredumpGetAttributeGlobal",
-              "cuCoredumpGetAttributeGlobal", "12.1", "attrib=%e|value=%p|size=%p");
+              "cuCoredumpGetAttributeGlobal", "12.1", "attrib=%e|value=%o|size=%p");
 cul_status cul_cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size) {
     CULI_WRAP(entry_cuCoredumpGetAttributeGlobal,
               CULI_NATIVE(cuCoredumpGetAttributeGlobal)(attrib, value, size), CULI_BITS(attrib),
@@ -851,7 +851,7 @@ cul_status cul_cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void *val
 #if CULVERT_CUDA_VERSION >= 13020
 CULI_FUNCTION(entry_cuCoredumpRegisterCompleteCallback, "cuCoredumpRegisterCompleteCallback",
               "cuCoredumpRegisterCompleteCallback", "13.2",
-              "callback=%p|userData=%p|callbackOut=%p");
+              "callback=%p|userData=%p|callbackOut=%o");
 cul_status cul_cuCoredumpRegisterCompleteCallback(CUcoredumpStatusCallback callback, void *userData,
                                                   CUcoredumpCallbackHandle *callbackOut) {
     CULI_WRAP(entry_cuCoredumpRegisterCompleteCallback,
@@ -862,7 +862,7 @@ cul_status cul_cuCoredumpRegisterCompleteCallback(CUcoredumpStatusCallback callb
 
 #if CULVERT_CUDA_VERSION >= 13020
 CULI_FUNCTION(entry_cuCoredumpRegisterStartCallback, "cuCoredumpRegisterStartCallback",
-              "cuCoredumpRegisterStartCallback", "13.2", "callback=%p|userData=%p|callbackOut=%p");
+              "cuCoredumpRegisterStartCallback", "13.2", "callback=%p|userData=%p|callbackOut=%o");
 cul_status cul_cuCoredumpRegisterStartCallback(CUcoredumpStatusCallback callback, void *userData,
                                                CUcoredumpCallbackHandle *callbackOut) {
     CULI_WRAP(entry_cuCoredumpRegisterStartCallback,
@@ -973,7 +973,7 @@ cul_status cul_cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx) {
 #endif
 
 CULI_FUNCTION(entry_cuCtxGetApiVersion, "cuCtxGetApiVersion", "cuCtxGetApiVersion",
-              "12.0 or earlier", "ctx=%p|version=%p");
+              "12.0 or earlier", "ctx=%p|version=%o");
 cul_status cul_cuCtxGetApiVersion(CUcontext ctx, unsigned int *version) {
     CULI_WRAP(entry_cuCtxGetApiVersion, CULI_NATIVE(cuCtxGetApiVersion)(ctx, version),
               CULI_BITS(ctx), CULI_BITS(version));
@@ -994,7 +994,7 @@ cul_status cul_cuCtxGetCurrent(CUcontext *pctx) {
 
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuCtxGetDevResource, "cuCtxGetDevResource", "cuCtxGetDevResource",
-              "12.4 or shortly before", "hCtx=%p|resource=%p|type=%e");
+              "12.4 or shortly before", "hCtx=%p|resource=%o|type=%e");
 cul_status cul_cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource,
                                    CUdevResourceType type) {
     CULI_WRAP(entry_cuCtxGetDevResource, CULI_NATIVE(cuCtxGetDevResource)(hCtx, resource, type),
@@ -1024,12 +1024,12 @@ cul_status cul_cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity, CUexecAf
               CULI_BITS(pExecAffinity), CULI_BITS(type), names_CUexecAffinityType_enum);
 }
 
-CULI_FUNCTION(entry_cuCtxGetFlags, "cuCtxGetFlags", "cuCtxGetFlags", "12.0 or earlier", "flags=%p");
+CULI_FUNCTION(entry_cuCtxGetFlags, "cuCtxGetFlags", "cuCtxGetFlags", "12.0 or earlier", "flags=%o");
 cul_status cul_cuCtxGetFlags(unsigned int *flags) {
     CULI_WRAP(entry_cuCtxGetFlags, CULI_NATIVE(cuCtxGetFlags)(flags), CULI_BITS(flags));
 }
 
-CULI_FUNCTION(entry_cuCtxGetId, "cuCtxGetId", "cuCtxGetId", "12.0 or earlier", "ctx=%p|ctxId=%p");
+CULI_FUNCTION(entry_cuCtxGetId, "cuCtxGetId", "cuCtxGetId", "12.0 or earlier", "ctx=%p|ctxId=%o");
 cul_status cul_cuCtxGetId(CUcontext ctx, unsigned long long *ctxId) {
     CULI_WRAP(entry_cuCtxGetId, CULI_NATIVE(cuCtxGetId)(ctx, ctxId), CULI_BITS(ctx),
               CULI_BITS(ctxId));
@@ -1051,7 +1051,7 @@ cul_status cul_cuCtxGetSharedMemConfig(CUsharedconfig *pConfig) {
 
 CULI_FUNCTION(entry_cuCtxGetStreamPriorityRange, "cuCtxGetStreamPriorityRange",
               "cuCtxGetStreamPriorityRange", "12.0 or earlier",
-              "leastPriority=%p|greatestPriority=%p");
+              "leastPriority=%o|greatestPriority=%o");
 cul_status cul_cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority) {
     CULI_WRAP(entry_cuCtxGetStreamPriorityRange,
               CULI_NATIVE(cuCtxGetStreamPriorityRange)(leastPriority, greatestPriority),
@@ -1159,7 +1159,7 @@ cul_status cul_cuDestroyExternalSemaphore(CUexternalSemaphore extSem) {
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuDevResourceGenerateDesc, "cuDevResourceGenerateDesc",
               "cuDevResourceGenerateDesc", "12.4 or shortly before",
-              "phDesc=%p|resources=%p|nbResources=%u");
+              "phDesc=%o|resources=%p|nbResources=%u");
 cul_status cul_cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources,
                                          unsigned int nbResources) {
     CULI_WRAP(entry_cuDevResourceGenerateDesc,
@@ -1170,7 +1170,7 @@ cul_status cul_cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResourc
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cuDevSmResourceSplit, "cuDevSmResourceSplit", "cuDevSmResourceSplit", "13.1",
-              "result=%p|nbGroups=%u|input=%p|remainder=%p|flags=%p|groupParams=%p");
+              "result=%o|nbGroups=%u|input=%p|remainder=%o|flags=%p|groupParams=%p");
 cul_status cul_cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups,
                                     const CUdevResource *input, CUdevResource *remainder,
                                     unsigned int flags,
@@ -1186,7 +1186,7 @@ cul_status cul_cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuDevSmResourceSplitByCount, "cuDevSmResourceSplitByCount",
               "cuDevSmResourceSplitByCount", "12.4 or shortly before",
-              "result=%p|nbGroups=%p|input=%p|remainder=%p|flags=%p|minCount=%u");
+              "result=%o|nbGroups=%p|input=%p|remainder=%o|flags=%p|minCount=%u");
 cul_status cul_cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups,
                                            const CUdevResource *input, CUdevResource *remainder,
                                            unsigned int flags, unsigned int minCount) {
@@ -1207,7 +1207,7 @@ cul_status cul_cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice 
 }
 
 CULI_FUNCTION(entry_cuDeviceComputeCapability, "cuDeviceComputeCapability",
-              "cuDeviceComputeCapability", "12.0 or earlier", "major=%p|minor=%p|dev=%d");
+              "cuDeviceComputeCapability", "12.0 or earlier", "major=%o|minor=%o|dev=%d");
 cul_status cul_cuDeviceComputeCapability(int *major, int *minor, CUdevice dev) {
     CULI_WRAP(entry_cuDeviceComputeCapability,
               CULI_NATIVE(cuDeviceComputeCapability)(major, minor, dev), CULI_BITS(major),
@@ -1242,7 +1242,7 @@ cul_status cul_cuDeviceGetCount(int *count) {
 }
 
 CULI_FUNCTION(entry_cuDeviceGetDefaultMemPool, "cuDeviceGetDefaultMemPool",
-              "cuDeviceGetDefaultMemPool", "12.0 or earlier", "pool_out=%p|dev=%d");
+              "cuDeviceGetDefaultMemPool", "12.0 or earlier", "pool_out=%o|dev=%d");
 cul_status cul_cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev) {
     CULI_WRAP(entry_cuDeviceGetDefaultMemPool,
               CULI_NATIVE(cuDeviceGetDefaultMemPool)(pool_out, dev), CULI_BITS(pool_out),
@@ -1251,7 +1251,7 @@ cul_status cul_cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev) {
 
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuDeviceGetDevResource, "cuDeviceGetDevResource", "cuDeviceGetDevResource",
-              "12.4 or shortly before", "device=%d|resource=%p|type=%e");
+              "12.4 or shortly before", "device=%d|resource=%o|type=%e");
 cul_status cul_cuDeviceGetDevResource(CUdevice device, CUdevResource *resource,
                                       CUdevResourceType type) {
     CULI_WRAP(entry_cuDeviceGetDevResource,
@@ -1261,7 +1261,7 @@ cul_status cul_cuDeviceGetDevResource(CUdevice device, CUdevResource *resource,
 #endif
 
 CULI_FUNCTION(entry_cuDeviceGetExecAffinitySupport, "cuDeviceGetExecAffinitySupport",
-              "cuDeviceGetExecAffinitySupport", "12.0 or earlier", "pi=%p|type=%e|dev=%d");
+              "cuDeviceGetExecAffinitySupport", "12.0 or earlier", "pi=%o|type=%e|dev=%d");
 cul_status cul_cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev) {
     CULI_WRAP(entry_cuDeviceGetExecAffinitySupport,
               CULI_NATIVE(cuDeviceGetExecAffinitySupport)(pi, type, dev), CULI_BITS(pi),
@@ -1269,7 +1269,7 @@ cul_status cul_cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, 
 }
 
 CULI_FUNCTION(entry_cuDeviceGetGraphMemAttribute, "cuDeviceGetGraphMemAttribute",
-              "cuDeviceGetGraphMemAttribute", "12.0 or earlier", "device=%d|attr=%e|value=%p");
+              "cuDeviceGetGraphMemAttribute", "12.0 or earlier", "device=%d|attr=%e|value=%o");
 cul_status cul_cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr,
                                             void *value) {
     CULI_WRAP(entry_cuDeviceGetGraphMemAttribute,
@@ -1298,7 +1298,7 @@ cul_status cul_cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevic
 }
 
 CULI_FUNCTION(entry_cuDeviceGetMemPool, "cuDeviceGetMemPool", "cuDeviceGetMemPool",
-              "12.0 or earlier", "pool=%p|dev=%d");
+              "12.0 or earlier", "pool=%o|dev=%d");
 cul_status cul_cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev) {
     CULI_WRAP(entry_cuDeviceGetMemPool, CULI_NATIVE(cuDeviceGetMemPool)(pool, dev), CULI_BITS(pool),
               CULI_BITS(dev));
@@ -1407,7 +1407,7 @@ cul_status cul_cuDeviceGraphMemTrim(CUdevice device) {
 }
 
 CULI_FUNCTION(entry_cuDevicePrimaryCtxGetState, "cuDevicePrimaryCtxGetState",
-              "cuDevicePrimaryCtxGetState", "12.0 or earlier", "dev=%d|flags=%p|active=%p");
+              "cuDevicePrimaryCtxGetState", "12.0 or earlier", "dev=%d|flags=%o|active=%o");
 cul_status cul_cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active) {
     CULI_WRAP(entry_cuDevicePrimaryCtxGetState,
               CULI_NATIVE(cuDevicePrimaryCtxGetState)(dev, flags, active), CULI_BITS(dev),
@@ -1445,7 +1445,7 @@ cul_status cul_cuDevicePrimaryCtxSetFlags(CUdevice dev, unsigned int flags) {
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuDeviceRegisterAsyncNotification, "cuDeviceRegisterAsyncNotification",
               "cuDeviceRegisterAsyncNotification", "12.4 or shortly before",
-              "device=%d|callbackFunc=%p|userData=%p|callback=%p");
+              "device=%d|callbackFunc=%p|userData=%p|callback=%o");
 cul_status cul_cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callbackFunc,
                                                  void *userData, CUasyncCallbackHandle *callback) {
     CULI_WRAP(entry_cuDeviceRegisterAsyncNotification,
@@ -1512,7 +1512,7 @@ cul_status cul_cuEventDestroy(CUevent hEvent) {
 
 #if CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cuEventElapsedTime, "cuEventElapsedTime", "cuEventElapsedTime",
-              "12.0 or earlier", "pMilliseconds=%p|hStart=%p|hEnd=%p");
+              "12.0 or earlier", "pMilliseconds=%o|hStart=%p|hEnd=%p");
 cul_status cul_cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd) {
     CULI_WRAP(entry_cuEventElapsedTime,
               CULI_NATIVE(cuEventElapsedTime)(pMilliseconds, hStart, hEnd),
@@ -1522,7 +1522,7 @@ cul_status cul_cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent 
 
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cuEventElapsedTime, "cuEventElapsedTime", "cuEventElapsedTime_v2",
-              "12.8 or shortly before", "pMilliseconds=%p|hStart=%p|hEnd=%p");
+              "12.8 or shortly before", "pMilliseconds=%o|hStart=%p|hEnd=%p");
 cul_status cul_cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd) {
     CULI_WRAP(entry_cuEventElapsedTime,
               CULI_NATIVE(cuEventElapsedTime)(pMilliseconds, hStart, hEnd),
@@ -1532,7 +1532,7 @@ cul_status cul_cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent 
 
 #if CULVERT_CUDA_VERSION >= 12080 && CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cuEventElapsedTime_v2, "cuEventElapsedTime_v2", "cuEventElapsedTime_v2",
-              "12.8 or shortly before", "pMilliseconds=%p|hStart=%p|hEnd=%p");
+              "12.8 or shortly before", "pMilliseconds=%o|hStart=%p|hEnd=%p");
 cul_status cul_cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd) {
     CULI_WRAP(entry_cuEventElapsedTime_v2,
               CULI_NATIVE(cuEventElapsedTime_v2)(pMilliseconds, hStart, hEnd),
@@ -1630,7 +1630,7 @@ cul_status cul_cuFuncGetModule(CUmodule *hmod, CUfunction hfunc) {
 
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuFuncGetName, "cuFuncGetName", "cuFuncGetName", "12.4 or shortly before",
-              "name=%p|hfunc=%p");
+              "name=%o|hfunc=%p");
 cul_status cul_cuFuncGetName(const char **name, CUfunction hfunc) {
     CULI_WRAP(entry_cuFuncGetName, CULI_NATIVE(cuFuncGetName)(name, hfunc), CULI_BITS(name),
               CULI_BITS(hfunc));
@@ -1648,7 +1648,7 @@ cul_status cul_cuFuncGetParamCount(CUfunction func, size_t *paramCount) {
 
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuFuncGetParamInfo, "cuFuncGetParamInfo", "cuFuncGetParamInfo",
-              "12.4 or shortly before", "func=%p|paramIndex=%u|paramOffset=%o|paramSize=%p");
+              "12.4 or shortly before", "func=%p|paramIndex=%u|paramOffset=%o|paramSize=%o");
 cul_status cul_cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset,
                                   size_t *paramSize) {
     CULI_WRAP(entry_cuFuncGetParamInfo,
@@ -1711,28 +1711,28 @@ cul_status cul_cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes) {
 }
 
 CULI_FUNCTION(entry_cuGetErrorName, "cuGetErrorName", "cuGetErrorName", "12.0 or earlier",
-              "error=%e|pStr=%p");
+              "error=%e|pStr=%o");
 cul_status cul_cuGetErrorName(CUresult error, const char **pStr) {
     CULI_WRAP(entry_cuGetErrorName, CULI_NATIVE(cuGetErrorName)(error, pStr), CULI_BITS(error),
               names_cudaError_enum, CULI_BITS(pStr));
 }
 
 CULI_FUNCTION(entry_cuGetErrorString, "cuGetErrorString", "cuGetErrorString", "12.0 or earlier",
-              "error=%e|pStr=%p");
+              "error=%e|pStr=%o");
 cul_status cul_cuGetErrorString(CUresult error, const char **pStr) {
     CULI_WRAP(entry_cuGetErrorString, CULI_NATIVE(cuGetErrorString)(error, pStr), CULI_BITS(error),
               names_cudaError_enum, CULI_BITS(pStr));
 }
 
 CULI_FUNCTION(entry_cuGetExportTable, "cuGetExportTable", "cuGetExportTable", "12.0 or earlier",
-              "ppExportTable=%p|pExportTableId=%p");
+              "ppExportTable=%o|pExportTableId=%p");
 cul_status cul_cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId) {
     CULI_WRAP(entry_cuGetExportTable, CULI_NATIVE(cuGetExportTable)(ppExportTable, pExportTableId),
               CULI_BITS(ppExportTable), CULI_BITS(pExportTableId));
 }
 
 CULI_FUNCTION(entry_cuGetProcAddress, "cuGetProcAddress", "cuGetProcAddress_v2", "12.0 or earlier",
-              "symbol=%s|pfn=%o|cudaVersion=%d|flags=%p|symbolStatus=%p");
+              "symbol=%s|pfn=%o|cudaVersion=%d|flags=%p|symbolStatus=%o");
 cul_status cul_cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags,
                                 CUdriverProcAddressQueryResult *symbolStatus) {
     CULI_WRAP(entry_cuGetProcAddress,
@@ -1741,7 +1741,7 @@ cul_status cul_cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion,
 }
 
 CULI_FUNCTION(entry_cuGetProcAddress_ptsz, "cuGetProcAddress", "cuGetProcAddress_v2",
-              "12.0 or earlier", "symbol=%s|pfn=%o|cudaVersion=%d|flags=%p|symbolStatus=%p");
+              "12.0 or earlier", "symbol=%s|pfn=%o|cudaVersion=%d|flags=%p|symbolStatus=%o");
 CUL_API __typeof__(cul_cuGetProcAddress) cul_cuGetProcAddress_ptsz;
 cul_status cul_cuGetProcAddress_ptsz(const char *symbol, void **pfn, int cudaVersion,
                                      cuuint64_t flags,
@@ -2027,7 +2027,7 @@ cul_status cul_cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode,
 }
 
 CULI_FUNCTION(entry_cuGraphChildGraphNodeGetGraph, "cuGraphChildGraphNodeGetGraph",
-              "cuGraphChildGraphNodeGetGraph", "12.0 or earlier", "hNode=%p|phGraph=%p");
+              "cuGraphChildGraphNodeGetGraph", "12.0 or earlier", "hNode=%p|phGraph=%o");
 cul_status cul_cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph) {
     CULI_WRAP(entry_cuGraphChildGraphNodeGetGraph,
               CULI_NATIVE(cuGraphChildGraphNodeGetGraph)(hNode, phGraph), CULI_BITS(hNode),
@@ -2044,7 +2044,7 @@ cul_status cul_cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph) {
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuGraphConditionalHandleCreate, "cuGraphConditionalHandleCreate",
               "cuGraphConditionalHandleCreate", "12.4 or shortly before",
-              "pHandle_out=%p|hGraph=%p|ctx=%p|defaultLaunchValue=%u|flags=%p");
+              "pHandle_out=%o|hGraph=%p|ctx=%p|defaultLaunchValue=%u|flags=%p");
 cul_status cul_cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, CUgraph hGraph,
                                               CUcontext ctx, unsigned int defaultLaunchValue,
                                               unsigned int flags) {
@@ -2194,7 +2194,7 @@ cul_status cul_cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags) {
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cuGraphExecGetId, "cuGraphExecGetId", "cuGraphExecGetId", "13.1",
-              "hGraphExec=%p|graphId=%p");
+              "hGraphExec=%p|graphId=%o");
 cul_status cul_cuGraphExecGetId(CUgraphExec hGraphExec, unsigned int *graphId) {
     CULI_WRAP(entry_cuGraphExecGetId, CULI_NATIVE(cuGraphExecGetId)(hGraphExec, graphId),
               CULI_BITS(hGraphExec), CULI_BITS(graphId));
@@ -2254,7 +2254,7 @@ cul_status cul_cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
 #endif
 
 CULI_FUNCTION(entry_cuGraphExecUpdate, "cuGraphExecUpdate", "cuGraphExecUpdate_v2",
-              "12.0 or earlier", "hGraphExec=%p|hGraph=%p|resultInfo=%p");
+              "12.0 or earlier", "hGraphExec=%p|hGraph=%p|resultInfo=%o");
 cul_status cul_cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph,
                                  CUgraphExecUpdateResultInfo *resultInfo) {
     CULI_WRAP(entry_cuGraphExecUpdate,
@@ -2318,7 +2318,7 @@ cul_status cul_cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *t
 
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cuGraphGetEdges, "cuGraphGetEdges", "cuGraphGetEdges_v2",
-              "12.4 or shortly before", "hGraph=%p|from=%o|to=%o|edgeData=%p|numEdges=%p");
+              "12.4 or shortly before", "hGraph=%p|from=%o|to=%o|edgeData=%o|numEdges=%p");
 cul_status cul_cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to,
                                CUgraphEdgeData *edgeData, size_t *numEdges) {
     CULI_WRAP(entry_cuGraphGetEdges,
@@ -2329,7 +2329,7 @@ cul_status cul_cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *t
 
 #if CULVERT_CUDA_VERSION >= 12040 && CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cuGraphGetEdges_v2, "cuGraphGetEdges_v2", "cuGraphGetEdges_v2",
-              "12.4 or shortly before", "hGraph=%p|from=%o|to=%o|edgeData=%p|numEdges=%p");
+              "12.4 or shortly before", "hGraph=%p|from=%o|to=%o|edgeData=%o|numEdges=%p");
 cul_status cul_cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to,
                                   CUgraphEdgeData *edgeData, size_t *numEdges) {
     CULI_WRAP(entry_cuGraphGetEdges_v2,
@@ -2340,7 +2340,7 @@ cul_status cul_cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode
 #endif
 
 #if CULVERT_CUDA_VERSION >= 13010
-CULI_FUNCTION(entry_cuGraphGetId, "cuGraphGetId", "cuGraphGetId", "13.1", "hGraph=%p|graphId=%p");
+CULI_FUNCTION(entry_cuGraphGetId, "cuGraphGetId", "cuGraphGetId", "13.1", "hGraph=%p|graphId=%o");
 cul_status cul_cuGraphGetId(CUgraph hGraph, unsigned int *graphId) {
     CULI_WRAP(entry_cuGraphGetId, CULI_NATIVE(cuGraphGetId)(hGraph, graphId), CULI_BITS(hGraph),
               CULI_BITS(graphId));
@@ -2537,7 +2537,7 @@ cul_status cul_cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginal
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cuGraphNodeGetContainingGraph, "cuGraphNodeGetContainingGraph",
-              "cuGraphNodeGetContainingGraph", "13.1", "hNode=%p|phGraph=%p");
+              "cuGraphNodeGetContainingGraph", "13.1", "hNode=%p|phGraph=%o");
 cul_status cul_cuGraphNodeGetContainingGraph(CUgraphNode hNode, CUgraph *phGraph) {
     CULI_WRAP(entry_cuGraphNodeGetContainingGraph,
               CULI_NATIVE(cuGraphNodeGetContainingGraph)(hNode, phGraph), CULI_BITS(hNode),
@@ -2560,7 +2560,7 @@ cul_status cul_cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *depend
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cuGraphNodeGetDependencies, "cuGraphNodeGetDependencies",
               "cuGraphNodeGetDependencies_v2", "12.4 or shortly before",
-              "hNode=%p|dependencies=%o|edgeData=%p|numDependencies=%p");
+              "hNode=%p|dependencies=%o|edgeData=%o|numDependencies=%p");
 cul_status cul_cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies,
                                           CUgraphEdgeData *edgeData, size_t *numDependencies) {
     CULI_WRAP(entry_cuGraphNodeGetDependencies,
@@ -2574,7 +2574,7 @@ cul_status cul_cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *depend
 #if CULVERT_CUDA_VERSION >= 12040 && CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cuGraphNodeGetDependencies_v2, "cuGraphNodeGetDependencies_v2",
               "cuGraphNodeGetDependencies_v2", "12.4 or shortly before",
-              "hNode=%p|dependencies=%o|edgeData=%p|numDependencies=%p");
+              "hNode=%p|dependencies=%o|edgeData=%o|numDependencies=%p");
 cul_status cul_cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies,
                                              CUgraphEdgeData *edgeData, size_t *numDependencies) {
     CULI_WRAP(entry_cuGraphNodeGetDependencies_v2,
@@ -2600,7 +2600,7 @@ cul_status cul_cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *depe
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cuGraphNodeGetDependentNodes, "cuGraphNodeGetDependentNodes",
               "cuGraphNodeGetDependentNodes_v2", "12.4 or shortly before",
-              "hNode=%p|dependentNodes=%o|edgeData=%p|numDependentNodes=%p");
+              "hNode=%p|dependentNodes=%o|edgeData=%o|numDependentNodes=%p");
 cul_status cul_cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes,
                                             CUgraphEdgeData *edgeData, size_t *numDependentNodes) {
     CULI_WRAP(entry_cuGraphNodeGetDependentNodes,
@@ -2614,7 +2614,7 @@ cul_status cul_cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *depe
 #if CULVERT_CUDA_VERSION >= 12040 && CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cuGraphNodeGetDependentNodes_v2, "cuGraphNodeGetDependentNodes_v2",
               "cuGraphNodeGetDependentNodes_v2", "12.4 or shortly before",
-              "hNode=%p|dependentNodes=%o|edgeData=%p|numDependentNodes=%p");
+              "hNode=%p|dependentNodes=%o|edgeData=%o|numDependentNodes=%p");
 cul_status cul_cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes,
                                                CUgraphEdgeData *edgeData,
                                                size_t *numDependentNodes) {
@@ -2655,7 +2655,7 @@ cul_status cul_cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodePa
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cuGraphNodeGetToolsId, "cuGraphNodeGetToolsId", "cuGraphNodeGetToolsId", "13.1",
-              "hNode=%p|toolsNodeId=%p");
+              "hNode=%p|toolsNodeId=%o");
 cul_status cul_cuGraphNodeGetToolsId(CUgraphNode hNode, unsigned long long *toolsNodeId) {
     CULI_WRAP(entry_cuGraphNodeGetToolsId, CULI_NATIVE(cuGraphNodeGetToolsId)(hNode, toolsNodeId),
               CULI_BITS(hNode), CULI_BITS(toolsNodeId));
@@ -2848,7 +2848,7 @@ cul_status cul_cuGraphicsUnregisterResource(CUgraphicsResource resource) {
 
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuGreenCtxCreate, "cuGreenCtxCreate", "cuGreenCtxCreate",
-              "12.4 or shortly before", "phCtx=%p|desc=%p|dev=%d|flags=%p");
+              "12.4 or shortly before", "phCtx=%o|desc=%p|dev=%d|flags=%p");
 cul_status cul_cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev,
                                 unsigned int flags) {
     CULI_WRAP(entry_cuGreenCtxCreate, CULI_NATIVE(cuGreenCtxCreate)(phCtx, desc, dev, flags),
@@ -2866,7 +2866,7 @@ cul_status cul_cuGreenCtxDestroy(CUgreenCtx hCtx) {
 
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuGreenCtxGetDevResource, "cuGreenCtxGetDevResource",
-              "cuGreenCtxGetDevResource", "12.4 or shortly before", "hCtx=%p|resource=%p|type=%e");
+              "cuGreenCtxGetDevResource", "12.4 or shortly before", "hCtx=%p|resource=%o|type=%e");
 cul_status cul_cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource,
                                         CUdevResourceType type) {
     CULI_WRAP(entry_cuGreenCtxGetDevResource,
@@ -2877,7 +2877,7 @@ cul_status cul_cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource
 
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cuGreenCtxGetId, "cuGreenCtxGetId", "cuGreenCtxGetId", "13.0",
-              "greenCtx=%p|greenCtxId=%p");
+              "greenCtx=%p|greenCtxId=%o");
 cul_status cul_cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long *greenCtxId) {
     CULI_WRAP(entry_cuGreenCtxGetId, CULI_NATIVE(cuGreenCtxGetId)(greenCtx, greenCtxId),
               CULI_BITS(greenCtx), CULI_BITS(greenCtxId));
@@ -2943,14 +2943,14 @@ cul_status cul_cuIpcCloseMemHandle(CUdeviceptr dptr) {
 }
 
 CULI_FUNCTION(entry_cuIpcGetEventHandle, "cuIpcGetEventHandle", "cuIpcGetEventHandle",
-              "12.0 or earlier", "pHandle=%p|event=%p");
+              "12.0 or earlier", "pHandle=%o|event=%p");
 cul_status cul_cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event) {
     CULI_WRAP(entry_cuIpcGetEventHandle, CULI_NATIVE(cuIpcGetEventHandle)(pHandle, event),
               CULI_BITS(pHandle), CULI_BITS(event));
 }
 
 CULI_FUNCTION(entry_cuIpcGetMemHandle, "cuIpcGetMemHandle", "cuIpcGetMemHandle", "12.0 or earlier",
-              "pHandle=%p|dptr=%p");
+              "pHandle=%o|dptr=%p");
 cul_status cul_cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr) {
     CULI_WRAP(entry_cuIpcGetMemHandle, CULI_NATIVE(cuIpcGetMemHandle)(pHandle, dptr),
               CULI_BITS(pHandle), CULI_BITS(dptr));
@@ -2998,7 +2998,7 @@ cul_status cul_cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel) {
 
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuKernelGetName, "cuKernelGetName", "cuKernelGetName", "12.4 or shortly before",
-              "name=%p|hfunc=%p");
+              "name=%o|hfunc=%p");
 cul_status cul_cuKernelGetName(const char **name, CUkernel hfunc) {
     CULI_WRAP(entry_cuKernelGetName, CULI_NATIVE(cuKernelGetName)(name, hfunc), CULI_BITS(name),
               CULI_BITS(hfunc));
@@ -3016,7 +3016,7 @@ cul_status cul_cuKernelGetParamCount(CUkernel kernel, size_t *paramCount) {
 
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuKernelGetParamInfo, "cuKernelGetParamInfo", "cuKernelGetParamInfo",
-              "12.4 or shortly before", "kernel=%p|paramIndex=%u|paramOffset=%o|paramSize=%p");
+              "12.4 or shortly before", "kernel=%p|paramIndex=%u|paramOffset=%o|paramSize=%o");
 cul_status cul_cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset,
                                     size_t *paramSize) {
     CULI_WRAP(entry_cuKernelGetParamInfo,
@@ -3202,7 +3202,7 @@ cul_status cul_cuLaunchKernelEx_ptsz(const CUlaunchConfig *config, CUfunction f,
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuLibraryEnumerateKernels, "cuLibraryEnumerateKernels",
               "cuLibraryEnumerateKernels", "12.4 or shortly before",
-              "kernels=%p|numKernels=%u|lib=%p");
+              "kernels=%o|numKernels=%u|lib=%p");
 cul_status cul_cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels,
                                          CUlibrary lib) {
     CULI_WRAP(entry_cuLibraryEnumerateKernels,
@@ -3228,7 +3228,7 @@ cul_status cul_cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const ch
 
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuLibraryGetKernelCount, "cuLibraryGetKernelCount", "cuLibraryGetKernelCount",
-              "12.4 or shortly before", "count=%p|lib=%p");
+              "12.4 or shortly before", "count=%o|lib=%p");
 cul_status cul_cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib) {
     CULI_WRAP(entry_cuLibraryGetKernelCount, CULI_NATIVE(cuLibraryGetKernelCount)(count, lib),
               CULI_BITS(count), CULI_BITS(lib));
@@ -3323,14 +3323,14 @@ cul_status cul_cuLinkAddFile(CUlinkState state, CUjitInputType type, const char 
 }
 
 CULI_FUNCTION(entry_cuLinkComplete, "cuLinkComplete", "cuLinkComplete", "12.0 or earlier",
-              "state=%p|cubinOut=%p|sizeOut=%p");
+              "state=%p|cubinOut=%o|sizeOut=%o");
 cul_status cul_cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut) {
     CULI_WRAP(entry_cuLinkComplete, CULI_NATIVE(cuLinkComplete)(state, cubinOut, sizeOut),
               CULI_BITS(state), CULI_BITS(cubinOut), CULI_BITS(sizeOut));
 }
 
 CULI_FUNCTION(entry_cuLinkCreate, "cuLinkCreate", "cuLinkCreate_v2", "12.0 or earlier",
-              "numOptions=%u|options=%p|optionValues=%p|stateOut=%p");
+              "numOptions=%u|options=%p|optionValues=%p|stateOut=%o");
 cul_status cul_cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **optionValues,
                             CUlinkState *stateOut) {
     CULI_WRAP(entry_cuLinkCreate,
@@ -3346,7 +3346,7 @@ cul_status cul_cuLinkDestroy(CUlinkState state) {
 
 #if CULVERT_CUDA_VERSION >= 12090
 CULI_FUNCTION(entry_cuLogsCurrent, "cuLogsCurrent", "cuLogsCurrent", "12.9",
-              "iterator_out=%p|flags=%p");
+              "iterator_out=%o|flags=%p");
 cul_status cul_cuLogsCurrent(CUlogIterator *iterator_out, unsigned int flags) {
     CULI_WRAP(entry_cuLogsCurrent, CULI_NATIVE(cuLogsCurrent)(iterator_out, flags),
               CULI_BITS(iterator_out), CULI_BITS(flags));
@@ -3365,7 +3365,7 @@ cul_status cul_cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile,
 
 #if CULVERT_CUDA_VERSION >= 12090
 CULI_FUNCTION(entry_cuLogsDumpToMemory, "cuLogsDumpToMemory", "cuLogsDumpToMemory", "12.9",
-              "iterator=%p|buffer=%p|size=%p|flags=%p");
+              "iterator=%p|buffer=%o|size=%p|flags=%p");
 cul_status cul_cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size,
                                   unsigned int flags) {
     CULI_WRAP(entry_cuLogsDumpToMemory,
@@ -3376,7 +3376,7 @@ cul_status cul_cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t 
 
 #if CULVERT_CUDA_VERSION >= 12090
 CULI_FUNCTION(entry_cuLogsRegisterCallback, "cuLogsRegisterCallback", "cuLogsRegisterCallback",
-              "12.9", "callbackFunc=%p|userData=%p|callback_out=%p");
+              "12.9", "callbackFunc=%p|userData=%p|callback_out=%o");
 cul_status cul_cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData,
                                       CUlogsCallbackHandle *callback_out) {
     CULI_WRAP(entry_cuLogsRegisterCallback,
@@ -3680,7 +3680,7 @@ cul_status cul_cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop,
 
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cuMemGetDefaultMemPool, "cuMemGetDefaultMemPool", "cuMemGetDefaultMemPool",
-              "13.0", "pool_out=%p|location=%p|type=%e");
+              "13.0", "pool_out=%o|location=%p|type=%e");
 cul_status cul_cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location,
                                       CUmemAllocationType type) {
     CULI_WRAP(entry_cuMemGetDefaultMemPool,
@@ -3710,7 +3710,7 @@ cul_status cul_cuMemGetInfo(size_t *free, size_t *total) {
 
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cuMemGetMemPool, "cuMemGetMemPool", "cuMemGetMemPool", "13.0",
-              "pool=%p|location=%p|type=%e");
+              "pool=%o|location=%p|type=%e");
 cul_status cul_cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location,
                                CUmemAllocationType type) {
     CULI_WRAP(entry_cuMemGetMemPool, CULI_NATIVE(cuMemGetMemPool)(pool, location, type),
@@ -3794,7 +3794,7 @@ cul_status cul_cuMemMapArrayAsync_ptsz(CUarrayMapInfo *mapInfoList, unsigned int
 }
 
 CULI_FUNCTION(entry_cuMemPoolCreate, "cuMemPoolCreate", "cuMemPoolCreate", "12.0 or earlier",
-              "pool=%p|poolProps=%p");
+              "pool=%o|poolProps=%p");
 cul_status cul_cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps) {
     CULI_WRAP(entry_cuMemPoolCreate, CULI_NATIVE(cuMemPoolCreate)(pool, poolProps), CULI_BITS(pool),
               CULI_BITS(poolProps));
@@ -3991,7 +3991,7 @@ cul_status cul_cuMemPrefetchBatchAsync_ptsz(CUdeviceptr *dptrs, size_t *sizes, s
 #endif
 
 CULI_FUNCTION(entry_cuMemRangeGetAttribute, "cuMemRangeGetAttribute", "cuMemRangeGetAttribute",
-              "12.0 or earlier", "data=%p|dataSize=%u|attribute=%e|devPtr=%p|count=%u");
+              "12.0 or earlier", "data=%o|dataSize=%u|attribute=%e|devPtr=%p|count=%u");
 cul_status cul_cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute,
                                       CUdeviceptr devPtr, size_t count) {
     CULI_WRAP(entry_cuMemRangeGetAttribute,
@@ -4136,7 +4136,7 @@ cul_status cul_cuMemcpy3DAsync_ptsz(const CUDA_MEMCPY3D *pCopy, CUstream hStream
 
 #if CULVERT_CUDA_VERSION >= 12080 && CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cuMemcpy3DBatchAsync, "cuMemcpy3DBatchAsync", "cuMemcpy3DBatchAsync",
-              "12.8 or shortly before", "numOps=%u|opList=%p|failIdx=%p|flags=%p|hStream=%p");
+              "12.8 or shortly before", "numOps=%u|opList=%p|failIdx=%o|flags=%p|hStream=%p");
 cul_status cul_cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx,
                                     unsigned long long flags, CUstream hStream) {
     CULI_WRAP(entry_cuMemcpy3DBatchAsync,
@@ -4146,7 +4146,7 @@ cul_status cul_cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opLis
 }
 
 CULI_FUNCTION(entry_cuMemcpy3DBatchAsync_ptsz, "cuMemcpy3DBatchAsync", "cuMemcpy3DBatchAsync_ptsz",
-              "12.8 or shortly before", "numOps=%u|opList=%p|failIdx=%p|flags=%p|hStream=%p");
+              "12.8 or shortly before", "numOps=%u|opList=%p|failIdx=%o|flags=%p|hStream=%p");
 CUL_API __typeof__(cul_cuMemcpy3DBatchAsync) cul_cuMemcpy3DBatchAsync_ptsz;
 cul_status cul_cuMemcpy3DBatchAsync_ptsz(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList,
                                          size_t *failIdx, unsigned long long flags,
@@ -4287,7 +4287,7 @@ cul_status cul_cuMemcpyAtoD_ptsz(CUdeviceptr dstDevice, CUarray srcArray, size_t
 }
 
 CULI_FUNCTION(entry_cuMemcpyAtoH, "cuMemcpyAtoH", "cuMemcpyAtoH_v2", "12.0 or earlier",
-              "dstHost=%p|srcArray=%p|srcOffset=%u|ByteCount=%u");
+              "dstHost=%o|srcArray=%p|srcOffset=%u|ByteCount=%u");
 cul_status cul_cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount) {
     CULI_WRAP(entry_cuMemcpyAtoH,
               CULI_NATIVE(cuMemcpyAtoH)(dstHost, srcArray, srcOffset, ByteCount),
@@ -4295,7 +4295,7 @@ cul_status cul_cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, s
 }
 
 CULI_FUNCTION(entry_cuMemcpyAtoH_ptsz, "cuMemcpyAtoH", "cuMemcpyAtoH_v2_ptds", "12.0 or earlier",
-              "dstHost=%p|srcArray=%p|srcOffset=%u|ByteCount=%u");
+              "dstHost=%o|srcArray=%p|srcOffset=%u|ByteCount=%u");
 CUL_API __typeof__(cul_cuMemcpyAtoH) cul_cuMemcpyAtoH_ptsz;
 cul_status cul_cuMemcpyAtoH_ptsz(void *dstHost, CUarray srcArray, size_t srcOffset,
                                  size_t ByteCount) {
@@ -4305,7 +4305,7 @@ cul_status cul_cuMemcpyAtoH_ptsz(void *dstHost, CUarray srcArray, size_t srcOffs
 }
 
 CULI_FUNCTION(entry_cuMemcpyAtoHAsync, "cuMemcpyAtoHAsync", "cuMemcpyAtoHAsync_v2",
-              "12.0 or earlier", "dstHost=%p|srcArray=%p|srcOffset=%u|ByteCount=%u|hStream=%p");
+              "12.0 or earlier", "dstHost=%o|srcArray=%p|srcOffset=%u|ByteCount=%u|hStream=%p");
 cul_status cul_cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffset,
                                  size_t ByteCount, CUstream hStream) {
     CULI_WRAP(entry_cuMemcpyAtoHAsync,
@@ -4315,7 +4315,7 @@ cul_status cul_cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffs
 }
 
 CULI_FUNCTION(entry_cuMemcpyAtoHAsync_ptsz, "cuMemcpyAtoHAsync", "cuMemcpyAtoHAsync_v2_ptsz",
-              "12.0 or earlier", "dstHost=%p|srcArray=%p|srcOffset=%u|ByteCount=%u|hStream=%p");
+              "12.0 or earlier", "dstHost=%o|srcArray=%p|srcOffset=%u|ByteCount=%u|hStream=%p");
 CUL_API __typeof__(cul_cuMemcpyAtoHAsync) cul_cuMemcpyAtoHAsync_ptsz;
 cul_status cul_cuMemcpyAtoHAsync_ptsz(void *dstHost, CUarray srcArray, size_t srcOffset,
                                       size_t ByteCount, CUstream hStream) {
@@ -4329,7 +4329,7 @@ cul_status cul_cuMemcpyAtoHAsync_ptsz(void *dstHost, CUarray srcArray, size_t sr
 CULI_FUNCTION(entry_cuMemcpyBatchAsync, "cuMemcpyBatchAsync", "cuMemcpyBatchAsync",
               "12.8 or shortly before",
               "dsts=%p|srcs=%p|sizes=%p|count=%u|attrs=%p|attrsIdxs=%p|numAttrs=%u|"
-              "failIdx=%p|hStream=%p");
+              "failIdx=%o|hStream=%p");
 cul_status cul_cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count,
                                   CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs,
                                   size_t *failIdx, CUstream hStream) {
@@ -4344,7 +4344,7 @@ cul_status cul_cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *
 CULI_FUNCTION(entry_cuMemcpyBatchAsync_ptsz, "cuMemcpyBatchAsync", "cuMemcpyBatchAsync_ptsz",
               "12.8 or shortly before",
               "dsts=%p|srcs=%p|sizes=%p|count=%u|attrs=%p|attrsIdxs=%p|numAttrs=%u|"
-              "failIdx=%p|hStream=%p");
+              "failIdx=%o|hStream=%p");
 CUL_API __typeof__(cul_cuMemcpyBatchAsync) cul_cuMemcpyBatchAsync_ptsz;
 cul_status cul_cuMemcpyBatchAsync_ptsz(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes,
                                        size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs,
@@ -4443,14 +4443,14 @@ cul_status cul_cuMemcpyDtoDAsync_ptsz(CUdeviceptr dstDevice, CUdeviceptr srcDevi
 }
 
 CULI_FUNCTION(entry_cuMemcpyDtoH, "cuMemcpyDtoH", "cuMemcpyDtoH_v2", "12.0 or earlier",
-              "dstHost=%p|srcDevice=%p|ByteCount=%u");
+              "dstHost=%o|srcDevice=%p|ByteCount=%u");
 cul_status cul_cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
     CULI_WRAP(entry_cuMemcpyDtoH, CULI_NATIVE(cuMemcpyDtoH)(dstHost, srcDevice, ByteCount),
               CULI_BITS(dstHost), CULI_BITS(srcDevice), CULI_BITS(ByteCount));
 }
 
 CULI_FUNCTION(entry_cuMemcpyDtoH_ptsz, "cuMemcpyDtoH", "cuMemcpyDtoH_v2_ptds", "12.0 or earlier",
-              "dstHost=%p|srcDevice=%p|ByteCount=%u");
+              "dstHost=%o|srcDevice=%p|ByteCount=%u");
 CUL_API __typeof__(cul_cuMemcpyDtoH) cul_cuMemcpyDtoH_ptsz;
 cul_status cul_cuMemcpyDtoH_ptsz(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
     CULI_WRAP(entry_cuMemcpyDtoH_ptsz, CULI_NATIVE(cuMemcpyDtoH)(dstHost, srcDevice, ByteCount),
@@ -4458,7 +4458,7 @@ cul_status cul_cuMemcpyDtoH_ptsz(void *dstHost, CUdeviceptr srcDevice, size_t By
 }
 
 CULI_FUNCTION(entry_cuMemcpyDtoHAsync, "cuMemcpyDtoHAsync", "cuMemcpyDtoHAsync_v2",
-              "12.0 or earlier", "dstHost=%p|srcDevice=%p|ByteCount=%u|hStream=%p");
+              "12.0 or earlier", "dstHost=%o|srcDevice=%p|ByteCount=%u|hStream=%p");
 cul_status cul_cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount,
                                  CUstream hStream) {
     CULI_WRAP(entry_cuMemcpyDtoHAsync,
@@ -4467,7 +4467,7 @@ cul_status cul_cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t By
 }
 
 CULI_FUNCTION(entry_cuMemcpyDtoHAsync_ptsz, "cuMemcpyDtoHAsync", "cuMemcpyDtoHAsync_v2_ptsz",
-              "12.0 or earlier", "dstHost=%p|srcDevice=%p|ByteCount=%u|hStream=%p");
+              "12.0 or earlier", "dstHost=%o|srcDevice=%p|ByteCount=%u|hStream=%p");
 CUL_API __typeof__(cul_cuMemcpyDtoHAsync) cul_cuMemcpyDtoHAsync_ptsz;
 cul_status cul_cuMemcpyDtoHAsync_ptsz(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount,
                                       CUstream hStream) {
@@ -4892,7 +4892,7 @@ cul_status cul_cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES 
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuModuleEnumerateFunctions, "cuModuleEnumerateFunctions",
               "cuModuleEnumerateFunctions", "12.4 or shortly before",
-              "functions=%p|numFunctions=%u|mod=%p");
+              "functions=%o|numFunctions=%u|mod=%p");
 cul_status cul_cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions,
                                           CUmodule mod) {
     CULI_WRAP(entry_cuModuleEnumerateFunctions,
@@ -4910,7 +4910,7 @@ cul_status cul_cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char 
 
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cuModuleGetFunctionCount, "cuModuleGetFunctionCount",
-              "cuModuleGetFunctionCount", "12.4 or shortly before", "count=%p|mod=%p");
+              "cuModuleGetFunctionCount", "12.4 or shortly before", "count=%o|mod=%p");
 cul_status cul_cuModuleGetFunctionCount(unsigned int *count, CUmodule mod) {
     CULI_WRAP(entry_cuModuleGetFunctionCount, CULI_NATIVE(cuModuleGetFunctionCount)(count, mod),
               CULI_BITS(count), CULI_BITS(mod));
@@ -5431,14 +5431,14 @@ cul_status cul_cuStreamDestroy(CUstream hStream) {
 }
 
 CULI_FUNCTION(entry_cuStreamEndCapture, "cuStreamEndCapture", "cuStreamEndCapture",
-              "12.0 or earlier", "hStream=%p|phGraph=%p");
+              "12.0 or earlier", "hStream=%p|phGraph=%o");
 cul_status cul_cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
     CULI_WRAP(entry_cuStreamEndCapture, CULI_NATIVE(cuStreamEndCapture)(hStream, phGraph),
               CULI_BITS(hStream), CULI_BITS(phGraph));
 }
 
 CULI_FUNCTION(entry_cuStreamEndCapture_ptsz, "cuStreamEndCapture", "cuStreamEndCapture_ptsz",
-              "12.0 or earlier", "hStream=%p|phGraph=%p");
+              "12.0 or earlier", "hStream=%p|phGraph=%o");
 CUL_API __typeof__(cul_cuStreamEndCapture) cul_cuStreamEndCapture_ptsz;
 cul_status cul_cuStreamEndCapture_ptsz(CUstream hStream, CUgraph *phGraph) {
     CULI_WRAP(entry_cuStreamEndCapture_ptsz, CULI_NATIVE(cuStreamEndCapture)(hStream, phGraph),
@@ -5484,8 +5484,8 @@ cul_status cul_cuStreamGetAttribute_ptsz(CUstream hStream, CUstreamAttrID attr,
 #if CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cuStreamGetCaptureInfo, "cuStreamGetCaptureInfo", "cuStreamGetCaptureInfo_v2",
               "12.0 or earlier",
-              "hStream=%p|captureStatus_out=%o|id_out=%p|graph_out=%p|dependencies_out=%p|"
-              "numDependencies_out=%p");
+              "hStream=%p|captureStatus_out=%o|id_out=%o|graph_out=%o|dependencies_out=%o|"
+              "numDependencies_out=%o");
 cul_status cul_cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out,
                                       cuuint64_t *id_out, CUgraph *graph_out,
                                       const CUgraphNode **dependencies_out,
@@ -5499,8 +5499,8 @@ cul_status cul_cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *c
 
 CULI_FUNCTION(entry_cuStreamGetCaptureInfo_ptsz, "cuStreamGetCaptureInfo",
               "cuStreamGetCaptureInfo_v2_ptsz", "12.0 or earlier",
-              "hStream=%p|captureStatus_out=%o|id_out=%p|graph_out=%p|dependencies_out=%p|"
-              "numDependencies_out=%p");
+              "hStream=%p|captureStatus_out=%o|id_out=%o|graph_out=%o|dependencies_out=%o|"
+              "numDependencies_out=%o");
 CUL_API __typeof__(cul_cuStreamGetCaptureInfo) cul_cuStreamGetCaptureInfo_ptsz;
 cul_status cul_cuStreamGetCaptureInfo_ptsz(CUstream hStream,
                                            CUstreamCaptureStatus *captureStatus_out,
@@ -5518,8 +5518,8 @@ cul_status cul_cuStreamGetCaptureInfo_ptsz(CUstream hStream,
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cuStreamGetCaptureInfo, "cuStreamGetCaptureInfo", "cuStreamGetCaptureInfo_v3",
               "12.4 or shortly before",
-              "hStream=%p|captureStatus_out=%o|id_out=%p|graph_out=%p|dependencies_out=%p|"
-              "edgeData_out=%p|numDependencies_out=%p");
+              "hStream=%p|captureStatus_out=%o|id_out=%o|graph_out=%o|dependencies_out=%o|"
+              "edgeData_out=%o|numDependencies_out=%o");
 cul_status cul_cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out,
                                       cuuint64_t *id_out, CUgraph *graph_out,
                                       const CUgraphNode **dependencies_out,
@@ -5536,8 +5536,8 @@ cul_status cul_cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *c
 
 CULI_FUNCTION(entry_cuStreamGetCaptureInfo_ptsz, "cuStreamGetCaptureInfo",
               "cuStreamGetCaptureInfo_v3_ptsz", "12.4 or shortly before",
-              "hStream=%p|captureStatus_out=%o|id_out=%p|graph_out=%p|dependencies_out=%p|"
-              "edgeData_out=%p|numDependencies_out=%p");
+              "hStream=%p|captureStatus_out=%o|id_out=%o|graph_out=%o|dependencies_out=%o|"
+              "edgeData_out=%o|numDependencies_out=%o");
 CUL_API __typeof__(cul_cuStreamGetCaptureInfo) cul_cuStreamGetCaptureInfo_ptsz;
 cul_status cul_cuStreamGetCaptureInfo_ptsz(CUstream hStream,
                                            CUstreamCaptureStatus *captureStatus_out,
@@ -5558,8 +5558,8 @@ cul_status cul_cuStreamGetCaptureInfo_ptsz(CUstream hStream,
 #if CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cuStreamGetCaptureInfo_v2, "cuStreamGetCaptureInfo_v2",
               "cuStreamGetCaptureInfo_v2", "12.0 or earlier",
-              "hStream=%p|captureStatus_out=%o|id_out=%p|graph_out=%p|dependencies_out=%p|"
-              "numDependencies_out=%p");
+              "hStream=%p|captureStatus_out=%o|id_out=%o|graph_out=%o|dependencies_out=%o|"
+              "numDependencies_out=%o");
 cul_status cul_cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out,
                                          cuuint64_t *id_out, CUgraph *graph_out,
                                          const CUgraphNode **dependencies_out,
@@ -5573,8 +5573,8 @@ cul_status cul_cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus
 
 CULI_FUNCTION(entry_cuStreamGetCaptureInfo_v2_ptsz, "cuStreamGetCaptureInfo_v2",
               "cuStreamGetCaptureInfo_v2_ptsz", "12.0 or earlier",
-              "hStream=%p|captureStatus_out=%o|id_out=%p|graph_out=%p|dependencies_out=%p|"
-              "numDependencies_out=%p");
+              "hStream=%p|captureStatus_out=%o|id_out=%o|graph_out=%o|dependencies_out=%o|"
+              "numDependencies_out=%o");
 CUL_API __typeof__(cul_cuStreamGetCaptureInfo_v2) cul_cuStreamGetCaptureInfo_v2_ptsz;
 cul_status cul_cuStreamGetCaptureInfo_v2_ptsz(CUstream hStream,
                                               CUstreamCaptureStatus *captureStatus_out,
@@ -5592,8 +5592,8 @@ cul_status cul_cuStreamGetCaptureInfo_v2_ptsz(CUstream hStream,
 #if CULVERT_CUDA_VERSION >= 12040 && CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cuStreamGetCaptureInfo_v3, "cuStreamGetCaptureInfo_v3",
               "cuStreamGetCaptureInfo_v3", "12.4 or shortly before",
-              "hStream=%p|captureStatus_out=%o|id_out=%p|graph_out=%p|dependencies_out=%p|"
-              "edgeData_out=%p|numDependencies_out=%p");
+              "hStream=%p|captureStatus_out=%o|id_out=%o|graph_out=%o|dependencies_out=%o|"
+              "edgeData_out=%o|numDependencies_out=%o");
 cul_status cul_cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out,
                                          cuuint64_t *id_out, CUgraph *graph_out,
                                          const CUgraphNode **dependencies_out,
@@ -5610,8 +5610,8 @@ cul_status cul_cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus
 
 CULI_FUNCTION(entry_cuStreamGetCaptureInfo_v3_ptsz, "cuStreamGetCaptureInfo_v3",
               "cuStreamGetCaptureInfo_v3_ptsz", "12.4 or shortly before",
-              "hStream=%p|captureStatus_out=%o|id_out=%p|graph_out=%p|dependencies_out=%p|"
-              "edgeData_out=%p|numDependencies_out=%p");
+              "hStream=%p|captureStatus_out=%o|id_out=%o|graph_out=%o|dependencies_out=%o|"
+              "edgeData_out=%o|numDependencies_out=%o");
 CUL_API __typeof__(cul_cuStreamGetCaptureInfo_v3) cul_cuStreamGetCaptureInfo_v3_ptsz;
 cul_status cul_cuStreamGetCaptureInfo_v3_ptsz(CUstream hStream,
                                               CUstreamCaptureStatus *captureStatus_out,
@@ -5664,7 +5664,7 @@ cul_status cul_cuStreamGetCtx_v2_ptsz(CUstream hStream, CUcontext *pCtx, CUgreen
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cuStreamGetDevResource, "cuStreamGetDevResource", "cuStreamGetDevResource",
-              "13.1", "hStream=%p|resource=%p|type=%e");
+              "13.1", "hStream=%p|resource=%o|type=%e");
 cul_status cul_cuStreamGetDevResource(CUstream hStream, CUdevResource *resource,
                                       CUdevResourceType type) {
     CULI_WRAP(entry_cuStreamGetDevResource,
@@ -5673,7 +5673,7 @@ cul_status cul_cuStreamGetDevResource(CUstream hStream, CUdevResource *resource,
 }
 
 CULI_FUNCTION(entry_cuStreamGetDevResource_ptsz, "cuStreamGetDevResource",
-              "cuStreamGetDevResource_ptsz", "13.1", "hStream=%p|resource=%p|type=%e");
+              "cuStreamGetDevResource_ptsz", "13.1", "hStream=%p|resource=%o|type=%e");
 CUL_API __typeof__(cul_cuStreamGetDevResource) cul_cuStreamGetDevResource_ptsz;
 cul_status cul_cuStreamGetDevResource_ptsz(CUstream hStream, CUdevResource *resource,
                                            CUdevResourceType type) {
@@ -5701,14 +5701,14 @@ cul_status cul_cuStreamGetDevice_ptsz(CUstream hStream, CUdevice *device) {
 #endif
 
 CULI_FUNCTION(entry_cuStreamGetFlags, "cuStreamGetFlags", "cuStreamGetFlags", "12.0 or earlier",
-              "hStream=%p|flags=%p");
+              "hStream=%p|flags=%o");
 cul_status cul_cuStreamGetFlags(CUstream hStream, unsigned int *flags) {
     CULI_WRAP(entry_cuStreamGetFlags, CULI_NATIVE(cuStreamGetFlags)(hStream, flags),
               CULI_BITS(hStream), CULI_BITS(flags));
 }
 
 CULI_FUNCTION(entry_cuStreamGetFlags_ptsz, "cuStreamGetFlags", "cuStreamGetFlags_ptsz",
-              "12.0 or earlier", "hStream=%p|flags=%p");
+              "12.0 or earlier", "hStream=%p|flags=%o");
 CUL_API __typeof__(cul_cuStreamGetFlags) cul_cuStreamGetFlags_ptsz;
 cul_status cul_cuStreamGetFlags_ptsz(CUstream hStream, unsigned int *flags) {
     CULI_WRAP(entry_cuStreamGetFlags_ptsz, CULI_NATIVE(cuStreamGetFlags)(hStream, flags),
@@ -5725,14 +5725,14 @@ cul_status cul_cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx) {
 #endif
 
 CULI_FUNCTION(entry_cuStreamGetId, "cuStreamGetId", "cuStreamGetId", "12.0 or earlier",
-              "hStream=%p|streamId=%p");
+              "hStream=%p|streamId=%o");
 cul_status cul_cuStreamGetId(CUstream hStream, unsigned long long *streamId) {
     CULI_WRAP(entry_cuStreamGetId, CULI_NATIVE(cuStreamGetId)(hStream, streamId),
               CULI_BITS(hStream), CULI_BITS(streamId));
 }
 
 CULI_FUNCTION(entry_cuStreamGetId_ptsz, "cuStreamGetId", "cuStreamGetId_ptsz", "12.0 or earlier",
-              "hStream=%p|streamId=%p");
+              "hStream=%p|streamId=%o");
 CUL_API __typeof__(cul_cuStreamGetId) cul_cuStreamGetId_ptsz;
 cul_status cul_cuStreamGetId_ptsz(CUstream hStream, unsigned long long *streamId) {
     CULI_WRAP(entry_cuStreamGetId_ptsz, CULI_NATIVE(cuStreamGetId)(hStream, streamId),
@@ -5740,14 +5740,14 @@ cul_status cul_cuStreamGetId_ptsz(CUstream hStream, unsigned long long *streamId
 }
 
 CULI_FUNCTION(entry_cuStreamGetPriority, "cuStreamGetPriority", "cuStreamGetPriority",
-              "12.0 or earlier", "hStream=%p|priority=%p");
+              "12.0 or earlier", "hStream=%p|priority=%o");
 cul_status cul_cuStreamGetPriority(CUstream hStream, int *priority) {
     CULI_WRAP(entry_cuStreamGetPriority, CULI_NATIVE(cuStreamGetPriority)(hStream, priority),
               CULI_BITS(hStream), CULI_BITS(priority));
 }
 
 CULI_FUNCTION(entry_cuStreamGetPriority_ptsz, "cuStreamGetPriority", "cuStreamGetPriority_ptsz",
-              "12.0 or earlier", "hStream=%p|priority=%p");
+              "12.0 or earlier", "hStream=%p|priority=%o");
 CUL_API __typeof__(cul_cuStreamGetPriority) cul_cuStreamGetPriority_ptsz;
 cul_status cul_cuStreamGetPriority_ptsz(CUstream hStream, int *priority) {
     CULI_WRAP(entry_cuStreamGetPriority_ptsz, CULI_NATIVE(cuStreamGetPriority)(hStream, priority),
@@ -6001,7 +6001,7 @@ cul_status cul_cuStreamWriteValue64_ptsz(CUstream stream, CUdeviceptr addr, cuui
 }
 
 CULI_FUNCTION(entry_cuSurfObjectCreate, "cuSurfObjectCreate", "cuSurfObjectCreate",
-              "12.0 or earlier", "pSurfObject=%p|pResDesc=%p");
+              "12.0 or earlier", "pSurfObject=%o|pResDesc=%p");
 cul_status cul_cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc) {
     CULI_WRAP(entry_cuSurfObjectCreate, CULI_NATIVE(cuSurfObjectCreate)(pSurfObject, pResDesc),
               CULI_BITS(pSurfObject), CULI_BITS(pResDesc));
@@ -6015,7 +6015,7 @@ cul_status cul_cuSurfObjectDestroy(CUsurfObject surfObject) {
 }
 
 CULI_FUNCTION(entry_cuSurfObjectGetResourceDesc, "cuSurfObjectGetResourceDesc",
-              "cuSurfObjectGetResourceDesc", "12.0 or earlier", "pResDesc=%p|surfObject=%u");
+              "cuSurfObjectGetResourceDesc", "12.0 or earlier", "pResDesc=%o|surfObject=%u");
 cul_status cul_cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfObject surfObject) {
     CULI_WRAP(entry_cuSurfObjectGetResourceDesc,
               CULI_NATIVE(cuSurfObjectGetResourceDesc)(pResDesc, surfObject), CULI_BITS(pResDesc),
@@ -6023,7 +6023,7 @@ cul_status cul_cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfO
 }
 
 CULI_FUNCTION(entry_cuSurfRefGetArray, "cuSurfRefGetArray", "cuSurfRefGetArray", "12.0 or earlier",
-              "phArray=%p|hSurfRef=%p");
+              "phArray=%o|hSurfRef=%p");
 cul_status cul_cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef) {
     CULI_WRAP(entry_cuSurfRefGetArray, CULI_NATIVE(cuSurfRefGetArray)(phArray, hSurfRef),
               CULI_BITS(phArray), CULI_BITS(hSurfRef));
@@ -6038,7 +6038,7 @@ cul_status cul_cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned in
 
 CULI_FUNCTION(entry_cuTensorMapEncodeIm2col, "cuTensorMapEncodeIm2col", "cuTensorMapEncodeIm2col",
               "12.0 or earlier",
-              "tensorMap=%p|tensorDataType=%e|tensorRank=%u|globalAddress=%p|globalDim=%p|"
+              "tensorMap=%o|tensorDataType=%e|tensorRank=%u|globalAddress=%p|globalDim=%p|"
               "globalStrides=%p|pixelBoxLowerCorner=%p|pixelBoxUpperCorner=%p|"
               "channelsPerPixel=%u|pixelsPerColumn=%u|elementStrides=%p|interleave=%e|"
               "swizzle=%e|l2Promotion=%e|oobFill=%e");
@@ -6071,7 +6071,7 @@ cul_status cul_cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataTy
 #if CULVERT_CUDA_VERSION >= 12080
 CULI_FUNCTION(entry_cuTensorMapEncodeIm2colWide, "cuTensorMapEncodeIm2colWide",
               "cuTensorMapEncodeIm2colWide", "12.8 or shortly before",
-              "tensorMap=%p|tensorDataType=%e|tensorRank=%u|globalAddress=%p|globalDim=%p|"
+              "tensorMap=%o|tensorDataType=%e|tensorRank=%u|globalAddress=%p|globalDim=%p|"
               "globalStrides=%p|pixelBoxLowerCornerWidth=%d|pixelBoxUpperCornerWidth=%d|"
               "channelsPerPixel=%u|pixelsPerColumn=%u|elementStrides=%p|interleave=%e|"
               "mode=%e|swizzle=%e|l2Promotion=%e|oobFill=%e");
@@ -6111,7 +6111,7 @@ cul_status cul_cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap,
 
 CULI_FUNCTION(entry_cuTensorMapEncodeTiled, "cuTensorMapEncodeTiled", "cuTensorMapEncodeTiled",
               "12.0 or earlier",
-              "tensorMap=%p|tensorDataType=%e|tensorRank=%u|globalAddress=%p|globalDim=%p|"
+              "tensorMap=%o|tensorDataType=%e|tensorRank=%u|globalAddress=%p|globalDim=%p|"
               "globalStrides=%p|boxDim=%p|elementStrides=%p|interleave=%e|swizzle=%e|"
               "l2Promotion=%e|oobFill=%e");
 cul_status cul_cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType,
@@ -6144,7 +6144,7 @@ cul_status cul_cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAdd
 }
 
 CULI_FUNCTION(entry_cuTexObjectCreate, "cuTexObjectCreate", "cuTexObjectCreate", "12.0 or earlier",
-              "pTexObject=%p|pResDesc=%p|pTexDesc=%p|pResViewDesc=%p");
+              "pTexObject=%o|pResDesc=%p|pTexDesc=%p|pResViewDesc=%p");
 cul_status cul_cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc,
                                  const CUDA_TEXTURE_DESC *pTexDesc,
                                  const CUDA_RESOURCE_VIEW_DESC *pResViewDesc) {
@@ -6162,7 +6162,7 @@ cul_status cul_cuTexObjectDestroy(CUtexObject texObject) {
 }
 
 CULI_FUNCTION(entry_cuTexObjectGetResourceDesc, "cuTexObjectGetResourceDesc",
-              "cuTexObjectGetResourceDesc", "12.0 or earlier", "pResDesc=%p|texObject=%u");
+              "cuTexObjectGetResourceDesc", "12.0 or earlier", "pResDesc=%o|texObject=%u");
 cul_status cul_cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject) {
     CULI_WRAP(entry_cuTexObjectGetResourceDesc,
               CULI_NATIVE(cuTexObjectGetResourceDesc)(pResDesc, texObject), CULI_BITS(pResDesc),
@@ -6170,7 +6170,7 @@ cul_status cul_cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObj
 }
 
 CULI_FUNCTION(entry_cuTexObjectGetResourceViewDesc, "cuTexObjectGetResourceViewDesc",
-              "cuTexObjectGetResourceViewDesc", "12.0 or earlier", "pResViewDesc=%p|texObject=%u");
+              "cuTexObjectGetResourceViewDesc", "12.0 or earlier", "pResViewDesc=%o|texObject=%u");
 cul_status cul_cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc,
                                               CUtexObject texObject) {
     CULI_WRAP(entry_cuTexObjectGetResourceViewDesc,
@@ -6179,7 +6179,7 @@ cul_status cul_cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewD
 }
 
 CULI_FUNCTION(entry_cuTexObjectGetTextureDesc, "cuTexObjectGetTextureDesc",
-              "cuTexObjectGetTextureDesc", "12.0 or earlier", "pTexDesc=%p|texObject=%u");
+              "cuTexObjectGetTextureDesc", "12.0 or earlier", "pTexDesc=%o|texObject=%u");
 cul_status cul_cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject) {
     CULI_WRAP(entry_cuTexObjectGetTextureDesc,
               CULI_NATIVE(cuTexObjectGetTextureDesc)(pTexDesc, texObject), CULI_BITS(pTexDesc),

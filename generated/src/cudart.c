@@ -560,7 +560,7 @@ cul_status cul_cudaArrayGetSparseProperties(struct cudaArraySparseProperties *sp
 }
 
 CULI_FUNCTION(entry_cudaChooseDevice, "cudaChooseDevice", "cudaChooseDevice", "12.0 or earlier",
-              "device=%p|prop=%p");
+              "device=%o|prop=%p");
 cul_status cul_cudaChooseDevice(int *device, const struct cudaDeviceProp *prop) {
     CULI_WRAP(entry_cudaChooseDevice, CULI_NATIVE(cudaChooseDevice)(device, prop),
               CULI_BITS(device), CULI_BITS(prop));
@@ -577,7 +577,7 @@ cul_status cul_cudaCreateChannelDesc(int x, int y, int z, int w, enum cudaChanne
 }
 
 CULI_FUNCTION(entry_cudaCreateSurfaceObject, "cudaCreateSurfaceObject", "cudaCreateSurfaceObject",
-              "12.0 or earlier", "pSurfObject=%p|pResDesc=%p");
+              "12.0 or earlier", "pSurfObject=%o|pResDesc=%p");
 cul_status cul_cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject,
                                        const struct cudaResourceDesc *pResDesc) {
     CULI_WRAP(entry_cudaCreateSurfaceObject,
@@ -586,7 +586,7 @@ cul_status cul_cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject,
 }
 
 CULI_FUNCTION(entry_cudaCreateTextureObject, "cudaCreateTextureObject", "cudaCreateTextureObject",
-              "12.0 or earlier", "pTexObject=%p|pResDesc=%p|pTexDesc=%p|pResViewDesc=%p");
+              "12.0 or earlier", "pTexObject=%o|pResDesc=%p|pTexDesc=%p|pResViewDesc=%p");
 cul_status cul_cudaCreateTextureObject(cudaTextureObject_t *pTexObject,
                                        const struct cudaResourceDesc *pResDesc,
                                        const struct cudaTextureDesc *pTexDesc,
@@ -633,7 +633,7 @@ cul_status cul_cudaDestroyTextureObject(cudaTextureObject_t texObject) {
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cudaDevResourceGenerateDesc, "cudaDevResourceGenerateDesc",
-              "cudaDevResourceGenerateDesc", "13.1", "phDesc=%p|resources=%p|nbResources=%u");
+              "cudaDevResourceGenerateDesc", "13.1", "phDesc=%o|resources=%p|nbResources=%u");
 cul_status cul_cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc,
                                            cudaDevResource *resources, unsigned int nbResources) {
     CULI_WRAP(entry_cudaDevResourceGenerateDesc,
@@ -644,7 +644,7 @@ cul_status cul_cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc,
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cudaDevSmResourceSplit, "cudaDevSmResourceSplit", "cudaDevSmResourceSplit",
-              "13.1", "result=%p|nbGroups=%u|input=%p|remainder=%p|flags=%p|groupParams=%p");
+              "13.1", "result=%o|nbGroups=%u|input=%p|remainder=%o|flags=%p|groupParams=%p");
 cul_status cul_cudaDevSmResourceSplit(cudaDevResource *result, unsigned int nbGroups,
                                       const cudaDevResource *input, cudaDevResource *remainder,
                                       unsigned int flags,
@@ -660,7 +660,7 @@ cul_status cul_cudaDevSmResourceSplit(cudaDevResource *result, unsigned int nbGr
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cudaDevSmResourceSplitByCount, "cudaDevSmResourceSplitByCount",
               "cudaDevSmResourceSplitByCount", "13.1",
-              "result=%p|nbGroups=%p|input=%p|remaining=%p|flags=%p|minCount=%u");
+              "result=%o|nbGroups=%p|input=%p|remaining=%o|flags=%p|minCount=%u");
 cul_status cul_cudaDevSmResourceSplitByCount(cudaDevResource *result, unsigned int *nbGroups,
                                              const cudaDevResource *input,
                                              cudaDevResource *remaining, unsigned int flags,
@@ -729,7 +729,7 @@ cul_status cul_cudaDeviceGetCacheConfig(enum cudaFuncCache *pCacheConfig) {
 }
 
 CULI_FUNCTION(entry_cudaDeviceGetDefaultMemPool, "cudaDeviceGetDefaultMemPool",
-              "cudaDeviceGetDefaultMemPool", "12.0 or earlier", "memPool=%p|device=%d");
+              "cudaDeviceGetDefaultMemPool", "12.0 or earlier", "memPool=%o|device=%d");
 cul_status cul_cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device) {
     CULI_WRAP(entry_cudaDeviceGetDefaultMemPool,
               CULI_NATIVE(cudaDeviceGetDefaultMemPool)(memPool, device), CULI_BITS(memPool),
@@ -738,7 +738,7 @@ cul_status cul_cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device) {
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cudaDeviceGetDevResource, "cudaDeviceGetDevResource",
-              "cudaDeviceGetDevResource", "13.1", "device=%d|resource=%p|type=%e");
+              "cudaDeviceGetDevResource", "13.1", "device=%d|resource=%o|type=%e");
 cul_status cul_cudaDeviceGetDevResource(int device, cudaDevResource *resource,
                                         enum cudaDevResourceType type) {
     CULI_WRAP(entry_cudaDeviceGetDevResource,
@@ -757,7 +757,7 @@ cul_status cul_cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device
 #endif
 
 CULI_FUNCTION(entry_cudaDeviceGetGraphMemAttribute, "cudaDeviceGetGraphMemAttribute",
-              "cudaDeviceGetGraphMemAttribute", "12.0 or earlier", "device=%d|attr=%e|value=%p");
+              "cudaDeviceGetGraphMemAttribute", "12.0 or earlier", "device=%d|attr=%e|value=%o");
 cul_status cul_cudaDeviceGetGraphMemAttribute(int device, enum cudaGraphMemAttributeType attr,
                                               void *value) {
     CULI_WRAP(entry_cudaDeviceGetGraphMemAttribute,
@@ -787,7 +787,7 @@ cul_status cul_cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit) {
 }
 
 CULI_FUNCTION(entry_cudaDeviceGetMemPool, "cudaDeviceGetMemPool", "cudaDeviceGetMemPool",
-              "12.0 or earlier", "memPool=%p|device=%d");
+              "12.0 or earlier", "memPool=%o|device=%d");
 cul_status cul_cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device) {
     CULI_WRAP(entry_cudaDeviceGetMemPool, CULI_NATIVE(cudaDeviceGetMemPool)(memPool, device),
               CULI_BITS(memPool), CULI_BITS(device));
@@ -846,7 +846,7 @@ cul_status cul_cudaDeviceGetSharedMemConfig(enum cudaSharedMemConfig *pConfig) {
 
 CULI_FUNCTION(entry_cudaDeviceGetStreamPriorityRange, "cudaDeviceGetStreamPriorityRange",
               "cudaDeviceGetStreamPriorityRange", "12.0 or earlier",
-              "leastPriority=%p|greatestPriority=%p");
+              "leastPriority=%o|greatestPriority=%o");
 cul_status cul_cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority) {
     CULI_WRAP(entry_cudaDeviceGetStreamPriorityRange,
               CULI_NATIVE(cudaDeviceGetStreamPriorityRange)(leastPriority, greatestPriority),
@@ -875,7 +875,7 @@ cul_status cul_cudaDeviceGraphMemTrim(int device) {
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cudaDeviceRegisterAsyncNotification, "cudaDeviceRegisterAsyncNotification",
               "cudaDeviceRegisterAsyncNotification", "12.4 or shortly before",
-              "device=%d|callbackFunc=%p|userData=%p|callback=%p");
+              "device=%d|callbackFunc=%p|userData=%p|callback=%o");
 cul_status cul_cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallback callbackFunc,
                                                    void *userData,
                                                    cudaAsyncCallbackHandle_t *callback) {
@@ -954,13 +954,13 @@ cul_status cul_cudaDriverGetVersion(int *driverVersion) {
 }
 
 CULI_FUNCTION(entry_cudaEventCreate, "cudaEventCreate", "cudaEventCreate", "12.0 or earlier",
-              "event=%p");
+              "event=%o");
 cul_status cul_cudaEventCreate(cudaEvent_t *event) {
     CULI_WRAP(entry_cudaEventCreate, CULI_NATIVE(cudaEventCreate)(event), CULI_BITS(event));
 }
 
 CULI_FUNCTION(entry_cudaEventCreateWithFlags, "cudaEventCreateWithFlags",
-              "cudaEventCreateWithFlags", "12.0 or earlier", "event=%p|flags=%p");
+              "cudaEventCreateWithFlags", "12.0 or earlier", "event=%o|flags=%p");
 cul_status cul_cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags) {
     CULI_WRAP(entry_cudaEventCreateWithFlags, CULI_NATIVE(cudaEventCreateWithFlags)(event, flags),
               CULI_BITS(event), CULI_BITS(flags));
@@ -973,7 +973,7 @@ cul_status cul_cudaEventDestroy(cudaEvent_t event) {
 }
 
 CULI_FUNCTION(entry_cudaEventElapsedTime, "cudaEventElapsedTime", "cudaEventElapsedTime",
-              "12.0 or earlier", "ms=%p|start=%p|end=%p");
+              "12.0 or earlier", "ms=%o|start=%p|end=%p");
 cul_status cul_cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) {
     CULI_WRAP(entry_cudaEventElapsedTime, CULI_NATIVE(cudaEventElapsedTime)(ms, start, end),
               CULI_BITS(ms), CULI_BITS(start), CULI_BITS(end));
@@ -981,7 +981,7 @@ cul_status cul_cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t en
 
 #if CULVERT_CUDA_VERSION >= 12080 && CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cudaEventElapsedTime_v2, "cudaEventElapsedTime_v2", "cudaEventElapsedTime_v2",
-              "12.8 or shortly before", "ms=%p|start=%p|end=%p");
+              "12.8 or shortly before", "ms=%o|start=%p|end=%p");
 cul_status cul_cudaEventElapsedTime_v2(float *ms, cudaEvent_t start, cudaEvent_t end) {
     CULI_WRAP(entry_cudaEventElapsedTime_v2, CULI_NATIVE(cudaEventElapsedTime_v2)(ms, start, end),
               CULI_BITS(ms), CULI_BITS(start), CULI_BITS(end));
@@ -1046,7 +1046,7 @@ cul_status cul_cudaExecutionCtxDestroy(cudaExecutionContext_t ctx) {
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cudaExecutionCtxGetDevResource, "cudaExecutionCtxGetDevResource",
-              "cudaExecutionCtxGetDevResource", "13.1", "ctx=%p|resource=%p|type=%e");
+              "cudaExecutionCtxGetDevResource", "13.1", "ctx=%p|resource=%o|type=%e");
 cul_status cul_cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx, cudaDevResource *resource,
                                               enum cudaDevResourceType type) {
     CULI_WRAP(entry_cudaExecutionCtxGetDevResource,
@@ -1066,7 +1066,7 @@ cul_status cul_cudaExecutionCtxGetDevice(int *device, cudaExecutionContext_t ctx
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cudaExecutionCtxGetId, "cudaExecutionCtxGetId", "cudaExecutionCtxGetId", "13.1",
-              "ctx=%p|ctxId=%p");
+              "ctx=%p|ctxId=%o");
 cul_status cul_cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long *ctxId) {
     CULI_WRAP(entry_cudaExecutionCtxGetId, CULI_NATIVE(cudaExecutionCtxGetId)(ctx, ctxId),
               CULI_BITS(ctx), CULI_BITS(ctxId));
@@ -1173,7 +1173,7 @@ cul_status cul_cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray) {
 }
 
 CULI_FUNCTION(entry_cudaFuncGetAttributes, "cudaFuncGetAttributes", "cudaFuncGetAttributes",
-              "12.0 or earlier", "attr=%p|func=%p");
+              "12.0 or earlier", "attr=%o|func=%p");
 cul_status cul_cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func) {
     CULI_WRAP(entry_cudaFuncGetAttributes, CULI_NATIVE(cudaFuncGetAttributes)(attr, func),
               CULI_BITS(attr), CULI_BITS(func));
@@ -1181,7 +1181,7 @@ cul_status cul_cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void
 
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cudaFuncGetName, "cudaFuncGetName", "cudaFuncGetName", "12.4 or shortly before",
-              "name=%p|func=%p");
+              "name=%o|func=%p");
 cul_status cul_cudaFuncGetName(const char **name, const void *func) {
     CULI_WRAP(entry_cudaFuncGetName, CULI_NATIVE(cudaFuncGetName)(name, func), CULI_BITS(name),
               CULI_BITS(func));
@@ -1199,7 +1199,7 @@ cul_status cul_cudaFuncGetParamCount(const void *func, size_t *paramCount) {
 
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cudaFuncGetParamInfo, "cudaFuncGetParamInfo", "cudaFuncGetParamInfo",
-              "12.4 or shortly before", "func=%p|paramIndex=%u|paramOffset=%p|paramSize=%p");
+              "12.4 or shortly before", "func=%p|paramIndex=%u|paramOffset=%o|paramSize=%o");
 cul_status cul_cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset,
                                     size_t *paramSize) {
     CULI_WRAP(entry_cudaFuncGetParamInfo,
@@ -1231,7 +1231,7 @@ cul_status cul_cudaFuncSetSharedMemConfig(const void *func, enum cudaSharedMemCo
 }
 
 CULI_FUNCTION(entry_cudaGetChannelDesc, "cudaGetChannelDesc", "cudaGetChannelDesc",
-              "12.0 or earlier", "desc=%p|array=%p");
+              "12.0 or earlier", "desc=%o|array=%p");
 cul_status cul_cudaGetChannelDesc(struct cudaChannelFormatDesc *desc, cudaArray_const_t array) {
     CULI_WRAP(entry_cudaGetChannelDesc, CULI_NATIVE(cudaGetChannelDesc)(desc, array),
               CULI_BITS(desc), CULI_BITS(array));
@@ -1250,14 +1250,14 @@ cul_status cul_cudaGetDeviceCount(int *count) {
 }
 
 CULI_FUNCTION(entry_cudaGetDeviceFlags, "cudaGetDeviceFlags", "cudaGetDeviceFlags",
-              "12.0 or earlier", "flags=%p");
+              "12.0 or earlier", "flags=%o");
 cul_status cul_cudaGetDeviceFlags(unsigned int *flags) {
     CULI_WRAP(entry_cudaGetDeviceFlags, CULI_NATIVE(cudaGetDeviceFlags)(flags), CULI_BITS(flags));
 }
 
 #if CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cudaGetDeviceProperties, "cudaGetDeviceProperties",
-              "cudaGetDeviceProperties_v2", "12.0 or earlier", "prop=%p|device=%d");
+              "cudaGetDeviceProperties_v2", "12.0 or earlier", "prop=%o|device=%d");
 cul_status cul_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
     CULI_WRAP(entry_cudaGetDeviceProperties, CULI_NATIVE(cudaGetDeviceProperties)(prop, device),
               CULI_BITS(prop), CULI_BITS(device));
@@ -1266,7 +1266,7 @@ cul_status cul_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) 
 
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cudaGetDeviceProperties, "cudaGetDeviceProperties", "cudaGetDeviceProperties",
-              "13.0", "prop=%p|device=%d");
+              "13.0", "prop=%o|device=%d");
 cul_status cul_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
     CULI_WRAP(entry_cudaGetDeviceProperties, CULI_NATIVE(cudaGetDeviceProperties)(prop, device),
               CULI_BITS(prop), CULI_BITS(device));
@@ -1274,7 +1274,7 @@ cul_status cul_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) 
 #endif
 
 CULI_FUNCTION(entry_cudaGetDriverEntryPoint, "cudaGetDriverEntryPoint", "cudaGetDriverEntryPoint",
-              "12.0 or earlier", "symbol=%s|funcPtr=%o|flags=%p|driverStatus=%p");
+              "12.0 or earlier", "symbol=%s|funcPtr=%o|flags=%p|driverStatus=%o");
 cul_status cul_cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags,
                                        enum cudaDriverEntryPointQueryResult *driverStatus) {
     CULI_WRAP(entry_cudaGetDriverEntryPoint,
@@ -1284,7 +1284,7 @@ cul_status cul_cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsig
 
 CULI_FUNCTION(entry_cudaGetDriverEntryPoint_ptsz, "cudaGetDriverEntryPoint",
               "cudaGetDriverEntryPoint_ptsz", "12.0 or earlier",
-              "symbol=%s|funcPtr=%o|flags=%p|driverStatus=%p");
+              "symbol=%s|funcPtr=%o|flags=%p|driverStatus=%o");
 CUL_API __typeof__(cul_cudaGetDriverEntryPoint) cul_cudaGetDriverEntryPoint_ptsz;
 cul_status cul_cudaGetDriverEntryPoint_ptsz(const char *symbol, void **funcPtr,
                                             unsigned long long flags,
@@ -1297,7 +1297,7 @@ cul_status cul_cudaGetDriverEntryPoint_ptsz(const char *symbol, void **funcPtr,
 #if CULVERT_CUDA_VERSION >= 12060
 CULI_FUNCTION(entry_cudaGetDriverEntryPointByVersion, "cudaGetDriverEntryPointByVersion",
               "cudaGetDriverEntryPointByVersion", "12.6 or shortly before",
-              "symbol=%s|funcPtr=%o|cudaVersion=%u|flags=%p|driverStatus=%p");
+              "symbol=%s|funcPtr=%o|cudaVersion=%u|flags=%p|driverStatus=%o");
 cul_status cul_cudaGetDriverEntryPointByVersion(
     const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags,
     enum cudaDriverEntryPointQueryResult *driverStatus) {
@@ -1310,7 +1310,7 @@ cul_status cul_cudaGetDriverEntryPointByVersion(
 
 CULI_FUNCTION(entry_cudaGetDriverEntryPointByVersion_ptsz, "cudaGetDriverEntryPointByVersion",
               "cudaGetDriverEntryPointByVersion_ptsz", "12.6 or shortly before",
-              "symbol=%s|funcPtr=%o|cudaVersion=%u|flags=%p|driverStatus=%p");
+              "symbol=%s|funcPtr=%o|cudaVersion=%u|flags=%p|driverStatus=%o");
 CUL_API __typeof__(cul_cudaGetDriverEntryPointByVersion) cul_cudaGetDriverEntryPointByVersion_ptsz;
 cul_status cul_cudaGetDriverEntryPointByVersion_ptsz(
     const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags,
@@ -1340,7 +1340,7 @@ cul_status cul_cudaGetErrorString(cudaError_t error, const char **result) {
 }
 
 CULI_FUNCTION(entry_cudaGetExportTable, "cudaGetExportTable", "cudaGetExportTable",
-              "12.0 or earlier", "ppExportTable=%p|pExportTableId=%p");
+              "12.0 or earlier", "ppExportTable=%o|pExportTableId=%p");
 cul_status cul_cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId) {
     CULI_WRAP(entry_cudaGetExportTable,
               CULI_NATIVE(cudaGetExportTable)(ppExportTable, pExportTableId),
@@ -1381,7 +1381,7 @@ cul_status cul_cudaGetMipmappedArrayLevel(cudaArray_t *levelArray,
 }
 
 CULI_FUNCTION(entry_cudaGetSurfaceObjectResourceDesc, "cudaGetSurfaceObjectResourceDesc",
-              "cudaGetSurfaceObjectResourceDesc", "12.0 or earlier", "pResDesc=%p|surfObject=%u");
+              "cudaGetSurfaceObjectResourceDesc", "12.0 or earlier", "pResDesc=%o|surfObject=%u");
 cul_status cul_cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *pResDesc,
                                                 cudaSurfaceObject_t surfObject) {
     CULI_WRAP(entry_cudaGetSurfaceObjectResourceDesc,
@@ -1390,21 +1390,21 @@ cul_status cul_cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *pResDes
 }
 
 CULI_FUNCTION(entry_cudaGetSymbolAddress, "cudaGetSymbolAddress", "cudaGetSymbolAddress",
-              "12.0 or earlier", "devPtr=%p|symbol=%p");
+              "12.0 or earlier", "devPtr=%o|symbol=%p");
 cul_status cul_cudaGetSymbolAddress(void **devPtr, const void *symbol) {
     CULI_WRAP(entry_cudaGetSymbolAddress, CULI_NATIVE(cudaGetSymbolAddress)(devPtr, symbol),
               CULI_BITS(devPtr), CULI_BITS(symbol));
 }
 
 CULI_FUNCTION(entry_cudaGetSymbolSize, "cudaGetSymbolSize", "cudaGetSymbolSize", "12.0 or earlier",
-              "size=%p|symbol=%p");
+              "size=%o|symbol=%p");
 cul_status cul_cudaGetSymbolSize(size_t *size, const void *symbol) {
     CULI_WRAP(entry_cudaGetSymbolSize, CULI_NATIVE(cudaGetSymbolSize)(size, symbol),
               CULI_BITS(size), CULI_BITS(symbol));
 }
 
 CULI_FUNCTION(entry_cudaGetTextureObjectResourceDesc, "cudaGetTextureObjectResourceDesc",
-              "cudaGetTextureObjectResourceDesc", "12.0 or earlier", "pResDesc=%p|texObject=%u");
+              "cudaGetTextureObjectResourceDesc", "12.0 or earlier", "pResDesc=%o|texObject=%u");
 cul_status cul_cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc,
                                                 cudaTextureObject_t texObject) {
     CULI_WRAP(entry_cudaGetTextureObjectResourceDesc,
@@ -1414,7 +1414,7 @@ cul_status cul_cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDes
 
 CULI_FUNCTION(entry_cudaGetTextureObjectResourceViewDesc, "cudaGetTextureObjectResourceViewDesc",
               "cudaGetTextureObjectResourceViewDesc", "12.0 or earlier",
-              "pResViewDesc=%p|texObject=%u");
+              "pResViewDesc=%o|texObject=%u");
 cul_status cul_cudaGetTextureObjectResourceViewDesc(struct cudaResourceViewDesc *pResViewDesc,
                                                     cudaTextureObject_t texObject) {
     CULI_WRAP(entry_cudaGetTextureObjectResourceViewDesc,
@@ -1423,7 +1423,7 @@ cul_status cul_cudaGetTextureObjectResourceViewDesc(struct cudaResourceViewDesc 
 }
 
 CULI_FUNCTION(entry_cudaGetTextureObjectTextureDesc, "cudaGetTextureObjectTextureDesc",
-              "cudaGetTextureObjectTextureDesc", "12.0 or earlier", "pTexDesc=%p|texObject=%u");
+              "cudaGetTextureObjectTextureDesc", "12.0 or earlier", "pTexDesc=%o|texObject=%u");
 cul_status cul_cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *pTexDesc,
                                                cudaTextureObject_t texObject) {
     CULI_WRAP(entry_cudaGetTextureObjectTextureDesc,
@@ -1497,7 +1497,7 @@ cul_status cul_cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t gr
 
 CULI_FUNCTION(entry_cudaGraphAddEventRecordNode, "cudaGraphAddEventRecordNode",
               "cudaGraphAddEventRecordNode", "12.0 or earlier",
-              "pGraphNode=%p|graph=%p|pDependencies=%p|numDependencies=%u|event=%p");
+              "pGraphNode=%o|graph=%p|pDependencies=%p|numDependencies=%u|event=%p");
 cul_status cul_cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
                                            const cudaGraphNode_t *pDependencies,
                                            size_t numDependencies, cudaEvent_t event) {
@@ -1510,7 +1510,7 @@ cul_status cul_cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGrap
 
 CULI_FUNCTION(entry_cudaGraphAddEventWaitNode, "cudaGraphAddEventWaitNode",
               "cudaGraphAddEventWaitNode", "12.0 or earlier",
-              "pGraphNode=%p|graph=%p|pDependencies=%p|numDependencies=%u|event=%p");
+              "pGraphNode=%o|graph=%p|pDependencies=%p|numDependencies=%u|event=%p");
 cul_status cul_cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
                                          const cudaGraphNode_t *pDependencies,
                                          size_t numDependencies, cudaEvent_t event) {
@@ -1729,7 +1729,7 @@ cul_status cul_cudaGraphAddNode_v2(cudaGraphNode_t *pGraphNode, cudaGraph_t grap
 #endif
 
 CULI_FUNCTION(entry_cudaGraphChildGraphNodeGetGraph, "cudaGraphChildGraphNodeGetGraph",
-              "cudaGraphChildGraphNodeGetGraph", "12.0 or earlier", "node=%p|pGraph=%p");
+              "cudaGraphChildGraphNodeGetGraph", "12.0 or earlier", "node=%p|pGraph=%o");
 cul_status cul_cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph) {
     CULI_WRAP(entry_cudaGraphChildGraphNodeGetGraph,
               CULI_NATIVE(cudaGraphChildGraphNodeGetGraph)(node, pGraph), CULI_BITS(node),
@@ -1746,7 +1746,7 @@ cul_status cul_cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGrap
 #if CULVERT_CUDA_VERSION >= 12040
 CULI_FUNCTION(entry_cudaGraphConditionalHandleCreate, "cudaGraphConditionalHandleCreate",
               "cudaGraphConditionalHandleCreate", "12.4 or shortly before",
-              "pHandle_out=%p|graph=%p|defaultLaunchValue=%u|flags=%p");
+              "pHandle_out=%o|graph=%p|defaultLaunchValue=%u|flags=%p");
 cul_status cul_cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out,
                                                 cudaGraph_t graph, unsigned int defaultLaunchValue,
                                                 unsigned int flags) {
@@ -1761,7 +1761,7 @@ cul_status cul_cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHan
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cudaGraphConditionalHandleCreate_v2, "cudaGraphConditionalHandleCreate_v2",
               "cudaGraphConditionalHandleCreate_v2", "13.1",
-              "pHandle_out=%p|graph=%p|ctx=%p|defaultLaunchValue=%u|flags=%p");
+              "pHandle_out=%o|graph=%p|ctx=%p|defaultLaunchValue=%u|flags=%p");
 cul_status cul_cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *pHandle_out,
                                                    cudaGraph_t graph, cudaExecutionContext_t ctx,
                                                    unsigned int defaultLaunchValue,
@@ -1904,7 +1904,7 @@ cul_status cul_cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long lo
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cudaGraphExecGetId, "cudaGraphExecGetId", "cudaGraphExecGetId", "13.1",
-              "hGraphExec=%p|graphID=%p");
+              "hGraphExec=%p|graphID=%o");
 cul_status cul_cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int *graphID) {
     CULI_WRAP(entry_cudaGraphExecGetId, CULI_NATIVE(cudaGraphExecGetId)(hGraphExec, graphID),
               CULI_BITS(hGraphExec), CULI_BITS(graphID));
@@ -2006,7 +2006,7 @@ cul_status cul_cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNo
 #endif
 
 CULI_FUNCTION(entry_cudaGraphExecUpdate, "cudaGraphExecUpdate", "cudaGraphExecUpdate",
-              "12.0 or earlier", "hGraphExec=%p|hGraph=%p|resultInfo=%p");
+              "12.0 or earlier", "hGraphExec=%p|hGraph=%p|resultInfo=%o");
 cul_status cul_cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
                                    cudaGraphExecUpdateResultInfo *resultInfo) {
     CULI_WRAP(entry_cudaGraphExecUpdate,
@@ -2070,7 +2070,7 @@ cul_status cul_cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaG
 
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cudaGraphGetEdges, "cudaGraphGetEdges", "cudaGraphGetEdges", "12.0 or earlier",
-              "graph=%p|from=%o|to=%o|edgeData=%p|numEdges=%p");
+              "graph=%p|from=%o|to=%o|edgeData=%o|numEdges=%p");
 cul_status cul_cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to,
                                  cudaGraphEdgeData *edgeData, size_t *numEdges) {
     CULI_WRAP(entry_cudaGraphGetEdges,
@@ -2081,7 +2081,7 @@ cul_status cul_cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaG
 
 #if CULVERT_CUDA_VERSION >= 12040 && CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cudaGraphGetEdges_v2, "cudaGraphGetEdges_v2", "cudaGraphGetEdges_v2",
-              "12.4 or shortly before", "graph=%p|from=%o|to=%o|edgeData=%p|numEdges=%p");
+              "12.4 or shortly before", "graph=%p|from=%o|to=%o|edgeData=%o|numEdges=%p");
 cul_status cul_cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to,
                                     cudaGraphEdgeData *edgeData, size_t *numEdges) {
     CULI_WRAP(entry_cudaGraphGetEdges_v2,
@@ -2093,7 +2093,7 @@ cul_status cul_cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from, cu
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cudaGraphGetId, "cudaGraphGetId", "cudaGraphGetId", "13.1",
-              "hGraph=%p|graphID=%p");
+              "hGraph=%p|graphID=%o");
 cul_status cul_cudaGraphGetId(cudaGraph_t hGraph, unsigned int *graphID) {
     CULI_WRAP(entry_cudaGraphGetId, CULI_NATIVE(cudaGraphGetId)(hGraph, graphID), CULI_BITS(hGraph),
               CULI_BITS(graphID));
@@ -2359,7 +2359,7 @@ cul_status cul_cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cudaGraphNodeGetDependencies, "cudaGraphNodeGetDependencies",
               "cudaGraphNodeGetDependencies", "12.0 or earlier",
-              "node=%p|pDependencies=%o|edgeData=%p|pNumDependencies=%p");
+              "node=%p|pDependencies=%o|edgeData=%o|pNumDependencies=%p");
 cul_status cul_cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies,
                                             cudaGraphEdgeData *edgeData, size_t *pNumDependencies) {
     CULI_WRAP(entry_cudaGraphNodeGetDependencies,
@@ -2373,7 +2373,7 @@ cul_status cul_cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_
 #if CULVERT_CUDA_VERSION >= 12040 && CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cudaGraphNodeGetDependencies_v2, "cudaGraphNodeGetDependencies_v2",
               "cudaGraphNodeGetDependencies_v2", "12.4 or shortly before",
-              "node=%p|pDependencies=%o|edgeData=%p|pNumDependencies=%p");
+              "node=%p|pDependencies=%o|edgeData=%o|pNumDependencies=%p");
 cul_status cul_cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependencies,
                                                cudaGraphEdgeData *edgeData,
                                                size_t *pNumDependencies) {
@@ -2402,7 +2402,7 @@ cul_status cul_cudaGraphNodeGetDependentNodes(cudaGraphNode_t node,
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cudaGraphNodeGetDependentNodes, "cudaGraphNodeGetDependentNodes",
               "cudaGraphNodeGetDependentNodes", "12.0 or earlier",
-              "node=%p|pDependentNodes=%o|edgeData=%p|pNumDependentNodes=%p");
+              "node=%p|pDependentNodes=%o|edgeData=%o|pNumDependentNodes=%p");
 cul_status cul_cudaGraphNodeGetDependentNodes(cudaGraphNode_t node,
                                               cudaGraphNode_t *pDependentNodes,
                                               cudaGraphEdgeData *edgeData,
@@ -2418,7 +2418,7 @@ cul_status cul_cudaGraphNodeGetDependentNodes(cudaGraphNode_t node,
 #if CULVERT_CUDA_VERSION >= 12040 && CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cudaGraphNodeGetDependentNodes_v2, "cudaGraphNodeGetDependentNodes_v2",
               "cudaGraphNodeGetDependentNodes_v2", "12.4 or shortly before",
-              "node=%p|pDependentNodes=%o|edgeData=%p|pNumDependentNodes=%p");
+              "node=%p|pDependentNodes=%o|edgeData=%o|pNumDependentNodes=%p");
 cul_status cul_cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node,
                                                  cudaGraphNode_t *pDependentNodes,
                                                  cudaGraphEdgeData *edgeData,
@@ -2461,7 +2461,7 @@ cul_status cul_cudaGraphNodeGetParams(cudaGraphNode_t node,
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cudaGraphNodeGetToolsId, "cudaGraphNodeGetToolsId", "cudaGraphNodeGetToolsId",
-              "13.1", "hNode=%p|toolsNodeId=%p");
+              "13.1", "hNode=%p|toolsNodeId=%o");
 cul_status cul_cudaGraphNodeGetToolsId(cudaGraphNode_t hNode, unsigned long long *toolsNodeId) {
     CULI_WRAP(entry_cudaGraphNodeGetToolsId,
               CULI_NATIVE(cudaGraphNodeGetToolsId)(hNode, toolsNodeId), CULI_BITS(hNode),
@@ -2642,7 +2642,7 @@ cul_status cul_cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource) {
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cudaGreenCtxCreate, "cudaGreenCtxCreate", "cudaGreenCtxCreate", "13.1",
-              "phCtx=%p|desc=%p|device=%d|flags=%p");
+              "phCtx=%o|desc=%p|device=%d|flags=%p");
 cul_status cul_cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResourceDesc_t desc,
                                   int device, unsigned int flags) {
     CULI_WRAP(entry_cudaGreenCtxCreate, CULI_NATIVE(cudaGreenCtxCreate)(phCtx, desc, device, flags),
@@ -2651,7 +2651,7 @@ cul_status cul_cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResource
 #endif
 
 CULI_FUNCTION(entry_cudaHostAlloc, "cudaHostAlloc", "cudaHostAlloc", "12.0 or earlier",
-              "pHost=%p|size=%u|flags=%p");
+              "pHost=%o|size=%u|flags=%p");
 cul_status cul_cudaHostAlloc(void **pHost, size_t size, unsigned int flags) {
     CULI_WRAP(entry_cudaHostAlloc, CULI_NATIVE(cudaHostAlloc)(pHost, size, flags), CULI_BITS(pHost),
               CULI_BITS(size), CULI_BITS(flags));
@@ -2719,14 +2719,14 @@ cul_status cul_cudaIpcCloseMemHandle(void *devPtr) {
 }
 
 CULI_FUNCTION(entry_cudaIpcGetEventHandle, "cudaIpcGetEventHandle", "cudaIpcGetEventHandle",
-              "12.0 or earlier", "handle=%p|event=%p");
+              "12.0 or earlier", "handle=%o|event=%p");
 cul_status cul_cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event) {
     CULI_WRAP(entry_cudaIpcGetEventHandle, CULI_NATIVE(cudaIpcGetEventHandle)(handle, event),
               CULI_BITS(handle), CULI_BITS(event));
 }
 
 CULI_FUNCTION(entry_cudaIpcGetMemHandle, "cudaIpcGetMemHandle", "cudaIpcGetMemHandle",
-              "12.0 or earlier", "handle=%p|devPtr=%p");
+              "12.0 or earlier", "handle=%o|devPtr=%p");
 cul_status cul_cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr) {
     CULI_WRAP(entry_cudaIpcGetMemHandle, CULI_NATIVE(cudaIpcGetMemHandle)(handle, devPtr),
               CULI_BITS(handle), CULI_BITS(devPtr));
@@ -2884,7 +2884,7 @@ cul_status cul_cudaLaunchKernelExC_ptsz(const cudaLaunchConfig_t *config, const 
 #if CULVERT_CUDA_VERSION >= 12080
 CULI_FUNCTION(entry_cudaLibraryEnumerateKernels, "cudaLibraryEnumerateKernels",
               "cudaLibraryEnumerateKernels", "12.8 or shortly before",
-              "kernels=%p|numKernels=%u|lib=%p");
+              "kernels=%o|numKernels=%u|lib=%p");
 cul_status cul_cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels,
                                            cudaLibrary_t lib) {
     CULI_WRAP(entry_cudaLibraryEnumerateKernels,
@@ -2916,7 +2916,7 @@ cul_status cul_cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library
 
 #if CULVERT_CUDA_VERSION >= 12080
 CULI_FUNCTION(entry_cudaLibraryGetKernelCount, "cudaLibraryGetKernelCount",
-              "cudaLibraryGetKernelCount", "12.8 or shortly before", "count=%p|lib=%p");
+              "cudaLibraryGetKernelCount", "12.8 or shortly before", "count=%o|lib=%p");
 cul_status cul_cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib) {
     CULI_WRAP(entry_cudaLibraryGetKernelCount, CULI_NATIVE(cudaLibraryGetKernelCount)(count, lib),
               CULI_BITS(count), CULI_BITS(lib));
@@ -2996,7 +2996,7 @@ cul_status cul_cudaLibraryUnload(cudaLibrary_t library) {
 
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cudaLogsCurrent, "cudaLogsCurrent", "cudaLogsCurrent", "13.0",
-              "iterator_out=%p|flags=%p");
+              "iterator_out=%o|flags=%p");
 cul_status cul_cudaLogsCurrent(cudaLogIterator *iterator_out, unsigned int flags) {
     CULI_WRAP(entry_cudaLogsCurrent, CULI_NATIVE(cudaLogsCurrent)(iterator_out, flags),
               CULI_BITS(iterator_out), CULI_BITS(flags));
@@ -3016,7 +3016,7 @@ cul_status cul_cudaLogsDumpToFile(cudaLogIterator *iterator, const char *pathToF
 
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cudaLogsDumpToMemory, "cudaLogsDumpToMemory", "cudaLogsDumpToMemory", "13.0",
-              "iterator=%p|buffer=%p|size=%p|flags=%p");
+              "iterator=%p|buffer=%o|size=%p|flags=%p");
 cul_status cul_cudaLogsDumpToMemory(cudaLogIterator *iterator, char *buffer, size_t *size,
                                     unsigned int flags) {
     CULI_WRAP(entry_cudaLogsDumpToMemory,
@@ -3027,7 +3027,7 @@ cul_status cul_cudaLogsDumpToMemory(cudaLogIterator *iterator, char *buffer, siz
 
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cudaLogsRegisterCallback, "cudaLogsRegisterCallback",
-              "cudaLogsRegisterCallback", "13.0", "callbackFunc=%p|userData=%p|callback_out=%p");
+              "cudaLogsRegisterCallback", "13.0", "callbackFunc=%p|userData=%p|callback_out=%o");
 cul_status cul_cudaLogsRegisterCallback(cudaLogsCallback_t callbackFunc, void *userData,
                                         cudaLogsCallbackHandle *callback_out) {
     CULI_WRAP(entry_cudaLogsRegisterCallback,
@@ -3045,14 +3045,14 @@ cul_status cul_cudaLogsUnregisterCallback(cudaLogsCallbackHandle callback) {
 }
 #endif
 
-CULI_FUNCTION(entry_cudaMalloc, "cudaMalloc", "cudaMalloc", "12.0 or earlier", "devPtr=%p|size=%u");
+CULI_FUNCTION(entry_cudaMalloc, "cudaMalloc", "cudaMalloc", "12.0 or earlier", "devPtr=%o|size=%u");
 cul_status cul_cudaMalloc(void **devPtr, size_t size) {
     CULI_WRAP(entry_cudaMalloc, CULI_NATIVE(cudaMalloc)(devPtr, size), CULI_BITS(devPtr),
               CULI_BITS(size));
 }
 
 CULI_FUNCTION(entry_cudaMalloc3D, "cudaMalloc3D", "cudaMalloc3D", "12.0 or earlier",
-              "pitchedDevPtr=%p|extent={width=%u, height=%u, depth=%u}");
+              "pitchedDevPtr=%o|extent={width=%u, height=%u, depth=%u}");
 cul_status cul_cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent extent) {
     CULI_WRAP(entry_cudaMalloc3D, CULI_NATIVE(cudaMalloc3D)(pitchedDevPtr, extent),
               CULI_BITS(pitchedDevPtr), CULI_BITS(extent.width), CULI_BITS(extent.height),
@@ -3060,7 +3060,7 @@ cul_status cul_cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExt
 }
 
 CULI_FUNCTION(entry_cudaMalloc3DArray, "cudaMalloc3DArray", "cudaMalloc3DArray", "12.0 or earlier",
-              "array=%p|desc=%p|extent={width=%u, height=%u, depth=%u}|flags=%p");
+              "array=%o|desc=%p|extent={width=%u, height=%u, depth=%u}|flags=%p");
 cul_status cul_cudaMalloc3DArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc,
                                  struct cudaExtent extent, unsigned int flags) {
     CULI_WRAP(entry_cudaMalloc3DArray, CULI_NATIVE(cudaMalloc3DArray)(array, desc, extent, flags),
@@ -3069,7 +3069,7 @@ cul_status cul_cudaMalloc3DArray(cudaArray_t *array, const struct cudaChannelFor
 }
 
 CULI_FUNCTION(entry_cudaMallocArray, "cudaMallocArray", "cudaMallocArray", "12.0 or earlier",
-              "array=%p|desc=%p|width=%u|height=%u|flags=%p");
+              "array=%o|desc=%p|width=%u|height=%u|flags=%p");
 cul_status cul_cudaMallocArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc,
                                size_t width, size_t height, unsigned int flags) {
     CULI_WRAP(entry_cudaMallocArray,
@@ -3113,14 +3113,14 @@ cul_status cul_cudaMallocFromPoolAsync_ptsz(void **ptr, size_t size, cudaMemPool
 }
 
 CULI_FUNCTION(entry_cudaMallocHost, "cudaMallocHost", "cudaMallocHost", "12.0 or earlier",
-              "ptr=%p|size=%u");
+              "ptr=%o|size=%u");
 cul_status cul_cudaMallocHost(void **ptr, size_t size) {
     CULI_WRAP(entry_cudaMallocHost, CULI_NATIVE(cudaMallocHost)(ptr, size), CULI_BITS(ptr),
               CULI_BITS(size));
 }
 
 CULI_FUNCTION(entry_cudaMallocManaged, "cudaMallocManaged", "cudaMallocManaged", "12.0 or earlier",
-              "devPtr=%p|size=%u|flags=%p");
+              "devPtr=%o|size=%u|flags=%p");
 cul_status cul_cudaMallocManaged(void **devPtr, size_t size, unsigned int flags) {
     CULI_WRAP(entry_cudaMallocManaged, CULI_NATIVE(cudaMallocManaged)(devPtr, size, flags),
               CULI_BITS(devPtr), CULI_BITS(size), CULI_BITS(flags));
@@ -3128,7 +3128,7 @@ cul_status cul_cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)
 
 CULI_FUNCTION(entry_cudaMallocMipmappedArray, "cudaMallocMipmappedArray",
               "cudaMallocMipmappedArray", "12.0 or earlier",
-              "mipmappedArray=%p|desc=%p|extent={width=%u, height=%u, depth=%u}|"
+              "mipmappedArray=%o|desc=%p|extent={width=%u, height=%u, depth=%u}|"
               "numLevels=%u|flags=%p");
 cul_status cul_cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray,
                                         const struct cudaChannelFormatDesc *desc,
@@ -3142,7 +3142,7 @@ cul_status cul_cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray,
 }
 
 CULI_FUNCTION(entry_cudaMallocPitch, "cudaMallocPitch", "cudaMallocPitch", "12.0 or earlier",
-              "devPtr=%p|pitch=%p|width=%u|height=%u");
+              "devPtr=%o|pitch=%o|width=%u|height=%u");
 cul_status cul_cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height) {
     CULI_WRAP(entry_cudaMallocPitch, CULI_NATIVE(cudaMallocPitch)(devPtr, pitch, width, height),
               CULI_BITS(devPtr), CULI_BITS(pitch), CULI_BITS(width), CULI_BITS(height));
@@ -3247,7 +3247,7 @@ cul_status cul_cudaMemDiscardBatchAsync_ptsz(void **dptrs, size_t *sizes, size_t
 
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cudaMemGetDefaultMemPool, "cudaMemGetDefaultMemPool",
-              "cudaMemGetDefaultMemPool", "13.0", "memPool=%p|location=%p|type=%e");
+              "cudaMemGetDefaultMemPool", "13.0", "memPool=%o|location=%p|type=%e");
 cul_status cul_cudaMemGetDefaultMemPool(cudaMemPool_t *memPool, struct cudaMemLocation *location,
                                         enum cudaMemAllocationType type) {
     CULI_WRAP(entry_cudaMemGetDefaultMemPool,
@@ -3265,7 +3265,7 @@ cul_status cul_cudaMemGetInfo(size_t *free, size_t *total) {
 
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cudaMemGetMemPool, "cudaMemGetMemPool", "cudaMemGetMemPool", "13.0",
-              "memPool=%p|location=%p|type=%e");
+              "memPool=%o|location=%p|type=%e");
 cul_status cul_cudaMemGetMemPool(cudaMemPool_t *memPool, struct cudaMemLocation *location,
                                  enum cudaMemAllocationType type) {
     CULI_WRAP(entry_cudaMemGetMemPool, CULI_NATIVE(cudaMemGetMemPool)(memPool, location, type),
@@ -3275,7 +3275,7 @@ cul_status cul_cudaMemGetMemPool(cudaMemPool_t *memPool, struct cudaMemLocation 
 #endif
 
 CULI_FUNCTION(entry_cudaMemPoolCreate, "cudaMemPoolCreate", "cudaMemPoolCreate", "12.0 or earlier",
-              "memPool=%p|poolProps=%p");
+              "memPool=%o|poolProps=%p");
 cul_status cul_cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolProps *poolProps) {
     CULI_WRAP(entry_cudaMemPoolCreate, CULI_NATIVE(cudaMemPoolCreate)(memPool, poolProps),
               CULI_BITS(memPool), CULI_BITS(poolProps));
@@ -3289,7 +3289,7 @@ cul_status cul_cudaMemPoolDestroy(cudaMemPool_t memPool) {
 }
 
 CULI_FUNCTION(entry_cudaMemPoolExportPointer, "cudaMemPoolExportPointer",
-              "cudaMemPoolExportPointer", "12.0 or earlier", "exportData=%p|ptr=%p");
+              "cudaMemPoolExportPointer", "12.0 or earlier", "exportData=%o|ptr=%p");
 cul_status cul_cudaMemPoolExportPointer(struct cudaMemPoolPtrExportData *exportData, void *ptr) {
     CULI_WRAP(entry_cudaMemPoolExportPointer,
               CULI_NATIVE(cudaMemPoolExportPointer)(exportData, ptr), CULI_BITS(exportData),
@@ -3298,7 +3298,7 @@ cul_status cul_cudaMemPoolExportPointer(struct cudaMemPoolPtrExportData *exportD
 
 CULI_FUNCTION(entry_cudaMemPoolExportToShareableHandle, "cudaMemPoolExportToShareableHandle",
               "cudaMemPoolExportToShareableHandle", "12.0 or earlier",
-              "shareableHandle=%p|memPool=%p|handleType=%e|flags=%p");
+              "shareableHandle=%o|memPool=%p|handleType=%e|flags=%p");
 cul_status cul_cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool,
                                                   enum cudaMemAllocationHandleType handleType,
                                                   unsigned int flags) {
@@ -3319,7 +3319,7 @@ cul_status cul_cudaMemPoolGetAccess(enum cudaMemAccessFlags *flags, cudaMemPool_
 }
 
 CULI_FUNCTION(entry_cudaMemPoolGetAttribute, "cudaMemPoolGetAttribute", "cudaMemPoolGetAttribute",
-              "12.0 or earlier", "memPool=%p|attr=%e|value=%p");
+              "12.0 or earlier", "memPool=%p|attr=%e|value=%o");
 cul_status cul_cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr,
                                        void *value) {
     CULI_WRAP(entry_cudaMemPoolGetAttribute,
@@ -3329,7 +3329,7 @@ cul_status cul_cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAt
 
 CULI_FUNCTION(entry_cudaMemPoolImportFromShareableHandle, "cudaMemPoolImportFromShareableHandle",
               "cudaMemPoolImportFromShareableHandle", "12.0 or earlier",
-              "memPool=%p|shareableHandle=%p|handleType=%e|flags=%p");
+              "memPool=%o|shareableHandle=%p|handleType=%e|flags=%p");
 cul_status cul_cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle,
                                                     enum cudaMemAllocationHandleType handleType,
                                                     unsigned int flags) {
@@ -3341,7 +3341,7 @@ cul_status cul_cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void
 }
 
 CULI_FUNCTION(entry_cudaMemPoolImportPointer, "cudaMemPoolImportPointer",
-              "cudaMemPoolImportPointer", "12.0 or earlier", "ptr=%p|memPool=%p|exportData=%p");
+              "cudaMemPoolImportPointer", "12.0 or earlier", "ptr=%o|memPool=%p|exportData=%p");
 cul_status cul_cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool,
                                         struct cudaMemPoolPtrExportData *exportData) {
     CULI_WRAP(entry_cudaMemPoolImportPointer,
@@ -3489,7 +3489,7 @@ cul_status cul_cudaMemPrefetchBatchAsync_ptsz(void **dptrs, size_t *sizes, size_
 
 CULI_FUNCTION(entry_cudaMemRangeGetAttribute, "cudaMemRangeGetAttribute",
               "cudaMemRangeGetAttribute", "12.0 or earlier",
-              "data=%p|dataSize=%u|attribute=%e|devPtr=%p|count=%u");
+              "data=%o|dataSize=%u|attribute=%e|devPtr=%p|count=%u");
 cul_status cul_cudaMemRangeGetAttribute(void *data, size_t dataSize,
                                         enum cudaMemRangeAttribute attribute, const void *devPtr,
                                         size_t count) {
@@ -3769,7 +3769,7 @@ cul_status cul_cudaMemcpy3DAsync_ptsz(const struct cudaMemcpy3DParms *p, cudaStr
 
 #if CULVERT_CUDA_VERSION >= 12080 && CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cudaMemcpy3DBatchAsync, "cudaMemcpy3DBatchAsync", "cudaMemcpy3DBatchAsync",
-              "12.8 or shortly before", "numOps=%u|opList=%p|failIdx=%p|flags=%p|stream=%p");
+              "12.8 or shortly before", "numOps=%u|opList=%p|failIdx=%o|flags=%p|stream=%p");
 cul_status cul_cudaMemcpy3DBatchAsync(size_t numOps, struct cudaMemcpy3DBatchOp *opList,
                                       size_t *failIdx, unsigned long long flags,
                                       cudaStream_t stream) {
@@ -3781,7 +3781,7 @@ cul_status cul_cudaMemcpy3DBatchAsync(size_t numOps, struct cudaMemcpy3DBatchOp 
 
 CULI_FUNCTION(entry_cudaMemcpy3DBatchAsync_ptsz, "cudaMemcpy3DBatchAsync",
               "cudaMemcpy3DBatchAsync_ptsz", "12.8 or shortly before",
-              "numOps=%u|opList=%p|failIdx=%p|flags=%p|stream=%p");
+              "numOps=%u|opList=%p|failIdx=%o|flags=%p|stream=%p");
 CUL_API __typeof__(cul_cudaMemcpy3DBatchAsync) cul_cudaMemcpy3DBatchAsync_ptsz;
 cul_status cul_cudaMemcpy3DBatchAsync_ptsz(size_t numOps, struct cudaMemcpy3DBatchOp *opList,
                                            size_t *failIdx, unsigned long long flags,
@@ -3921,7 +3921,7 @@ cul_status cul_cudaMemcpyAsync_ptsz(void *dst, const void *src, size_t count,
 CULI_FUNCTION(entry_cudaMemcpyBatchAsync, "cudaMemcpyBatchAsync", "cudaMemcpyBatchAsync",
               "12.8 or shortly before",
               "dsts=%p|srcs=%p|sizes=%p|count=%u|attrs=%p|attrsIdxs=%p|numAttrs=%u|"
-              "failIdx=%p|stream=%p");
+              "failIdx=%o|stream=%p");
 cul_status cul_cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count,
                                     struct cudaMemcpyAttributes *attrs, size_t *attrsIdxs,
                                     size_t numAttrs, size_t *failIdx, cudaStream_t stream) {
@@ -3936,7 +3936,7 @@ cul_status cul_cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, siz
 CULI_FUNCTION(entry_cudaMemcpyBatchAsync_ptsz, "cudaMemcpyBatchAsync", "cudaMemcpyBatchAsync_ptsz",
               "12.8 or shortly before",
               "dsts=%p|srcs=%p|sizes=%p|count=%u|attrs=%p|attrsIdxs=%p|numAttrs=%u|"
-              "failIdx=%p|stream=%p");
+              "failIdx=%o|stream=%p");
 CUL_API __typeof__(cul_cudaMemcpyBatchAsync) cul_cudaMemcpyBatchAsync_ptsz;
 cul_status cul_cudaMemcpyBatchAsync_ptsz(void **dsts, void **srcs, size_t *sizes, size_t count,
                                          struct cudaMemcpyAttributes *attrs, size_t *attrsIdxs,
@@ -4422,7 +4422,7 @@ cul_status cul_cudaPeekAtLastError(void) {
 }
 
 CULI_FUNCTION(entry_cudaPointerGetAttributes, "cudaPointerGetAttributes",
-              "cudaPointerGetAttributes", "12.0 or earlier", "attributes=%p|ptr=%p");
+              "cudaPointerGetAttributes", "12.0 or earlier", "attributes=%o|ptr=%p");
 cul_status cul_cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *ptr) {
     CULI_WRAP(entry_cudaPointerGetAttributes,
               CULI_NATIVE(cudaPointerGetAttributes)(attributes, ptr), CULI_BITS(attributes),
@@ -4642,13 +4642,13 @@ cul_status cul_cudaStreamCopyAttributes_ptsz(cudaStream_t dst, cudaStream_t src)
 }
 
 CULI_FUNCTION(entry_cudaStreamCreate, "cudaStreamCreate", "cudaStreamCreate", "12.0 or earlier",
-              "pStream=%p");
+              "pStream=%o");
 cul_status cul_cudaStreamCreate(cudaStream_t *pStream) {
     CULI_WRAP(entry_cudaStreamCreate, CULI_NATIVE(cudaStreamCreate)(pStream), CULI_BITS(pStream));
 }
 
 CULI_FUNCTION(entry_cudaStreamCreateWithFlags, "cudaStreamCreateWithFlags",
-              "cudaStreamCreateWithFlags", "12.0 or earlier", "pStream=%p|flags=%p");
+              "cudaStreamCreateWithFlags", "12.0 or earlier", "pStream=%o|flags=%p");
 cul_status cul_cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags) {
     CULI_WRAP(entry_cudaStreamCreateWithFlags,
               CULI_NATIVE(cudaStreamCreateWithFlags)(pStream, flags), CULI_BITS(pStream),
@@ -4656,7 +4656,7 @@ cul_status cul_cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int fla
 }
 
 CULI_FUNCTION(entry_cudaStreamCreateWithPriority, "cudaStreamCreateWithPriority",
-              "cudaStreamCreateWithPriority", "12.0 or earlier", "pStream=%p|flags=%p|priority=%d");
+              "cudaStreamCreateWithPriority", "12.0 or earlier", "pStream=%o|flags=%p|priority=%d");
 cul_status cul_cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags,
                                             int priority) {
     CULI_WRAP(entry_cudaStreamCreateWithPriority,
@@ -4671,14 +4671,14 @@ cul_status cul_cudaStreamDestroy(cudaStream_t stream) {
 }
 
 CULI_FUNCTION(entry_cudaStreamEndCapture, "cudaStreamEndCapture", "cudaStreamEndCapture",
-              "12.0 or earlier", "stream=%p|pGraph=%p");
+              "12.0 or earlier", "stream=%p|pGraph=%o");
 cul_status cul_cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
     CULI_WRAP(entry_cudaStreamEndCapture, CULI_NATIVE(cudaStreamEndCapture)(stream, pGraph),
               CULI_BITS(stream), CULI_BITS(pGraph));
 }
 
 CULI_FUNCTION(entry_cudaStreamEndCapture_ptsz, "cudaStreamEndCapture", "cudaStreamEndCapture_ptsz",
-              "12.0 or earlier", "stream=%p|pGraph=%p");
+              "12.0 or earlier", "stream=%p|pGraph=%o");
 CUL_API __typeof__(cul_cudaStreamEndCapture) cul_cudaStreamEndCapture_ptsz;
 cul_status cul_cudaStreamEndCapture_ptsz(cudaStream_t stream, cudaGraph_t *pGraph) {
     CULI_WRAP(entry_cudaStreamEndCapture_ptsz, CULI_NATIVE(cudaStreamEndCapture)(stream, pGraph),
@@ -4707,8 +4707,8 @@ cul_status cul_cudaStreamGetAttribute_ptsz(cudaStream_t hStream, cudaLaunchAttri
 #if CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cudaStreamGetCaptureInfo, "cudaStreamGetCaptureInfo",
               "cudaStreamGetCaptureInfo_v2", "12.0 or earlier",
-              "stream=%p|captureStatus_out=%o|id_out=%p|graph_out=%p|dependencies_out=%p|"
-              "numDependencies_out=%p");
+              "stream=%p|captureStatus_out=%o|id_out=%o|graph_out=%o|dependencies_out=%o|"
+              "numDependencies_out=%o");
 cul_status cul_cudaStreamGetCaptureInfo(cudaStream_t stream,
                                         enum cudaStreamCaptureStatus *captureStatus_out,
                                         unsigned long long *id_out, cudaGraph_t *graph_out,
@@ -4723,8 +4723,8 @@ cul_status cul_cudaStreamGetCaptureInfo(cudaStream_t stream,
 
 CULI_FUNCTION(entry_cudaStreamGetCaptureInfo_ptsz, "cudaStreamGetCaptureInfo",
               "cudaStreamGetCaptureInfo_v2_ptsz", "12.0 or earlier",
-              "stream=%p|captureStatus_out=%o|id_out=%p|graph_out=%p|dependencies_out=%p|"
-              "numDependencies_out=%p");
+              "stream=%p|captureStatus_out=%o|id_out=%o|graph_out=%o|dependencies_out=%o|"
+              "numDependencies_out=%o");
 CUL_API __typeof__(cul_cudaStreamGetCaptureInfo) cul_cudaStreamGetCaptureInfo_ptsz;
 cul_status cul_cudaStreamGetCaptureInfo_ptsz(cudaStream_t stream,
                                              enum cudaStreamCaptureStatus *captureStatus_out,
@@ -4742,8 +4742,8 @@ cul_status cul_cudaStreamGetCaptureInfo_ptsz(cudaStream_t stream,
 #if CULVERT_CUDA_VERSION >= 13000
 CULI_FUNCTION(entry_cudaStreamGetCaptureInfo, "cudaStreamGetCaptureInfo",
               "cudaStreamGetCaptureInfo", "13.0",
-              "stream=%p|captureStatus_out=%o|id_out=%p|graph_out=%p|dependencies_out=%p|"
-              "edgeData_out=%p|numDependencies_out=%p");
+              "stream=%p|captureStatus_out=%o|id_out=%o|graph_out=%o|dependencies_out=%o|"
+              "edgeData_out=%o|numDependencies_out=%o");
 cul_status cul_cudaStreamGetCaptureInfo(cudaStream_t stream,
                                         enum cudaStreamCaptureStatus *captureStatus_out,
                                         unsigned long long *id_out, cudaGraph_t *graph_out,
@@ -4761,8 +4761,8 @@ cul_status cul_cudaStreamGetCaptureInfo(cudaStream_t stream,
 
 CULI_FUNCTION(entry_cudaStreamGetCaptureInfo_ptsz, "cudaStreamGetCaptureInfo",
               "cudaStreamGetCaptureInfo_ptsz", "13.0",
-              "stream=%p|captureStatus_out=%o|id_out=%p|graph_out=%p|dependencies_out=%p|"
-              "edgeData_out=%p|numDependencies_out=%p");
+              "stream=%p|captureStatus_out=%o|id_out=%o|graph_out=%o|dependencies_out=%o|"
+              "edgeData_out=%o|numDependencies_out=%o");
 CUL_API __typeof__(cul_cudaStreamGetCaptureInfo) cul_cudaStreamGetCaptureInfo_ptsz;
 cul_status cul_cudaStreamGetCaptureInfo_ptsz(cudaStream_t stream,
                                              enum cudaStreamCaptureStatus *captureStatus_out,
@@ -4783,8 +4783,8 @@ cul_status cul_cudaStreamGetCaptureInfo_ptsz(cudaStream_t stream,
 #if CULVERT_CUDA_VERSION >= 12040 && CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_cudaStreamGetCaptureInfo_v3, "cudaStreamGetCaptureInfo_v3",
               "cudaStreamGetCaptureInfo_v3", "12.4 or shortly before",
-              "stream=%p|captureStatus_out=%o|id_out=%p|graph_out=%p|dependencies_out=%p|"
-              "edgeData_out=%p|numDependencies_out=%p");
+              "stream=%p|captureStatus_out=%o|id_out=%o|graph_out=%o|dependencies_out=%o|"
+              "edgeData_out=%o|numDependencies_out=%o");
 cul_status cul_cudaStreamGetCaptureInfo_v3(cudaStream_t stream,
                                            enum cudaStreamCaptureStatus *captureStatus_out,
                                            unsigned long long *id_out, cudaGraph_t *graph_out,
@@ -4802,8 +4802,8 @@ cul_status cul_cudaStreamGetCaptureInfo_v3(cudaStream_t stream,
 
 CULI_FUNCTION(entry_cudaStreamGetCaptureInfo_v3_ptsz, "cudaStreamGetCaptureInfo_v3",
               "cudaStreamGetCaptureInfo_v3_ptsz", "12.4 or shortly before",
-              "stream=%p|captureStatus_out=%o|id_out=%p|graph_out=%p|dependencies_out=%p|"
-              "edgeData_out=%p|numDependencies_out=%p");
+              "stream=%p|captureStatus_out=%o|id_out=%o|graph_out=%o|dependencies_out=%o|"
+              "edgeData_out=%o|numDependencies_out=%o");
 CUL_API __typeof__(cul_cudaStreamGetCaptureInfo_v3) cul_cudaStreamGetCaptureInfo_v3_ptsz;
 cul_status cul_cudaStreamGetCaptureInfo_v3_ptsz(cudaStream_t stream,
                                                 enum cudaStreamCaptureStatus *captureStatus_out,
@@ -4823,7 +4823,7 @@ cul_status cul_cudaStreamGetCaptureInfo_v3_ptsz(cudaStream_t stream,
 
 #if CULVERT_CUDA_VERSION >= 13010
 CULI_FUNCTION(entry_cudaStreamGetDevResource, "cudaStreamGetDevResource",
-              "cudaStreamGetDevResource", "13.1", "hStream=%p|resource=%p|type=%e");
+              "cudaStreamGetDevResource", "13.1", "hStream=%p|resource=%o|type=%e");
 cul_status cul_cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource,
                                         enum cudaDevResourceType type) {
     CULI_WRAP(entry_cudaStreamGetDevResource,
@@ -4832,7 +4832,7 @@ cul_status cul_cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *r
 }
 
 CULI_FUNCTION(entry_cudaStreamGetDevResource_ptsz, "cudaStreamGetDevResource",
-              "cudaStreamGetDevResource_ptsz", "13.1", "hStream=%p|resource=%p|type=%e");
+              "cudaStreamGetDevResource_ptsz", "13.1", "hStream=%p|resource=%o|type=%e");
 CUL_API __typeof__(cul_cudaStreamGetDevResource) cul_cudaStreamGetDevResource_ptsz;
 cul_status cul_cudaStreamGetDevResource_ptsz(cudaStream_t hStream, cudaDevResource *resource,
                                              enum cudaDevResourceType type) {
@@ -4860,14 +4860,14 @@ cul_status cul_cudaStreamGetDevice_ptsz(cudaStream_t hStream, int *device) {
 #endif
 
 CULI_FUNCTION(entry_cudaStreamGetFlags, "cudaStreamGetFlags", "cudaStreamGetFlags",
-              "12.0 or earlier", "hStream=%p|flags=%p");
+              "12.0 or earlier", "hStream=%p|flags=%o");
 cul_status cul_cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags) {
     CULI_WRAP(entry_cudaStreamGetFlags, CULI_NATIVE(cudaStreamGetFlags)(hStream, flags),
               CULI_BITS(hStream), CULI_BITS(flags));
 }
 
 CULI_FUNCTION(entry_cudaStreamGetFlags_ptsz, "cudaStreamGetFlags", "cudaStreamGetFlags_ptsz",
-              "12.0 or earlier", "hStream=%p|flags=%p");
+              "12.0 or earlier", "hStream=%p|flags=%o");
 CUL_API __typeof__(cul_cudaStreamGetFlags) cul_cudaStreamGetFlags_ptsz;
 cul_status cul_cudaStreamGetFlags_ptsz(cudaStream_t hStream, unsigned int *flags) {
     CULI_WRAP(entry_cudaStreamGetFlags_ptsz, CULI_NATIVE(cudaStreamGetFlags)(hStream, flags),
@@ -4875,14 +4875,14 @@ cul_status cul_cudaStreamGetFlags_ptsz(cudaStream_t hStream, unsigned int *flags
 }
 
 CULI_FUNCTION(entry_cudaStreamGetId, "cudaStreamGetId", "cudaStreamGetId", "12.0 or earlier",
-              "hStream=%p|streamId=%p");
+              "hStream=%p|streamId=%o");
 cul_status cul_cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId) {
     CULI_WRAP(entry_cudaStreamGetId, CULI_NATIVE(cudaStreamGetId)(hStream, streamId),
               CULI_BITS(hStream), CULI_BITS(streamId));
 }
 
 CULI_FUNCTION(entry_cudaStreamGetId_ptsz, "cudaStreamGetId", "cudaStreamGetId_ptsz",
-              "12.0 or earlier", "hStream=%p|streamId=%p");
+              "12.0 or earlier", "hStream=%p|streamId=%o");
 CUL_API __typeof__(cul_cudaStreamGetId) cul_cudaStreamGetId_ptsz;
 cul_status cul_cudaStreamGetId_ptsz(cudaStream_t hStream, unsigned long long *streamId) {
     CULI_WRAP(entry_cudaStreamGetId_ptsz, CULI_NATIVE(cudaStreamGetId)(hStream, streamId),
@@ -4890,14 +4890,14 @@ cul_status cul_cudaStreamGetId_ptsz(cudaStream_t hStream, unsigned long long *st
 }
 
 CULI_FUNCTION(entry_cudaStreamGetPriority, "cudaStreamGetPriority", "cudaStreamGetPriority",
-              "12.0 or earlier", "hStream=%p|priority=%p");
+              "12.0 or earlier", "hStream=%p|priority=%o");
 cul_status cul_cudaStreamGetPriority(cudaStream_t hStream, int *priority) {
     CULI_WRAP(entry_cudaStreamGetPriority, CULI_NATIVE(cudaStreamGetPriority)(hStream, priority),
               CULI_BITS(hStream), CULI_BITS(priority));
 }
 
 CULI_FUNCTION(entry_cudaStreamGetPriority_ptsz, "cudaStreamGetPriority",
-              "cudaStreamGetPriority_ptsz", "12.0 or earlier", "hStream=%p|priority=%p");
+              "cudaStreamGetPriority_ptsz", "12.0 or earlier", "hStream=%p|priority=%o");
 CUL_API __typeof__(cul_cudaStreamGetPriority) cul_cudaStreamGetPriority_ptsz;
 cul_status cul_cudaStreamGetPriority_ptsz(cudaStream_t hStream, int *priority) {
     CULI_WRAP(entry_cudaStreamGetPriority_ptsz,

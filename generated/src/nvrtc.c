@@ -106,7 +106,7 @@ cul_status cul_nvrtcGetLoweredName(nvrtcProgram prog, const char *const name_exp
 
 #if CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_nvrtcGetNVVM, "nvrtcGetNVVM", "nvrtcGetNVVM", "12.0 or earlier",
-              "prog=%p|nvvm=%p");
+              "prog=%p|nvvm=%o");
 cul_status cul_nvrtcGetNVVM(nvrtcProgram prog, char *nvvm) {
     CULI_WRAP(entry_nvrtcGetNVVM, CULI_NATIVE(nvrtcGetNVVM)(prog, nvvm), CULI_BITS(prog),
               CULI_BITS(nvvm));
@@ -115,7 +115,7 @@ cul_status cul_nvrtcGetNVVM(nvrtcProgram prog, char *nvvm) {
 
 #if CULVERT_CUDA_VERSION < 13000
 CULI_FUNCTION(entry_nvrtcGetNVVMSize, "nvrtcGetNVVMSize", "nvrtcGetNVVMSize", "12.0 or earlier",
-              "prog=%p|nvvmSizeRet=%p");
+              "prog=%p|nvvmSizeRet=%o");
 cul_status cul_nvrtcGetNVVMSize(nvrtcProgram prog, size_t *nvvmSizeRet) {
     CULI_WRAP(entry_nvrtcGetNVVMSize, CULI_NATIVE(nvrtcGetNVVMSize)(prog, nvvmSizeRet),
               CULI_BITS(prog), CULI_BITS(nvvmSizeRet));
@@ -206,7 +206,7 @@ cul_status cul_nvrtcGetSupportedArchs(int *supportedArchs) {
 
 #if CULVERT_CUDA_VERSION >= 13020
 CULI_FUNCTION(entry_nvrtcGetTileIR, "nvrtcGetTileIR", "nvrtcGetTileIR", "13.2",
-              "prog=%p|TileIR=%p");
+              "prog=%p|TileIR=%o");
 cul_status cul_nvrtcGetTileIR(nvrtcProgram prog, char *TileIR) {
     CULI_WRAP(entry_nvrtcGetTileIR, CULI_NATIVE(nvrtcGetTileIR)(prog, TileIR), CULI_BITS(prog),
               CULI_BITS(TileIR));
@@ -215,7 +215,7 @@ cul_status cul_nvrtcGetTileIR(nvrtcProgram prog, char *TileIR) {
 
 #if CULVERT_CUDA_VERSION >= 13020
 CULI_FUNCTION(entry_nvrtcGetTileIRSize, "nvrtcGetTileIRSize", "nvrtcGetTileIRSize", "13.2",
-              "prog=%p|TileIRSizeRet=%p");
+              "prog=%p|TileIRSizeRet=%o");
 cul_status cul_nvrtcGetTileIRSize(nvrtcProgram prog, size_t *TileIRSizeRet) {
     CULI_WRAP(entry_nvrtcGetTileIRSize, CULI_NATIVE(nvrtcGetTileIRSize)(prog, TileIRSizeRet),
               CULI_BITS(prog), CULI_BITS(TileIRSizeRet));

@@ -193,13 +193,17 @@ class Annotator:
         callback |= words.siblings(data="data", release="release")
         if "ends" in words.left:
             callback["ended_by"] = self._functions(words.left.pop("ends"))
+        argument = words.left.pop("argument", None) if "data" in callback else None
         words.finish()
         if lifetime is None:
             raise words.fail("a callback needs a lifetime")
         if "data" in callback:
             types = [parameter["type"] for parameter in signature["parameters"]]
             data: Type = {"pointer": {"builtin": "void"}}
-            if types.count(data) != 1:
-                raise words.fail("the callback has no single `void *` for its data")
-            callback["data_argument"] = types.index(data)
+            found = [
+                i for i, type_ in enumerate(types) if type_ == data and argument in (None, str(i))
+            ]
+            if len(found) != 1:
+                raise words.fail("argument= must say which `void *` of the callback gets its data")
+            callback["data_argument"] = found[0]
         return {**callback, "source": source}
