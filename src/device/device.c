@@ -65,6 +65,7 @@ static void destroy_device(culi_object *object) {
     let_go_of_context(device);
     pthread_mutex_destroy(&device->lock);
     pthread_mutex_destroy(&device->resuming);
+    pthread_mutex_destroy(&device->blocking);
     culi_object_free(object);
 }
 
@@ -101,6 +102,7 @@ static cul_status open_device(int32_t ordinal, cul_device *device) {
     }
     pthread_mutex_init(&opened->lock, NULL);
     pthread_mutex_init(&opened->resuming, NULL);
+    pthread_mutex_init(&opened->blocking, NULL);
     culi_list_init(&opened->orphan_link);
     opened->native = native;
     const cul_status status = take_hold(opened, ordinal);

@@ -46,9 +46,10 @@ struct culi_device {
     _Atomic(void *) parts[CULI_PART_COUNT];
     const culi_part_type *part_types[CULI_PART_COUNT];
     pthread_mutex_t lock;
-    /* These belong to stream/collect.c. The lock is held while the device's waiters are resumed,
-     * and the count is of those so far. */
+    /* These belong to stream/collect.c: the locks held while the device's waiters are resumed and
+     * while its blocking jobs run, and the count of both so far. */
     pthread_mutex_t resuming;
+    pthread_mutex_t blocking;
     _Atomic uint64_t resumed;
     culi_link orphan_link;
     CUdevice native;

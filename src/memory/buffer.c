@@ -2,7 +2,6 @@
 #include "memory/buffer.h"
 
 #include "memory/memory.h"
-#include "memory/pointer.h"
 
 #include <inttypes.h>
 
@@ -165,15 +164,22 @@ cul_status cul_buffer_create_pitched(cul_stream stream, cul_type type, cul_exten
 static cul_status release_and_unlock(culi_buffer *buffer) {
     culi_device *device = buffer->resource.device;
     const void *host = buffer->host;
-    culi_pointer pointer = {0};
-    culi_object_ref(&device->object);
-    culi_buffer_unref(buffer);
-    if (!culi_in_host_function) {
+    bool ended = false;
+    if (culi_in_host_function) {
+        culi_buffer_unref(buffer);
+    } else {
+        culi_object_ref(&device->object);
+        buffer->ended = &ended;
+        culi_buffer_unref(buffer);
         culi_collect(device, CULI_WAIT);
-        (void)culi_pointer_describe(host, &pointer);
+        pthread_mutex_lock(&device->blocking);
+        if (!ended) {
+            buffer->ended = NULL;
+        }
+        pthread_mutex_unlock(&device->blocking);
+        culi_object_unref(&device->object);
     }
-    culi_object_unref(&device->object);
-    if (host != NULL && (culi_in_host_function || pointer.type != 0)) {
+    if (host != NULL && !ended) {
         return culi_fail(CUL_ERROR_INVALID_STATE,
                          "the handle is released, but a graph, an export or a running call still "
                          "has the registered memory at %p: keep it until the device is closed, or "

@@ -17,6 +17,8 @@ typedef struct culi_buffer {
     bool shareable;
     /* Whether cul_buffer_release() must see it ended. */
     bool release_waits;
+    /* Set when it has, under the device's `blocking` lock, while that call is waiting. */
+    bool *ended;
 
     /* For a pooled buffer. Its arena orders the uses on the `home` timeline, and `ticket` covers
      * the work of the memory's last owner there. */

@@ -22,6 +22,9 @@ static void end_buffer(culi_resource *resource) {
                          culi_round_up(buffer->bytes, CULI_HEAP_UNIT));
         atomic_fetch_sub(&buffer->budget->direct_buffers, 1);
     }
+    if (buffer->ended != NULL) {
+        *buffer->ended = true;
+    }
     culi_release_post(buffer->release);
     culi_resource_free(resource);
 }

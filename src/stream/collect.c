@@ -161,6 +161,15 @@ static culi_waiter *take_blocking_job(const culi_device *device) {
     return found;
 }
 
+/* The lock keeps this from returning while another thread is still in one of the jobs. */
+static void run_blocking_jobs(culi_device *device) {
+    pthread_mutex_lock(&device->blocking);
+    for (culi_waiter *job; (job = take_blocking_job(device)) != NULL;) {
+        resume(device, job);
+    }
+    pthread_mutex_unlock(&device->blocking);
+}
+
 static bool collect(culi_device *device, culi_effort effort) {
     /* A resumed waiter may queue again, for another stream. The bound keeps other threads' new
      * releases from holding this one here; a closed device gets none. */
@@ -171,8 +180,8 @@ static bool collect(culi_device *device, culi_effort effort) {
         effort = atomic_load(&device->abandoned) ? CULI_WAIT : effort;
         left = (effort != CULI_POLL || atomic_load(&queues.awaited_count) > 0) &&
                visit_timelines(device, effort == CULI_WAIT);
-        for (culi_waiter *job; effort != CULI_POLL && (job = take_blocking_job(device)) != NULL;) {
-            resume(device, job);
+        if (effort != CULI_POLL) {
+            run_blocking_jobs(device);
         }
         if (atomic_load(&device->resumed) == before) {
             break;
