@@ -69,12 +69,11 @@ static cul_status fill(culi_invocation *invocation, culi_device *device, culi_ke
     if (invocation->parameters == NULL) {
         return culi_fail_host_memory();
     }
-    culi_checked checked = {.keep = keep,
-                            .keeper = &invocation->resources,
-                            .parameters = invocation->parameters,
+    culi_checked checked = {.parameters = invocation->parameters,
                             .addresses = (CUdeviceptr *)(invocation->parameters + count + 1)};
     culi_object_ref(&kernel->resource.object);
-    CUL_TRY(culi_check_launch(device, kernel, config, arguments, count, &checked));
+    CUL_TRY(culi_check_launch(device, kernel, config, arguments, count, keep,
+                              &invocation->resources, &checked));
     invocation->kernel.id = culi_object_id(&kernel->resource.object);
     invocation->function = checked.function;
     invocation->shape = checked.shape;

@@ -4,8 +4,8 @@
 /* A launch with more arguments than this goes through the heap. */
 enum { STACK_ARGUMENTS = 128 };
 
-static cul_status queue(const culi_op *op, const culi_function *function, const culi_shape *shape,
-                        void **parameters) {
+static inline cul_status queue(const culi_op *op, const culi_function *function,
+                               const culi_shape *shape, void **parameters) {
     CUlaunchConfig config;
     CUlaunchAttribute attributes[CULI_LAUNCH_ATTRIBUTES];
     culi_shape_to_native(shape, &config, attributes);
@@ -46,8 +46,10 @@ static cul_status queue_invocation(culi_op *op, culi_invocation *invocation) {
                : culi_capture_describe(op->capture, op->native, &invocation->object);
 }
 
-static cul_status launch_kept(culi_op *op, cul_kernel kernel, const cul_launch_config *config,
-                              const cul_argument *arguments, size_t count) {
+__attribute__((noinline)) static cul_status launch_kept(culi_op *op, cul_kernel kernel,
+                                                        const cul_launch_config *config,
+                                                        const cul_argument *arguments,
+                                                        size_t count) {
     culi_invocation *invocation;
     CUL_TRY(culi_invocation_create(op->device, kernel, config, arguments, count, &invocation));
     const cul_status status = queue_invocation(op, invocation);
@@ -64,12 +66,11 @@ static cul_status launch_at_once(culi_op *op, cul_kernel kernel, const cul_launc
     CUL_TRY(culi_check_argument_list(arguments, count));
     void *parameters[STACK_ARGUMENTS];
     CUdeviceptr addresses[STACK_ARGUMENTS];
-    culi_checked checked = {
-        .keep = hold, .keeper = op, .parameters = parameters, .addresses = addresses};
+    culi_checked checked = {.parameters = parameters, .addresses = addresses};
     culi_kernel *found;
     CUL_TRY(culi_kernel_get(kernel, &found));
-    CUL_TRY(culi_check_launch(op->device, found, config, arguments, count, &checked));
-    if (checked.shape.grid[0] == 0) {
+    CUL_TRY(culi_check_launch(op->device, found, config, arguments, count, hold, op, &checked));
+    if (CULI_UNLIKELY(checked.shape.grid[0] == 0)) {
         return CUL_OK;
     }
     return culi_function_blame(checked.function,
@@ -80,12 +81,13 @@ static cul_status launch(cul_stream stream, cul_kernel kernel, const cul_launch_
                          const cul_argument *arguments, size_t count) {
     culi_op op;
     CUL_TRY(culi_op_begin(&op, stream));
-    return culi_op_end(&op, op.capture == NULL && count <= STACK_ARGUMENTS
+    return culi_op_end(&op, CULI_LIKELY(op.capture == NULL && count <= STACK_ARGUMENTS)
                                 ? launch_at_once(&op, kernel, config, arguments, count)
                                 : launch_kept(&op, kernel, config, arguments, count));
 }
 
-cul_status cul_launch(cul_stream stream, cul_kernel kernel, const cul_launch_config *config,
-                      const cul_argument *arguments, size_t count) {
+__attribute__((flatten)) cul_status cul_launch(cul_stream stream, cul_kernel kernel,
+                                               const cul_launch_config *config,
+                                               const cul_argument *arguments, size_t count) {
     return CULI_CALL(launch(stream, kernel, config, arguments, count));
 }

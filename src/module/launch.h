@@ -25,9 +25,29 @@ typedef struct culi_shape {
 cul_status culi_op_launch(culi_op *op, const culi_function *function, const culi_shape *shape,
                           void **parameters);
 
+/* Gives their number. */
+unsigned culi_shape_attributes(const culi_shape *shape,
+                               CUlaunchAttribute attributes[CULI_LAUNCH_ATTRIBUTES]);
+
+static inline uint64_t culi_or_one(uint64_t size) {
+    return size + (size == 0);
+}
+
 /* Fills a configuration with no stream, whose `attrs` is `attributes`. For launches, graph nodes
  * and the cuOccupancy calls. */
-void culi_shape_to_native(const culi_shape *shape, CUlaunchConfig *config,
-                          CUlaunchAttribute attributes[CULI_LAUNCH_ATTRIBUTES]);
+static inline void culi_shape_to_native(const culi_shape *shape, CUlaunchConfig *config,
+                                        CUlaunchAttribute attributes[CULI_LAUNCH_ATTRIBUTES]) {
+    *config = (CUlaunchConfig){.gridDimX = shape->grid[0],
+                               .gridDimY = culi_or_one(shape->grid[1]),
+                               .gridDimZ = culi_or_one(shape->grid[2]),
+                               .blockDimX = shape->block[0],
+                               .blockDimY = culi_or_one(shape->block[1]),
+                               .blockDimZ = culi_or_one(shape->block[2]),
+                               .sharedMemBytes = shape->shared_bytes,
+                               .attrs = attributes};
+    if (CULI_UNLIKELY(shape->cluster[0] | shape->cooperative | shape->overlap)) {
+        config->numAttrs = culi_shape_attributes(shape, attributes);
+    }
+}
 
 #endif

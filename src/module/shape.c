@@ -8,10 +8,6 @@ static const cul_device_properties *gpu_of(const culi_function *function) {
     return &function->module->resource.device->properties;
 }
 
-static uint64_t or_one(uint64_t size) {
-    return size == 0 ? 1 : size;
-}
-
 static uint64_t volume(const uint32_t sizes[3]) {
     return (uint64_t)sizes[0] * sizes[1] * sizes[2];
 }
@@ -22,7 +18,7 @@ static bool is_given(cul_dim3 sizes) {
 
 static inline cul_status narrow(cul_dim3 given, const int32_t limits[3], const char *name,
                                 uint32_t sizes[3]) {
-    const uint64_t wide[3] = {given.x, or_one(given.y), or_one(given.z)};
+    const uint64_t wide[3] = {given.x, culi_or_one(given.y), culi_or_one(given.z)};
     for (int axis = 0; axis < 3; axis++) {
         if (CULI_UNLIKELY(wide[axis] > (uint64_t)limits[axis])) {
             return culi_fail(CUL_ERROR_OUT_OF_RANGE,
@@ -49,9 +45,7 @@ static cul_status choose_block(culi_function *function, uint32_t shared_bytes, u
     /* Among equals the first wins: 256 is large enough to hide the cost of starting a block, and
      * small enough to spread a short launch over the GPU. */
     static const int32_t candidates[] = {256, 128, 512, 1024, 64, 32, 16, 8, 4, 2, 1};
-    const uint64_t known = atomic_load_explicit(&function->best_block, memory_order_relaxed);
-    if (CULI_LIKELY(known != 0 && known >> 32 == shared_bytes)) {
-        *threads = (uint32_t)known;
+    if ((*threads = culi_known_block(function, shared_bytes)) != 0) {
         return CUL_OK;
     }
     int32_t most = 0;
@@ -103,8 +97,8 @@ static cul_status resolve_cluster(const culi_function *function, cul_dim3 given,
     static const int32_t limits[3] = {LARGEST_CLUSTER_SIDE, LARGEST_CLUSTER_SIDE,
                                       LARGEST_CLUSTER_SIDE};
     const int32_t *required = function->info.required_cluster;
-    const cul_dim3 demanded = {(uint64_t)required[0], or_one((uint64_t)required[1]),
-                               or_one((uint64_t)required[2])};
+    const cul_dim3 demanded = {(uint64_t)required[0], culi_or_one((uint64_t)required[1]),
+                               culi_or_one((uint64_t)required[2])};
     if (!gpu_of(function)->cluster_launch) {
         return culi_fail(CUL_ERROR_UNSUPPORTED, "clusters need capability 90, and the %s has %d",
                          gpu_of(function)->name, (int)gpu_of(function)->capability);
@@ -222,29 +216,23 @@ cul_status culi_shape_resolve(culi_function *function, const cul_launch_config *
     return shape->cooperative ? check_cooperative(function, shape) : CUL_OK;
 }
 
-void culi_shape_to_native(const culi_shape *shape, CUlaunchConfig *config,
-                          CUlaunchAttribute attributes[CULI_LAUNCH_ATTRIBUTES]) {
-    *config = (CUlaunchConfig){.gridDimX = shape->grid[0],
-                               .gridDimY = or_one(shape->grid[1]),
-                               .gridDimZ = or_one(shape->grid[2]),
-                               .blockDimX = shape->block[0],
-                               .blockDimY = or_one(shape->block[1]),
-                               .blockDimZ = or_one(shape->block[2]),
-                               .sharedMemBytes = shape->shared_bytes,
-                               .attrs = attributes};
+unsigned culi_shape_attributes(const culi_shape *shape,
+                               CUlaunchAttribute attributes[CULI_LAUNCH_ATTRIBUTES]) {
+    unsigned count = 0;
     if (shape->cluster[0] != 0) {
-        attributes[config->numAttrs++] =
-            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-                                .value.clusterDim = {shape->cluster[0], or_one(shape->cluster[1]),
-                                                     or_one(shape->cluster[2])}};
+        attributes[count++] = (CUlaunchAttribute){
+            .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+            .value.clusterDim = {shape->cluster[0], culi_or_one(shape->cluster[1]),
+                                 culi_or_one(shape->cluster[2])}};
     }
     if (shape->cooperative) {
-        attributes[config->numAttrs++] =
+        attributes[count++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
     }
     if (shape->overlap) {
-        attributes[config->numAttrs++] =
+        attributes[count++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                 .value.programmaticStreamSerializationAllowed = 1};
     }
+    return count;
 }

@@ -148,6 +148,43 @@ Test(launch, items_are_covered_by_the_fewest_blocks) {
     ASSERT_OK(cul_device_close(at.device));
 }
 
+/* A launch has a short way for usual shapes, which cul_launch_resolve() does not take. */
+Test(launch, runs_the_shape_that_resolving_gives) {
+    REQUIRE_FAKE();
+    const sample at = sample_open();
+    const cul_kernel kernel = sample_kernel(at.module, "narrow");
+    const uint64_t sizes[] = {0,
+                              0,
+                              0,
+                              1,
+                              96,
+                              97,
+                              232448,
+                              232449,
+                              INT32_MAX,
+                              UINT64_C(1) << 31,
+                              (UINT64_C(1) << 32) + 1,
+                              UINT64_MAX};
+    uint64_t seed = 4;
+    for (int round = 0; round < 4000; round++) {
+        cul_launch_config config = cul_items(0);
+        uint64_t *fields[] = {&config.items, &config.grid.x, &config.block.x, &config.shared_bytes};
+        for (size_t index = 0; index < 4; index++) {
+            const uint64_t random = test_random(&seed);
+            *fields[index] = random & 1 ? 0 : sizes[(random >> 1) % (sizeof sizes / sizeof *sizes)];
+        }
+        cul_launch_config shape = {.size = sizeof shape};
+        const cul_status status = CUL_LAUNCH(at.stream, kernel, config);
+        ASSERT_STATUS(cul_launch_resolve(kernel, &config, &shape), status);
+        if (status == CUL_OK && shape.grid.x != 0) {
+            const fake_launch last = last_launch(at.stream);
+            cr_assert(last.grid[0] == shape.grid.x && last.block[0] == shape.block.x &&
+                      last.shared_bytes == shape.shared_bytes);
+        }
+    }
+    ASSERT_OK(cul_device_close(at.device));
+}
+
 Test(launch, no_items_run_nothing) {
     REQUIRE_FAKE();
     const sample at = sample_open();
