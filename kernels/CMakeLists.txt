@@ -29,7 +29,7 @@ culvert_instances(reduce_others "reduce<arg_extreme<%>>" ${numbers})
 culvert_add_kernels(reduce.cuh ${reduce_others})
 
 culvert_instances(selects "select<%>" ${integers})
-culvert_add_kernels(select.cuh ${selects} run_lengths)
+culvert_add_kernels(select.cuh ${selects} "run_lengths<u32>" "run_lengths<u64>")
 
 culvert_instances(histograms "histogram<integer_bins<%>>" ${integers})
 culvert_instances(histograms "histogram<float_bins<%>>" f16 bf16 f32 f64)

@@ -60,7 +60,8 @@ typedef struct culi_mail {
     culi_u64 counters;
     culi_u64 boxes;
     /* How many 8-byte words of the boxes the kernel must zero again. */
-    culi_u64 words_to_clear;
+    unsigned words_to_clear;
+
 } culi_mail;
 
 typedef struct culi_reduce_arguments {
@@ -122,8 +123,8 @@ typedef struct culi_select_arguments {
 } culi_select_arguments;
 
 typedef struct culi_run_lengths_arguments {
-    culi_indices lengths, starts, runs;
-    culi_u64 room;
+    culi_indices lengths, runs;
+    culi_u64 starts, room;
 } culi_run_lengths_arguments;
 
 /* A fixed-point number: `whole` plus four 32-bit places, the lowest first. */
@@ -140,6 +141,8 @@ typedef struct culi_histogram_arguments {
     culi_u64 counters;
     unsigned bins;
     unsigned storage;
+    /* Of shared memory: a multiple of 16. */
+    unsigned counter_bytes;
     unsigned clear;
     unsigned include_upper;
     /* Even bins of integers: sample `first + d`, up to d = extent, is in bin d * slope + offset. */
@@ -149,7 +152,7 @@ typedef struct culi_histogram_arguments {
      * half, and is trusted where it lies within quick_margin of a whole number. */
     double lower, upper, width, scale, shrink;
     float quick_scale, quick_offset, quick_margin;
-    /* Given edges, and where to keep them in shared memory (zero for nowhere). */
+    /* Given edges, and whether they follow the counters in shared memory. */
     unsigned shared_edges;
     culi_u64 edges;
     culi_u64 sign_bit;

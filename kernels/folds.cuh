@@ -145,6 +145,18 @@ CUL_FN u32 fold_items(const sum<u8> &, const array<u8, 16> &items) {
     return total;
 }
 
+// The least of several words has the least top byte, whatever lies below that.
+CUL_FN u32 fold_items(const extreme<u8> &fold, const array<u8, 16> &items) {
+    u32 least = ~0u;
+#pragma unroll
+    for (const u32 word : bit_cast<array<u32, 4>>(items)) {
+        const u32 keys = word ^ fold.flip * 0x01010101u;
+        least =
+            cul::min(cul::min(cul::min(keys, keys << 8), cul::min(keys << 16, keys << 24)), least);
+    }
+    return least >> 24;
+}
+
 template <bool Exclusive>
 CUL_FN void scan_items(const sum<u8> &, u32 &running, array<u8, 16> &items) {
     auto words = bit_cast<array<u32, 4>>(items);

@@ -2,6 +2,7 @@
 //
 // Each multiprocessor counts in its shared memory and adds its counts to the output at the end.
 // Packing two counters into a word doubles the bins that fit; beyond that, counting is global.
+// Bytes are counted by value, each lane in a bank of its own, and get their bins at the end.
 #ifndef CULVERT_KERNELS_HISTOGRAM_CUH
 #define CULVERT_KERNELS_HISTOGRAM_CUH
 
@@ -107,7 +108,7 @@ struct edge_bins {
     CUL_FN explicit edge_bins(const culi_histogram_arguments &arguments)
         : a(arguments), order(&a.sign_bit, nullptr), edges(reinterpret_cast<const T *>(a.edges)) {
         if (a.shared_edges != 0) {
-            T *copy = reinterpret_cast<T *>(dynamic_shared() + a.shared_edges);
+            T *copy = reinterpret_cast<T *>(dynamic_shared() + a.counter_bytes);
             for (u32 i = threadIdx.x; i <= a.bins; i += blockDim.x) {
                 copy[i] = edges[i];
             }
@@ -147,7 +148,8 @@ struct histogram {
     static constexpr int threads = CULI_HISTOGRAM_THREADS;
     static constexpr int blocks = 1;
     static constexpr int width = vector_size<item>;
-    static constexpr int in_flight = cul::min(16 / width, 4);
+    static constexpr bool by_value = sizeof(item) == 1;
+    static constexpr int in_flight = width == 8 ? 2 : 4;
 
     // The first block to start zeroes the output, and the others wait for that before they add.
     CUL_FN static void await_output(const arguments &a) {
@@ -168,9 +170,9 @@ struct histogram {
         }
     }
 
-    // A 16-bit counter wrapped. The lower of a pair also carried into the upper.
+    // A 16-bit counter wrapped. The lower of a pair also carried into the upper. The host
+    // has cleared the output, as it does wherever there are many bins.
     __device__ __noinline__ static void settle_wrap(const arguments &a, u32 bin, u32 old) {
-        await_output(a);
         add_to_index(a.counts, bin, 0x10000);
         if (bin % 2 == 0 && bin + 1 < a.bins) {
             add_to_index(a.counts, bin + 1, old == ~0u ? 0xffffull : ~0ull);
@@ -180,6 +182,20 @@ struct histogram {
     template <int Size>
     CUL_FN static void count(const arguments &a, const Binner &binner,
                              const array<item, Size> &samples) {
+        u32 *counters = dynamic_shared<u32>();
+        if constexpr (by_value) {
+#pragma unroll
+            for (const u8 sample : samples) {
+                atomic_add(counters + sample * warp_size + lane_index(), 1);
+            }
+        } else {
+            count_in_bins(a, binner, samples);
+        }
+    }
+
+    template <int Size>
+    CUL_FN static void count_in_bins(const arguments &a, const Binner &binner,
+                                     const array<item, Size> &samples) {
         u32 *counters = dynamic_shared<u32>();
         u32 bins[Size];
         binner.find(bins, samples);
@@ -222,11 +238,13 @@ struct histogram {
         const u64 vectors = (a.input.count - head) / width;
         const u64 stride = u64(gridDim.x) * threads;
         const u64 first = u64(blockIdx.x) * threads + threadIdx.x;
-        // Each register is refilled as soon as it is read, so the loads never pause.
-        vector<item, width> loaded[in_flight];
+        // Each register is refilled as soon as it is read, so the loads never pause. As words,
+        // narrow samples stay packed while they wait.
+        uint4 loaded[in_flight];
         const auto refill = [&](int i, u64 at) {
             if (at < vectors) {
-                loaded[i] = load_vector<width, cache::read_only>(samples + head + at * width);
+                loaded[i] =
+                    load<cache::read_only>(reinterpret_cast<const uint4 *>(samples + head) + at);
             }
         };
 #pragma unroll
@@ -237,10 +255,10 @@ struct histogram {
         for (u64 at = first; at < vectors;) {
 #pragma unroll
             for (int i = 0; i < in_flight; ++i, at += stride) {
-                const vector<item, width> current = loaded[i];
+                const uint4 current = loaded[i];
                 refill(i, at + in_flight * stride);
                 if (at < vectors) {
-                    count(a, binner, current);
+                    count(a, binner, bit_cast<array<item, width>>(current));
                 }
             }
         }
@@ -250,13 +268,38 @@ struct histogram {
         }
     }
 
+    CUL_FN static void flush(const arguments &a, const Binner &binner) {
+        const u32 *counters = dynamic_shared<u32>();
+        if constexpr (by_value) {
+            constexpr int per_warp = 256 * warp_size / threads;
+            const u32 first = threadIdx.x / warp_size * per_warp;
+            u32 total = 0;
+#pragma unroll
+            for (int i = 0; i < per_warp; ++i) {
+                const u32 sum =
+                    warp_all_reduce(counters[(first + i) * warp_size + lane_index()], plus{});
+                total = lane_index() == i ? sum : total;
+            }
+            u32 bin[1];
+            binner.find(bin, array<u8, 1>{u8(first + lane_index())});
+            if (total != 0 && bin[0] < a.bins) {
+                add_to_index(a.counts, bin[0], total);
+            }
+        } else if (a.storage != CULI_COUNT_GLOBAL) {
+            const bool packed = a.storage == CULI_COUNT_PACKED;
+#pragma unroll 4
+            for (u32 bin = threadIdx.x; bin < a.bins; bin += threads) {
+                const u32 total = packed ? u16(counters[bin / 2] >> bin % 2 * 16) : counters[bin];
+                if (total != 0) {
+                    add_to_index(a.counts, bin, total);
+                }
+            }
+        }
+    }
+
     CUL_FN static void run(const arguments &a, user_state) {
-        u32 *counters = dynamic_shared<u32>();
-        const bool packed = a.storage == CULI_COUNT_PACKED;
-        const u32 shared_bins = a.storage == CULI_COUNT_GLOBAL ? 0 : a.bins;
-        for (u32 i = threadIdx.x; i < (packed ? div_up(shared_bins, 2) : shared_bins);
-             i += threads) {
-            counters[i] = 0;
+        for (u32 i = threadIdx.x; i < a.counter_bytes / 16; i += threads) {
+            dynamic_shared<uint4>()[i] = {};
         }
         const Binner binner(a);
         if (a.clear != 0) {
@@ -271,12 +314,7 @@ struct histogram {
         __syncthreads();
         const bool last = threadIdx.x == 0 && a.clear != 0 &&
                           count_block(a.counters, blocks_done) + 1 == gridDim.x;
-        for (u32 bin = threadIdx.x; bin < shared_bins; bin += threads) {
-            const u32 total = packed ? u16(counters[bin / 2] >> bin % 2 * 16) : counters[bin];
-            if (total != 0) {
-                add_to_index(a.counts, bin, total);
-            }
-        }
+        flush(a, binner);
         if (last) {
             store_relaxed(pointer<u32>(a.counters) + output_ready, 0);
         }

@@ -26,10 +26,11 @@ CUL_FN void prefetch_tile(const culi_input &input, u32 capacity) {
     }
 }
 
-// Copies between any two addresses, a word at a time, with `threads` threads (at least 16).
+// Copies between any two addresses, a word at a time, with `threads` threads. The words start at a
+// cache line of the target.
 template <u32 Batch>
 CUL_FN void move_bytes(u8 *target, const u8 *source, u32 bytes, u32 rank, u32 threads) {
-    const u32 head = cul::min(u32(-reinterpret_cast<u64>(target) % 4), bytes);
+    const u32 head = cul::min(u32(-reinterpret_cast<u64>(target) % 128), bytes);
     const u32 skew = u32(reinterpret_cast<u64>(source + head) % 4);
     // A skewed word is cut from two, and the second must not reach past the source.
     const u32 words = (cul::max(bytes - head, -skew % 4) - -skew % 4) / 4;
@@ -52,8 +53,9 @@ CUL_FN void move_bytes(u8 *target, const u8 *source, u32 bytes, u32 rank, u32 th
             }
         }
     }
-    const u32 at = rank < head ? rank : rank + 4 * words;
-    if (at < bytes) {
+#pragma unroll 1
+    for (u32 i = rank; i < bytes - 4 * words; i += threads) {
+        const u32 at = i < head ? i : i + 4 * words;
         target[at] = source[at];
     }
 }
@@ -67,7 +69,7 @@ CUL_FN void warp_unstage(void *global, const void *shared, u32 bytes) {
             store(static_cast<uint4 *>(global) + i, static_cast<const uint4 *>(shared)[i]);
         }
     } else {
-        move_bytes<1>(static_cast<u8 *>(global), static_cast<const u8 *>(shared), bytes,
+        move_bytes<4>(static_cast<u8 *>(global), static_cast<const u8 *>(shared), bytes,
                       lane_index(), warp_size);
     }
 }
@@ -77,37 +79,41 @@ class stager {
     bulk_loader *loader;
     u32 bulk_copies = 0;
 
+    template <int Size>
+    CUL_FN static void copy_async(u8 *target, const u8 *source, u32 bytes) {
+#pragma unroll 4
+        for (u32 at = Size * threadIdx.x; at < bytes; at += Size * blockDim.x) {
+            async_copy<Size>(target + at, source + at);
+        }
+        async_commit();
+    }
+
   public:
     // A barrier must follow.
     CUL_FN explicit stager(bulk_loader *shared_loader) : loader(shared_loader) {
-#if CUL_HAS_BULK_COPY
-        if (threadIdx.x == 0) {
+        if (CUL_HAS_BULK_COPY && threadIdx.x == 0) {
             loader->init();
         }
-#endif
     }
 
     CUL_FN void start(void *shared, const void *global, u32 bytes) {
         u8 *target = static_cast<u8 *>(shared);
         const u8 *source = static_cast<const u8 *>(global);
-        if (!is_aligned(source, 16)) {
-            move_bytes<6>(target, source, bytes, threadIdx.x, blockDim.x);
+        if (!is_aligned(source, 4)) {
+            move_bytes<8>(target, source, bytes, threadIdx.x, blockDim.x);
             return;
         }
         const u32 body = round_down(bytes, 16);
-#if CUL_HAS_BULK_COPY
-        if (body > 0) {
+        if (!is_aligned(source, 16)) {
+            copy_async<4>(target, source, body);
+        } else if (!CUL_HAS_BULK_COPY) {
+            copy_async<16>(target, source, body);
+        } else if (body > 0) {
             if (threadIdx.x == 0) {
                 loader->start(target, source, body);
             }
             ++bulk_copies;
         }
-#else
-        for (u32 at = 16 * threadIdx.x; at < body; at += 16 * blockDim.x) {
-            async_copy(target + at, source + at);
-        }
-        async_commit();
-#endif
         if (body + threadIdx.x < bytes) {
             target[body + threadIdx.x] = source[body + threadIdx.x];
         }
@@ -115,13 +121,10 @@ class stager {
 
     // A barrier must follow.
     CUL_FN void wait() {
-#if CUL_HAS_BULK_COPY
-        if (bulk_copies > 0) {
+        async_wait();
+        if (CUL_HAS_BULK_COPY && bulk_copies > 0) {
             loader->wait(bulk_copies - 1);
         }
-#else
-        async_wait();
-#endif
     }
 };
 
@@ -178,8 +181,12 @@ struct stored {
             }
             return bit_cast<vector<T, Size>>(cut);
         } else {
-            return bit_cast<vector<T, Size>>(
-                *reinterpret_cast<const array<T, Size> *>(data() + index));
+            vector<T, Size> items;
+#pragma unroll
+            for (int i = 0; i < Size; ++i) {
+                items[i] = data()[index + i];
+            }
+            return items;
         }
     }
 

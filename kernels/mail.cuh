@@ -195,10 +195,13 @@ class look_back {
     // After exchange(): the fold of the earlier tiles.
     template <class Join>
     CUL_FN partial<T> before_tile(u32 tile, Join join) {
+        const u32 count = stretch_count(tile);
         partial<T> total = stretches[0];
-#pragma unroll 1
-        for (u32 i = 1; i < stretch_count(tile); ++i) {
-            total = join(stretches[i], total);
+#pragma unroll(sizeof(T) <= 8 ? recent + levels : 1)
+        for (u32 i = 1; i < recent + levels; ++i) {
+            partial<T> earlier = stretches[i];
+            earlier.kind = i < count ? earlier.kind : nothing;
+            total = join(earlier, total);
         }
         return total;
     }
@@ -220,6 +223,13 @@ class look_back {
     }
 };
 
+CUL_FN void clear_boxes(const culi_mail &mail, u32 threads) {
+#pragma unroll 1
+    for (u32 i = threadIdx.x; i < mail.words_to_clear; i += threads) {
+        store_relaxed(pointer<u64>(mail.boxes) + i, 0);
+    }
+}
+
 // Zeroes the boxes once no block needs them. Every box that is posted is also read, so all posts
 // have landed by then. Make one right after the exchange and finish it last, which hides its trip
 // to memory.
@@ -235,10 +245,7 @@ class mail_sweeper {
 
     CUL_FN void finish(const culi_mail &mail) const {
         if (threadIdx.x < warp_size && shuffle(rank, 0) + 1 == gridDim.x) {
-#pragma unroll 1
-            for (u32 i = threadIdx.x; i < u32(mail.words_to_clear); i += warp_size) {
-                store_relaxed(pointer<u64>(mail.boxes) + i, 0);
-            }
+            clear_boxes(mail, warp_size);
         }
     }
 };

@@ -19,7 +19,7 @@ struct total_of : Fold {
 
     template <int Size>
     CUL_FN auto take(const array<typename Fold::item, Size> &items, u64) const {
-        return fold_items<Fold>(*this, items);
+        return fold_items(static_cast<const Fold &>(*this), items);
     }
 
     template <class Input>
@@ -281,9 +281,7 @@ struct reduce {
             __syncwarp();
             total = collect(a.mail, join);
         }
-        for (u32 i = threadIdx.x; i < u32(a.mail.words_to_clear); i += threads) {
-            store_relaxed(pointer<u64>(a.mail.boxes) + i, 0);
-        }
+        clear_boxes(a.mail, threads);
         if (threadIdx.x < warp_size) {
             join.op.finish(a, input, shuffle(total.value, 0));
         }

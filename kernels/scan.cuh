@@ -1,6 +1,6 @@
 // Inclusive and exclusive scans, segmented or not, in one pass. Reads and writes each element once.
 //
-// A tile waits in shared memory, not in registers, so that a multiprocessor holds seven of them:
+// A tile waits in shared memory, not in registers, so that a multiprocessor holds several:
 // while some wait for their predecessors, the others keep the memory busy.
 #ifndef CULVERT_KERNELS_SCAN_CUH
 #define CULVERT_KERNELS_SCAN_CUH
@@ -15,7 +15,7 @@ struct scan {
     using item = typename Fold::item;
     using value = typename Fold::value;
     static constexpr int threads = CULI_TILE_THREADS(sizeof(item));
-    static constexpr int blocks = sizeof(item) <= 8 ? 5 : 1;
+    static constexpr int blocks = sizeof(item) <= 8 ? 4 : 1;
 
     CUL_FN static void prepare(const arguments &a) {
         prefetch_tile(a.input, a.items_per_thread * threads);

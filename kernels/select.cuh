@@ -13,6 +13,17 @@
 
 namespace culi {
 
+// An item that no built-in comparison finds equal to `item`: it has every bit flipped.
+template <class T>
+CUL_FN T unlike(const T &item) {
+    auto bytes = bit_cast<array<u8, sizeof(T)>>(item);
+#pragma unroll
+    for (u8 &byte : bytes) {
+        byte = u8(~byte);
+    }
+    return bit_cast<T>(bytes);
+}
+
 // A chooser calls `vote` with a test of (item, its place in the tile).
 template <class T>
 struct builtin_choice {
@@ -20,28 +31,27 @@ struct builtin_choice {
     static constexpr bits magnitude = low_bits<bits>(bit_count<bits> - 1);
 
     // As in sorting, the zeros are one value and so are all NaNs.
-    CUL_FN static bool same(const T &a, const T &b, u64 infinity) {
-        if constexpr (is_integer<T>) {
-            const bits larger = cul::max(bits(a & magnitude), b & magnitude);
-            const bits smaller = cul::min(bits(a & magnitude), b & magnitude);
-            return a == b || (infinity != 0 && (larger == 0 || smaller > bits(infinity)));
-        } else {
-            using words = array<unsigned_of<cul::min(int(alignof(T)), 8)>,
-                                int(sizeof(T) / cul::min(alignof(T), 8))>;
-            const auto left = bit_cast<words>(a);
-            const auto right = bit_cast<words>(b);
-            bool equal = true;
+    CUL_FN static bool same_float(bits a, bits b, bits infinity) {
+        const bits larger = cul::max(bits(a & magnitude), b & magnitude);
+        const bits smaller = cul::min(bits(a & magnitude), b & magnitude);
+        return a == b || larger == 0 || smaller > infinity;
+    }
+
+    CUL_FN static bool same_bits(const T &a, const T &b) {
+        using word = unsigned_of<cul::min(int(alignof(T)), 8)>;
+        const auto left = bit_cast<array<word, sizeof(T) / sizeof(word)>>(a);
+        const auto right = bit_cast<array<word, sizeof(T) / sizeof(word)>>(b);
+        bool equal = true;
 #pragma unroll
-            for (int i = 0; i < words::size(); ++i) {
-                equal &= left[i] == right[i];
-            }
-            return equal;
+        for (int i = 0; i < left.size(); ++i) {
+            equal &= left[i] == right[i];
         }
+        return equal;
     }
 
     template <class Vote>
     CUL_FN static u32 choose(const culi_select_arguments &a, user_state, const T *tile,
-                             const u8 *flags, int input_start, Vote vote) {
+                             const u8 *flags, int, Vote vote) {
         if constexpr (is_integer<T>) {
             if (a.keep == CULI_KEEP_IN_RANGE) {
                 // Flipping a negative float's magnitude makes floats order like signed integers.
@@ -52,12 +62,15 @@ struct builtin_choice {
                     return (T(key - T(a.low)) <= T(a.extent)) != (a.invert != 0);
                 });
             }
+            if (a.keep == CULI_KEEP_RUN_HEADS && a.infinity != 0) {
+                return vote(
+                    [&](int at) { return !same_float(tile[at - 1], tile[at], T(a.infinity)); });
+            }
         }
         if (a.keep == CULI_KEEP_FLAGGED) {
             return vote([&](int at) { return flags[at] != 0; });
         }
-        return vote(
-            [&](int at) { return at == input_start || !same(tile[at - 1], tile[at], a.infinity); });
+        return vote([&](int at) { return !same_bits(tile[at - 1], tile[at]); });
     }
 };
 
@@ -155,6 +168,14 @@ struct select {
 #pragma unroll 2
             for (int at = 0; at < row_count(); at += batch) {
                 const auto votes = load_vector<batch>(rows + at);
+                u32 any = !Kept;
+#pragma unroll
+                for (const row &vote : votes) {
+                    any |= vote.ballot;
+                }
+                if (any == 0) {
+                    continue;
+                }
                 Out items[batch];
 #pragma unroll
                 for (int i = 0; i < batch; ++i) {
@@ -181,18 +202,40 @@ struct select {
         return u32(cul::min(room - cul::min(first, room), wanted));
     }
 
+    // Writes a warp's part of each output. It keeps `kept`, and earlier warps keep `before`.
+    CUL_FN static void write_part(const arguments &a, const part &mine, const T *tile, u64 start,
+                                  u64 before, u32 kept) {
+        const auto item_at = [&](int at) { return tile[at]; };
+        mine.template emit<true>(a.kept, before, room_for(kept, before, a.kept_room), item_at);
+        const u64 rejected_before = start + mine.first - before;
+        mine.template emit<false>(a.rejected, rejected_before,
+                                  room_for(mine.count - kept, rejected_before, a.rejected_room),
+                                  item_at);
+        const u32 room = room_for(kept, before, a.position_room);
+        if (a.positions.size == 8) {
+            mine.template emit<true>(a.positions.address, before, room,
+                                     [&](int at) { return start + at; });
+        } else {
+            mine.template emit<true>(a.positions.address, before, room,
+                                     [&](int at) { return u32(start) + at; });
+        }
+    }
+
     CUL_FN static void run(const arguments &a, user_state state) {
         __shared__ look_back<tally, threads> tree;
         __shared__ bulk_loader loaders[2];
+
         const u32 capacity = a.items_per_thread * threads;
-        // The item before the tile comes first. The bulk copy is fastest to a multiple of 128.
+        // The item before the tile comes first.
         T *tile = reinterpret_cast<T *>(dynamic_shared() + CULI_MAX_ELEMENT);
         row *rows = reinterpret_cast<row *>(tile + capacity);
         u8 *flags = reinterpret_cast<u8 *>(rows + capacity / warp_size);
+
         stager mover(&loaders[0]);
         stager flag_mover(&loaders[1]);
         const Input input(a.input, state);
-
+        // The shuffle shows the compiler that a warp's lanes stay together.
+        const int first = shuffle(int(threadIdx.x * a.items_per_thread), 0);
         const u32 index = tree.draw_tile(a.mail);
         const u64 start = u64(index) * capacity;
         const int count = int(cul::min(a.input.count - start, capacity));
@@ -200,36 +243,22 @@ struct select {
         if (a.keep == CULI_KEEP_FLAGGED) {
             flag_mover.start(flags, pointer<const u8>(a.flags) + start, count);
             flag_mover.wait();
-        } else if (a.keep == CULI_KEEP_RUN_HEADS && index > 0 && threadIdx.x == 0) {
-            tile[-1] = input[start - 1];
+        } else if (a.keep == CULI_KEEP_RUN_HEADS && threadIdx.x == 0) {
+            tile[-1] = start > 0 ? input[start - 1] : unlike(input[0]);
         }
         mover.wait();
         __syncthreads();
 
-        const int first = shuffle(int(threadIdx.x * a.items_per_thread), 0);
         const part mine = {rows + first / warp_size, first,
                            clamp(count - first, 0, int(warp_size * a.items_per_thread))};
-        const u32 kept = Choice::choose(a, state, tile, flags, index == 0 ? 0 : -1,
+        const u32 kept = Choice::choose(a, state, tile, flags, start == 0 ? 0 : -1,
                                         [&](auto test) { return mine.vote(test); });
         const auto earlier = tree.before_warp(a.mail, index, {tally(kept), open}, joiner<plus>{});
+
         const mail_sweeper sweeper(a.mail);
         const u64 before = earlier.kind == nothing ? 0 : u64(earlier.value);
+        write_part(a, mine, tile, start, before, kept);
 
-        const auto item_at = [&](int at) { return tile[at]; };
-
-        const u64 rejected_before = start + first - before;
-        mine.template emit<true>(a.kept, before, room_for(kept, before, a.kept_room), item_at);
-        mine.template emit<false>(a.rejected, rejected_before,
-                                  room_for(mine.count - kept, rejected_before, a.rejected_room),
-                                  item_at);
-        const u32 position_room = room_for(kept, before, a.position_room);
-        if (a.positions.size == 8) {
-            mine.template emit<true>(a.positions.address, before, position_room,
-                                     [&](int at) { return start + at; });
-        } else {
-            mine.template emit<true>(a.positions.address, before, position_room,
-                                     [&](int at) { return u32(start) + at; });
-        }
         if (index + 1 == gridDim.x && threadIdx.x == threads - 1) {
             write_index(a.kept_count, 0, before + kept);
             if (a.close_positions != 0 && before + kept < a.position_room) {
@@ -241,14 +270,30 @@ struct select {
 };
 
 // Turns the starts of runs into their lengths.
+template <class Start>
 struct run_lengths {
     using arguments = culi_run_lengths_arguments;
     static constexpr int threads = CULI_THREADS;
-    static constexpr int blocks = 8;
+    static constexpr int blocks = 6;
 
     CUL_FN static void run(const arguments &a, user_state) {
-        for (const u64 i : grid_stride(cul::min(read_index(a.runs, 0), a.room))) {
-            write_index(a.lengths, i, read_index(a.starts, i + 1) - read_index(a.starts, i));
+        constexpr int rows = CULI_ITEMS_IN_FLIGHT;
+        const u64 runs = cul::min(read_index(a.runs, 0), a.room);
+        for (u64 first = u64(blockIdx.x) * threads * rows + threadIdx.x; first < runs;
+             first += u64(gridDim.x) * threads * rows) {
+            u64 lengths[rows];
+#pragma unroll
+            for (int row = 0; row < rows; ++row) {
+                const u64 run = cul::min(first + row * threads, runs - 1);
+                lengths[row] =
+                    pointer<const Start>(a.starts)[run + 1] - pointer<const Start>(a.starts)[run];
+            }
+#pragma unroll
+            for (int row = 0; row < rows; ++row) {
+                if (first + row * threads < runs) {
+                    write_index(a.lengths, first + row * threads, lengths[row]);
+                }
+            }
         }
     }
 };

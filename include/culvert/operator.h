@@ -1,6 +1,7 @@
 /* Operators, and the rules that every algorithm shares.
  *
- * An algorithm queues its work on the stream and returns. It never waits for the GPU, takes its
+ * An algorithm queues its work on the stream and returns. It does not wait for the GPU (though the
+ * driver does, once, to load a family of kernels), takes its
  * own scratch memory, may be captured in a graph, and may be called from any thread. The same input
  * gives the same bits on every run. All spans are in memory that the GPU can reach, results and
  * counts included. Indices, offsets and counts may be i32, u32, i64 or u64. Outputs may not overlap

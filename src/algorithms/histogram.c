@@ -15,6 +15,8 @@ enum {
      * more than counting in global memory. */
     FEW_BINS = 8192,
     FEW_SAMPLES_PER_BIN = 16,
+    /* One for each value and lane. */
+    BYTE_COUNTERS = 256 * 32,
     STATIC_SHARED_BYTES = 128
 };
 
@@ -77,25 +79,24 @@ static cul_status launch(culi_op *op, histogram *h, const char *binner) {
     culi_histogram_arguments *arguments = &h->arguments;
     const culi_target target = culi_target_of(op->device);
     const size_t room = target.shared_per_block - STATIC_SHARED_BYTES;
-    size_t shared = choose_storage(arguments, room);
-    const size_t edges_at = (shared + 16) & ~(size_t)15;
-    const size_t edges_end = edges_at + (h->counts.count + 1) * h->samples.size;
-    if (arguments->edges != 0 && edges_end <= room) {
-        arguments->shared_edges = (unsigned)edges_at;
-        shared = edges_end;
-    }
-    uint64_t per_block = CULI_HISTOGRAM_THREADS * CULI_VECTOR_SIZE(h->samples.size);
-    if (arguments->storage == CULI_COUNT_GLOBAL) {
+    const size_t counters =
+        h->samples.size == 1 ? BYTE_COUNTERS * sizeof(uint32_t) : choose_storage(arguments, room);
+    arguments->counter_bytes = (unsigned)culi_div_up(counters, 16) * 16;
+    const size_t with_edges = arguments->counter_bytes + (h->counts.count + 1) * h->samples.size;
+    arguments->shared_edges = arguments->edges != 0 && with_edges <= room;
+    const size_t shared = arguments->shared_edges ? with_edges : arguments->counter_bytes;
+    /* One block of the kernel zeroes a few bins faster than another launch would. */
+    if (arguments->bins > FEW_BINS) {
         CUL_TRY(clear(op, h));
-    } else {
-        per_block = culi_max(per_block, arguments->bins / 4);
-        if (!h->accumulate) {
-            culi_mail mail;
-            CUL_TRY(culi_mail_take(op, 0, &mail));
-            arguments->counters = mail.counters;
-            arguments->clear = true;
-        }
+    } else if (!h->accumulate) {
+        culi_mail mail;
+        CUL_TRY(culi_mail_take(op, 0, &mail));
+        arguments->counters = mail.counters;
+        arguments->clear = true;
     }
+    /* A block should have more to count than to flush. */
+    const uint64_t per_block =
+        culi_max(CULI_HISTOGRAM_THREADS * CULI_VECTOR_SIZE(h->samples.size), counters / 8);
     /* No block sees 2^32 samples, so its counters cannot overflow. */
     const uint64_t most =
         culi_max(target.multiprocessors, culi_div_up(h->samples.count, INT32_MAX));

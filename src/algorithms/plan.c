@@ -11,7 +11,7 @@ enum {
     /* Up to here a kernel zeroes its own boxes, which saves a memset and its launch. */
     MOST_ZEROED_BYTES = 256 << 10,
     /* A kernel's static shared memory, and what the driver keeps for each block. */
-    BLOCK_OVERHEAD = 2048
+    BLOCK_OVERHEAD = 1792
 };
 
 cul_status culi_source_get(culi_op *op, culi_users *users, cul_span span, const char *name,
@@ -86,7 +86,7 @@ cul_status culi_mail_take(culi_op *op, uint64_t words, culi_mail *mail) {
         CUL_TRY(cul_cuMemsetD8Async(address, 0, bytes, op->native));
         words = 0;
     }
-    *mail = (culi_mail){address, address + COUNTER_BYTES, words};
+    *mail = (culi_mail){address, address + COUNTER_BYTES, (unsigned)words};
     return CUL_OK;
 }
 

@@ -18,6 +18,10 @@ static cul_status begin(culi_op *op, culi_selection *s, cul_span output, const c
                : culi_users_add(op, &s->users, ours.equal, 2, "options.equal", &s->test);
 }
 
+static cul_type start_type(uint64_t elements) {
+    return elements <= UINT32_MAX ? CUL_U32 : CUL_U64;
+}
+
 /* Launches the selection, and leaves in `positions` the offsets of as many runs as `per_run` has
  * room for. */
 static cul_status find_starts(culi_op *op, culi_selection *s, const culi_array *per_run) {
@@ -25,7 +29,7 @@ static cul_status find_starts(culi_op *op, culi_selection *s, const culi_array *
     CUL_TRY(culi_check_apart(per_run, &s->kept));
     CUL_TRY(culi_check_apart(per_run, &s->count));
     const uint64_t elements = s->source.array.count;
-    const cul_type type = elements <= UINT32_MAX ? CUL_U32 : CUL_U64;
+    const cul_type type = start_type(elements);
     s->positions = (culi_array){"scratch", 0, culi_min(per_run->count, elements) + 1, type,
                                 cul_type_size(type)};
     s->arguments.close_positions = true;
@@ -42,19 +46,20 @@ static cul_status unique(culi_op *op, cul_span output, cul_span count, cul_span 
 
 static cul_status encode(culi_op *op, cul_span output, cul_span lengths, cul_span count,
                          cul_span input, const cul_run_options *options) {
-    enum { BLOCKS_PER_MULTIPROCESSOR = 8 };
+    enum { BLOCKS_PER_MULTIPROCESSOR = 6 };
     culi_selection s;
     CUL_TRY(begin(op, &s, output, "output", count, input, "input", options));
     culi_array per_run;
     CUL_TRY(culi_array_get_indices(op, lengths, "lengths", input.count, &per_run));
     culi_instance instance;
-    CUL_TRY(culi_instance_find(op, &instance, NULL, "select.cuh", "run_lengths"));
+    CUL_TRY(culi_instance_find(op, &instance, NULL, "select.cuh", "run_lengths<%s>",
+                               cul_type_name(start_type(input.count))));
     CUL_TRY(find_starts(op, &s, &per_run));
     const culi_run_lengths_arguments arguments = {culi_indices_of(&per_run),
-                                                  culi_indices_of(&s.positions),
-                                                  culi_indices_of(&s.count), s.positions.count - 1};
+                                                  culi_indices_of(&s.count), s.positions.address,
+                                                  s.positions.count - 1};
     const uint64_t blocks =
-        culi_min(culi_div_up(s.positions.count, CULI_THREADS),
+        culi_min(culi_div_up(s.positions.count, CULI_THREADS * CULI_ITEMS_IN_FLIGHT),
                  culi_target_of(op->device).multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
     return culi_instance_launch(op, &instance, blocks, CULI_THREADS, 0, &arguments);
 }

@@ -56,8 +56,8 @@ cul_status culi_selection_launch(culi_op *op, culi_selection *s) {
     /* The tiles are larger than a scan's, since less is written while they wait. Each row of 32
      * elements has 8 bytes of votes. */
     const culi_tiling tiling = {.few_tiles = 32,
-                                .most_bytes = 16 * 16,
-                                .resident = 3,
+                                .most_bytes = 13 * 16,
+                                .resident = 4,
                                 .extra_bits = s->flags.address != 0 ? 10 : 2,
                                 .step = CULI_SELECT_BATCH(input->size)};
     culi_tiles tiles;

@@ -191,10 +191,13 @@ __global__ void shared_memory(const u32 *source) {
     u32 *staged = reinterpret_cast<u32 *>(arena.take<uint4>(64));
     EXPECT(staged == dynamic_shared<u32>() + 4 && arena.used == 1040);
     async_copy(staged + 4 * threadIdx.x, source + 4 * threadIdx.x);
+    if (threadIdx.x == 0) {
+        async_copy<4>(staged - 1, source + 11);
+    }
     async_commit();
     async_wait();
     __syncthreads();
-    EXPECT(staged[255 - threadIdx.x] == source[255 - threadIdx.x]);
+    EXPECT(staged[255 - threadIdx.x] == source[255 - threadIdx.x] && staged[-1] == 1);
 #if CUL_HAS_BULK_COPY
     __shared__ bulk_loader loader;
     if (threadIdx.x == 0) {

@@ -1,6 +1,7 @@
 // Copies from global to shared memory that run behind the thread that starts them.
 //
-// Addresses and sizes are multiples of 16 bytes.
+// Addresses are aligned to the size of a copy. For bulk copies, they and the size are multiples
+// of 16.
 #ifndef CULVERT_DEVICE_ASYNC_COPY_CUH
 #define CULVERT_DEVICE_ASYNC_COPY_CUH
 
@@ -20,15 +21,23 @@ CUL_FN u32 shared_address(const void *pointer) {
     return u32(__cvta_generic_to_shared(pointer));
 }
 
-/** Starts a copy of 16 bytes. Before sm_80 it is an ordinary copy. */
+/** Starts a copy of 4, 8 or 16 bytes. Before sm_80 it is an ordinary copy. */
+template <int Bytes = 16>
 CUL_FN void async_copy(void *shared, const void *global) {
 #if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
-                 :
-                 : "r"(shared_address(shared)), "l"(global)
-                 : "memory");
+    if constexpr (Bytes == 16) {
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
+                     :
+                     : "r"(shared_address(shared)), "l"(global)
+                     : "memory");
+    } else {
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;"
+                     :
+                     : "r"(shared_address(shared)), "l"(global), "n"(Bytes)
+                     : "memory");
+    }
 #else
-    *static_cast<uint4 *>(shared) = *static_cast<const uint4 *>(global);
+    *static_cast<word_of<Bytes> *>(shared) = *static_cast<const word_of<Bytes> *>(global);
 #endif
 }
 

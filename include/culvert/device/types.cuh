@@ -96,7 +96,12 @@ CUL_FN To copy_bits(const From &from) {
         unsigned char bytes[sizeof(To)];
         To value;
     } out;
-    memcpy(&out, &from, sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));
+    // Copied by its type first, since memcpy would read memory a byte at a time.
+    struct holder {
+        From value;
+    };
+    const holder local = reinterpret_cast<const holder &>(from);
+    memcpy(&out, &local, sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));
     return out.value;
 }
 
