@@ -12,11 +12,14 @@
 
 namespace culi {
 
-// Tickets mostly follow the order of the blocks, so some block is about to load the tile with this
-// block's number. Prefetching it hides the wait for the ticket.
+// Tickets mostly follow the order of the blocks, so each block has the L2 cache fetch a tile that a
+// block a little after it will draw. The first blocks also fetch their own.
 CUL_FN void prefetch_tile(const culi_input &input, u32 capacity) {
-    if (threadIdx.x == warp_size && input.address != 0) {
-        const u64 first = u64(blockIdx.x) * capacity;
+    // A few megabytes. Much further ahead, tiles are evicted before they are read.
+    constexpr u32 lead = 48;
+    const bool own = threadIdx.x == 2 * warp_size && blockIdx.x < lead;
+    if ((threadIdx.x == warp_size || own) && input.address != 0) {
+        const u64 first = u64(blockIdx.x + (own ? 0 : lead)) * capacity;
         const u64 last = cul::min(first + capacity, input.count);
         const u64 begin = round_up(input.address + first * input.stored_size, 16);
         const u64 end = round_down(input.address + last * input.stored_size, 16);
@@ -26,18 +29,19 @@ CUL_FN void prefetch_tile(const culi_input &input, u32 capacity) {
     }
 }
 
-// Copies between any two addresses, a word at a time, with `threads` threads. The words start at a
-// cache line of the target.
+// Copies between any two addresses, a word at a time, with `threads` threads. Each warp writes
+// whole cache lines.
 template <u32 Batch>
 CUL_FN void move_bytes(u8 *target, const u8 *source, u32 bytes, u32 rank, u32 threads) {
-    const u32 head = cul::min(u32(-reinterpret_cast<u64>(target) % 128), bytes);
+    const u32 head = cul::min(u32(-reinterpret_cast<u64>(target) % 4), bytes);
     const u32 skew = u32(reinterpret_cast<u64>(source + head) % 4);
     // A skewed word is cut from two, and the second must not reach past the source.
     const u32 words = (cul::max(bytes - head, -skew % 4) - -skew % 4) / 4;
     const u32 *from = reinterpret_cast<const u32 *>(source + head - skew);
     u32 *to = reinterpret_cast<u32 *>(target + head);
+    const u32 lead = u32(reinterpret_cast<u64>(to) % 128 / 4);
 #pragma unroll 1
-    for (u32 first = rank; first < words; first += Batch * threads) {
+    for (u32 first = rank - lead; int(first) < int(words); first += Batch * threads) {
         u32 low[Batch];
         u32 high[Batch];
 #pragma unroll
@@ -53,9 +57,8 @@ CUL_FN void move_bytes(u8 *target, const u8 *source, u32 bytes, u32 rank, u32 th
             }
         }
     }
-#pragma unroll 1
-    for (u32 i = rank; i < bytes - 4 * words; i += threads) {
-        const u32 at = i < head ? i : i + 4 * words;
+    const u32 at = rank < head ? rank : rank + 4 * words;
+    if (at < bytes) {
         target[at] = source[at];
     }
 }

@@ -177,14 +177,16 @@ class look_back {
         return scan_partials<warps + 1>(part, join);
     }
 
-    // Posts the tile's total, taken from thread `source` of the first warp, and collects those of
-    // the tiles before. A barrier.
-    template <class Join>
-    CUL_FN void exchange(const culi_mail &mail, u32 tile, const partial<T> &total, u32 source,
-                         Join join) {
-        if (threadIdx.x == source && tile + 1 < gridDim.x) {
+    // One thread calls this.
+    CUL_FN static void post(const culi_mail &mail, u32 tile, const partial<T> &total) {
+        if (tile + 1 < gridDim.x) {
             box(mail, tile).post(total);
         }
+    }
+
+    // Collects the totals of the tiles before. A barrier.
+    template <class Join>
+    CUL_FN void collect(const culi_mail &mail, u32 tile, Join join) {
 #pragma unroll 1
         for (u32 i = threadIdx.x / warp_size; i < stretch_count(tile); i += warps) {
             read_stretch(mail, tile, i, join);
@@ -192,7 +194,7 @@ class look_back {
         __syncthreads();
     }
 
-    // After exchange(): the fold of the earlier tiles.
+    // After collect(): the fold of the earlier tiles.
     template <class Join>
     CUL_FN partial<T> before_tile(u32 tile, Join join) {
         const u32 count = stretch_count(tile);
@@ -206,19 +208,22 @@ class look_back {
         return total;
     }
 
-    // All of the above, for a block with one tile: what precedes the calling warp.
-    template <class Join>
+    // All of the above, for a block with one tile: what precedes the calling warp. The block calls
+    // `meanwhile` while its total is on its way.
+    template <class Join, class Work>
     CUL_FN partial<T> before_warp(const culi_mail &mail, u32 tile, const partial<T> &warp_total,
-                                  Join join) {
+                                  Join join, Work meanwhile) {
         gather(warp_total);
-        partial<T> total = {};
         if (threadIdx.x < warp_size) {
-            total = scan_warps({}, join);
-            if (threadIdx.x < warps) {
+            const partial<T> total = scan_warps({}, join);
+            if (threadIdx.x == warps) {
+                post(mail, tile, total);
+            } else if (threadIdx.x < warps) {
                 before_warps[threadIdx.x] = total;
             }
         }
-        exchange(mail, tile, total, warps, join);
+        meanwhile();
+        collect(mail, tile, join);
         return join(before_tile(tile, join), before_warps[threadIdx.x / warp_size]);
     }
 };
@@ -231,7 +236,7 @@ CUL_FN void clear_boxes(const culi_mail &mail, u32 threads) {
 }
 
 // Zeroes the boxes once no block needs them. Every box that is posted is also read, so all posts
-// have landed by then. Make one right after the exchange and finish it last, which hides its trip
+// have landed by then. Make one right after collecting and finish it last, which hides its trip
 // to memory.
 class mail_sweeper {
     u32 rank = 0;

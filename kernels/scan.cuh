@@ -47,7 +47,7 @@ struct scan {
 
         const item_run<Fold> mine(fold, a.fold, tile, count, segmented, index == 0);
         const auto scanned = scan_partials(mine.template fold_last<false>([](auto...) {}), join);
-        const auto before = tree.before_warp(a.mail, index, scanned, join);
+        const auto before = tree.before_warp(a.mail, index, scanned, join, [] {});
         const mail_sweeper sweeper(a.mail);
         const value running = before_thread(before, scanned, join).value;
         if (a.exclusive != 0) {

@@ -107,6 +107,9 @@ struct segmented_reduce {
         const tile_layout<item, threads> tile = {a.items_per_thread};
         stager mover(&shared.loader);
         tile.clear_heads();
+        if (threadIdx.x == 0) {
+            shared.next_boundary = 0;
+        }
         const u64 segments = a.segment_limit.address == 0
                                  ? a.segments
                                  : cul::min(read_index(a.segment_limit, 0), a.segments);
@@ -147,7 +150,10 @@ struct segmented_reduce {
         }
 
         const joiner<Fold> join = {fold};
-        shared.tree.exchange(a.mail, index, carry, 0, join);
+        if (threadIdx.x == 0) {
+            shared.tree.post(a.mail, index, carry);
+        }
+        shared.tree.collect(a.mail, index, join);
         const mail_sweeper sweeper(a.mail);
         if (threadIdx.x == 0 && shared.first_boundary > 0 && first > shared.first_boundary) {
             const auto total = join(shared.tree.before_tile(index, join), shared.entering.get());

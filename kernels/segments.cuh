@@ -33,7 +33,7 @@ struct boundaries {
     }
 
     // Sets the bits of the boundaries from `first` on that lie in [start, start + length). The
-    // thread that finds the first that does not writes its index to `next`.
+    // thread that finds the first that does not raises `next` to its index.
     template <int Threads>
     CUL_FN void mark(u32 *heads, u64 first, u64 start, u32 length, u64 *next) const {
         constexpr int batch = 8;
@@ -76,7 +76,7 @@ struct boundaries {
                 }
             }
             if (index == first || earlier < reach) {
-                *next = index;
+                atomic_max(next, index);
             }
         };
         if (offsets.size == 8) {

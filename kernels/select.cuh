@@ -153,16 +153,10 @@ struct select {
             return total;
         }
 
-        // Writes `read(at)` of each kept (or else rejected) item to an array, from element
-        // `skipped`.
-        template <bool Kept, class Read>
-        CUL_FN void emit(u64 address, u64 skipped, u32 room, Read read) const {
-            using Out = decltype(read(0));
-            if (room == 0) {
-                return;
-            }
-            // The shuffle keeps the compiler from working this address out again for each row.
-            Out *target = pointer<Out>(shuffle(address + skipped * sizeof(Out), 0));
+        // Calls `write(place, read(at))` for each kept (or else rejected) item whose place among
+        // those is below `room`. A batch is read before any of it is written.
+        template <bool Kept, class Read, class Write>
+        CUL_FN void each(u32 room, Read read, Write write) const {
             const u32 below = lanes_below();
             const u32 own = lane_bit();
 #pragma unroll 2
@@ -176,21 +170,41 @@ struct select {
                 if (any == 0) {
                     continue;
                 }
-                Out items[batch];
+                decltype(read(0)) items[batch];
 #pragma unroll
                 for (int i = 0; i < batch; ++i) {
                     items[i] = read(first + lane_index() + (at + i) * warp_size);
                 }
-
+                __syncwarp();
 #pragma unroll
                 for (int i = 0; i < batch; ++i) {
                     const u32 kept = votes[i].before + popcount(votes[i].ballot & below);
                     const u32 place = Kept ? kept : (at + i) * warp_size + lane_index() - kept;
                     if ((((votes[i].ballot & own) != 0) == Kept) & (place < room)) {
-                        store<cache::streaming>(target + place, items[i]);
+                        write(place, items[i]);
                     }
                 }
             }
+        }
+
+        // Writes them to an array, from element `skipped`.
+        template <bool Kept, class Read>
+        CUL_FN void emit(u64 address, u64 skipped, u32 room, Read read) const {
+            using Out = decltype(read(0));
+            if (room > 0) {
+                // The shuffle keeps the compiler from working this address out again for each row.
+                Out *target = pointer<Out>(shuffle(address + skipped * sizeof(Out), 0));
+                each<Kept>(room, read, [&](u32 place, const Out &item) {
+                    store<cache::streaming>(target + place, item);
+                });
+            }
+        }
+
+        // Moves the kept items to the front of this part.
+        CUL_FN void compact(T *tile, u32 kept) const {
+            each<true>(
+                kept, [&](int at) { return tile[at]; },
+                [&](u32 place, const T &item) { tile[first + place] = item; });
         }
     };
 
@@ -202,15 +216,26 @@ struct select {
         return u32(cul::min(room - cul::min(first, room), wanted));
     }
 
+    // Where no rejected item is wanted, the kept ones close ranks while the block waits.
+    CUL_FN static bool compacts(const arguments &a) {
+        return a.rejected_room == 0 && a.kept_room != 0;
+    }
+
     // Writes a warp's part of each output. It keeps `kept`, and earlier warps keep `before`.
     CUL_FN static void write_part(const arguments &a, const part &mine, const T *tile, u64 start,
                                   u64 before, u32 kept) {
         const auto item_at = [&](int at) { return tile[at]; };
-        mine.template emit<true>(a.kept, before, room_for(kept, before, a.kept_room), item_at);
-        const u64 rejected_before = start + mine.first - before;
-        mine.template emit<false>(a.rejected, rejected_before,
-                                  room_for(mine.count - kept, rejected_before, a.rejected_room),
-                                  item_at);
+        const u32 kept_room = room_for(kept, before, a.kept_room);
+        if (compacts(a)) {
+            warp_unstage(pointer<T>(a.kept) + before, tile + mine.first,
+                         kept_room * u32(sizeof(T)));
+        } else {
+            const u64 rejected = start + mine.first - before;
+            mine.template emit<true>(a.kept, before, kept_room, item_at);
+            mine.template emit<false>(a.rejected, rejected,
+                                      room_for(mine.count - kept, rejected, a.rejected_room),
+                                      item_at);
+        }
         const u32 room = room_for(kept, before, a.position_room);
         if (a.positions.size == 8) {
             mine.template emit<true>(a.positions.address, before, room,
@@ -253,7 +278,12 @@ struct select {
                            clamp(count - first, 0, int(warp_size * a.items_per_thread))};
         const u32 kept = Choice::choose(a, state, tile, flags, start == 0 ? 0 : -1,
                                         [&](auto test) { return mine.vote(test); });
-        const auto earlier = tree.before_warp(a.mail, index, {tally(kept), open}, joiner<plus>{});
+        const auto earlier =
+            tree.before_warp(a.mail, index, {tally(kept), open}, joiner<plus>{}, [&] {
+                if (compacts(a)) {
+                    mine.compact(tile, kept);
+                }
+            });
 
         const mail_sweeper sweeper(a.mail);
         const u64 before = earlier.kind == nothing ? 0 : u64(earlier.value);

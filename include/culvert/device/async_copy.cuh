@@ -57,10 +57,28 @@ CUL_FN void async_wait() {
 #endif
 }
 
-/** Asks the L2 cache to fetch a range of global memory. Before sm_90 it does nothing. */
+namespace detail {
+// Neighbouring stretches of 2 MiB may be separate mappings, and memory checkers refuse one access
+// that spans two. Calls `piece(offset, bytes)` for each side.
+template <class Piece>
+CUL_FN void split_at_mappings(const void *global, u32 bytes, Piece piece) {
+    constexpr u32 mapping = 2 << 20;
+    const u32 room = mapping - u32(reinterpret_cast<u64>(global) % mapping);
+    piece(0, room < bytes ? room : bytes);
+    if (room < bytes) {
+        piece(room, bytes - room);
+    }
+}
+} // namespace detail
+
+/** Asks the L2 cache to fetch up to 2 MiB of global memory. Before sm_90 it does nothing. */
 CUL_FN void bulk_prefetch([[maybe_unused]] const void *global, [[maybe_unused]] u32 bytes) {
 #if CUL_HAS_BULK_COPY
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" : : "l"(global), "r"(bytes));
+    detail::split_at_mappings(global, bytes, [&](u32 offset, u32 size) {
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;"
+                     :
+                     : "l"(static_cast<const u8 *>(global) + offset), "r"(size));
+    });
 #endif
 }
 
@@ -81,13 +99,19 @@ class bulk_loader {
     /** Earlier users of `shared` must have passed a barrier. At most 2^20 - 16 bytes. */
     CUL_FN void start(void *shared, const void *global, u32 bytes) {
         asm volatile("fence.proxy.async.shared::cta;\n"
-                     "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %3;\n"
-                     "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
-                     " [%1], [%2], %3, [%0];"
+                     "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
                      :
-                     : "r"(shared_address(&barrier)), "r"(shared_address(shared)), "l"(global),
-                       "r"(bytes)
+                     : "r"(shared_address(&barrier)), "r"(bytes)
                      : "memory");
+        detail::split_at_mappings(global, bytes, [&](u32 offset, u32 size) {
+            asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+                         " [%0], [%1], %2, [%3];"
+                         :
+                         : "r"(shared_address(shared) + offset),
+                           "l"(static_cast<const u8 *>(global) + offset), "r"(size),
+                           "r"(shared_address(&barrier))
+                         : "memory");
+        });
     }
 
     /** Waits for this loader's copy number `copy`, counted from 0. */
