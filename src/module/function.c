@@ -44,10 +44,10 @@ static cul_status read_limits(culi_function *function) {
     return lift_limits(function, gpu);
 }
 
-static cul_status read_parameters(culi_function *function, CUkernel kernel) {
-    function->info.parameter_count = -1;
+static cul_status read_parameters(culi_function *function) {
 #if CUDA_VERSION >= 12040
-    CULI_VECTOR(uint32_t) sizes = {0};
+    CUkernel kernel = function->kernel;
+    CULI_VECTOR(uint32_t) sizes = {.items = function->parameter_sizes};
     size_t offset;
     size_t size;
     cul_status status;
@@ -63,7 +63,7 @@ static cul_status read_parameters(culi_function *function, CUkernel kernel) {
         return status;
     }
 #else
-    (void)kernel;
+    (void)function;
 #endif
     return CUL_OK;
 }
@@ -77,8 +77,9 @@ static cul_status set_up(culi_function *function, CUkernel kernel, const char *s
     }
     function->info.device.id = culi_object_id(&function->module->resource.device->object);
     CUL_TRY(cul_cuKernelGetFunction(&function->native, kernel));
-    CUL_TRY(read_limits(function));
-    return read_parameters(function, kernel);
+    function->kernel = kernel;
+    function->info.parameter_count = -1;
+    return read_limits(function);
 }
 
 static cul_status look_up(culi_module *module, const char *symbol, void *result) {
@@ -113,6 +114,14 @@ cul_status culi_module_function(culi_module *module, const char *name, culi_func
     const cul_status status = culi_find_symbol(module, name, true, look_up, &wanted);
     pthread_mutex_unlock(&module->lock);
     *function = wanted.found;
+    return status;
+}
+
+cul_status culi_function_read_parameters(culi_function *function) {
+    pthread_mutex_lock(&function->module->lock);
+    const cul_status status = function->parameters_read ? CUL_OK : read_parameters(function);
+    function->parameters_read = status == CUL_OK;
+    pthread_mutex_unlock(&function->module->lock);
     return status;
 }
 

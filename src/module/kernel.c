@@ -12,6 +12,7 @@ static const culi_resource_type kernel_type = {.object = {CULI_KERNEL, culi_reso
 static cul_status open_kernel(culi_module *module, const char *name, cul_kernel *handle) {
     culi_function *function;
     CUL_TRY(culi_module_function(module, name, &function));
+    CUL_TRY(culi_function_read_parameters(function));
     culi_device *device = module->resource.device;
     culi_kernel *kernel = culi_resource_create(&kernel_type, sizeof *kernel, device);
     if (kernel == NULL) {

@@ -14,6 +14,8 @@ typedef struct culi_module culi_module;
 typedef struct culi_function {
     culi_module *module;
     CUfunction native;
+    CUkernel kernel;
+    bool parameters_read;
     /* Its `parameter_count` is that of `parameter_sizes`. */
     cul_kernel_info info;
     uint32_t *parameter_sizes;
@@ -71,6 +73,10 @@ static inline void culi_module_unref(culi_module *module) {
 /* Finds a kernel as cul_module_get_kernel() does. Takes a lock and compares names, so keep the
  * result, which lives as long as the module. */
 cul_status culi_module_function(culi_module *module, const char *name, culi_function **function);
+
+/* Only checked launches need this. The driver marks the table's end with an error, which
+ * compute-sanitizer reports. */
+cul_status culi_function_read_parameters(culi_function *function);
 
 void culi_functions_free(culi_function *first);
 
