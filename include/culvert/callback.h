@@ -30,6 +30,11 @@ CUL_API cul_status cul_stream_completion_fd(cul_stream stream, int32_t *fd);
  *  that they need. */
 CUL_API cul_status cul_callbacks_wait(int64_t timeout_ns);
 
+/** Ends all calls into the program for good, as an interpreter must before it shuts down: no
+ *  callback, release function, host function or hook begins from now on. Waits for those that run
+ *  on other threads, or gives CUL_TIMED_OUT. The rest of the library goes on working. */
+CUL_API cul_status cul_callbacks_stop(int64_t timeout_ns);
+
 #ifdef __cplusplus
 }
 #endif

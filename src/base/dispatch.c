@@ -1,6 +1,7 @@
 #include "base/dispatch.h"
 
 #include "base/fork.h"
+#include "base/gate.h"
 #include "base/thread.h"
 #include "base/vector.h"
 
@@ -112,7 +113,7 @@ struct culi_release {
 
 static void run_release(culi_job *job) {
     culi_release *release = CULI_CONTAINER(job, culi_release, job);
-    release->function(release->data);
+    CULI_GATED(release->function(release->data));
     free(release);
 }
 

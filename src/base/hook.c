@@ -1,6 +1,7 @@
 #include "base/hook.h"
 
 #include "base/error.h"
+#include "base/gate.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -33,7 +34,7 @@ __attribute__((constructor)) static void guard_against_fork(void) {
 static void drop(failure_hook *hook) {
     if (hook && atomic_fetch_sub(&hook->references, 1) == 1) {
         if (hook->release) {
-            hook->release(hook->data);
+            CULI_GATED(hook->release(hook->data));
         }
         free(hook);
     }
@@ -51,7 +52,7 @@ void culi_run_failure_hook(cul_status status, const char *message) {
     unlock();
     inside_hook = true;
     if (hook && hook->function) {
-        hook->function(status, message, hook->data);
+        CULI_GATED(hook->function(status, message, hook->data));
     }
     drop(hook);
     inside_hook = false;

@@ -1,5 +1,6 @@
 #include "graph/step.h"
 
+#include "base/gate.h"
 #include "memory/box.h"
 #include "stream/event.h"
 
@@ -82,7 +83,7 @@ static void CUDA_CB call_host_function(void *data) {
     const host_function *host = data;
     culi_in_host_function = true;
     const int depth = culi_call_suspend();
-    host->function(host->data);
+    CULI_GATED(host->function(host->data));
     culi_call_resume(depth);
     culi_in_host_function = false;
 }

@@ -1,4 +1,5 @@
 /* What happens when memory is short, from the cheapest step to the dearest. */
+#include "base/gate.h"
 #include "memory/memory.h"
 
 #include <inttypes.h>
@@ -80,7 +81,7 @@ static bool call_hook(culi_memory *memory, uint64_t bytes, bool *again) {
     pthread_mutex_unlock(&memory->lock);
     inside = true;
     const int depth = culi_call_suspend();
-    *again = hook->function(bytes, hook->data);
+    CULI_GATED(*again = hook->function(bytes, hook->data));
     culi_call_resume(depth);
     inside = false;
     culi_object_unref(&hook->object);

@@ -5,6 +5,7 @@
  * closing device, completes the callback, so it completes exactly once. */
 #include "stream/callback.h"
 
+#include "base/gate.h"
 #include "stream/stream.h"
 
 #include <culvert/callback.h>
@@ -28,9 +29,9 @@ typedef struct callback {
 
 static void run(culi_job *job) {
     callback *due = CULI_CONTAINER(job, callback, job);
-    due->function(due->status, due->data);
+    CULI_GATED(due->function(due->status, due->data));
     if (due->release != NULL) {
-        due->release(due->data);
+        CULI_GATED(due->release(due->data));
     }
     culi_object_free(&due->object);
 }
@@ -153,4 +154,8 @@ cul_status cul_stream_completion_fd(cul_stream stream, int32_t *fd) {
 
 cul_status cul_callbacks_wait(int64_t timeout_ns) {
     return CULI_CALL(culi_dispatch_wait(timeout_ns));
+}
+
+cul_status cul_callbacks_stop(int64_t timeout_ns) {
+    return CULI_CALL(culi_gate_shut(timeout_ns));
 }

@@ -161,3 +161,13 @@ FAKE_CASE(callback, descriptors_do_not_leak) {
     finish(stream);
     ASSERT_EQUAL(open_descriptors(), before);
 }
+
+CASE(callback, none_begins_after_a_stop) {
+    static tally told;
+    const test_gate gate = test_gate_close(stream);
+    ASSERT_OK(cul_stream_callback(stream, count_call, &told, release_after_call));
+    ASSERT_OK(cul_callbacks_stop(CUL_FOREVER));
+    test_gate_open(gate);
+    finish(stream);
+    cr_assert(told.calls == 0 && told.releases == 0);
+}
