@@ -8,6 +8,12 @@ option(CULVERT_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(CULVERT_PRECOMPILE "Compile kernels with nvcc now, and not on first use" ON)
 option(CULVERT_WERROR "Treat warnings as errors" OFF)
 set(CULVERT_SANITIZE "" CACHE STRING "Sanitizers: address,undefined or thread")
+set(CULVERT_GENERATED_DIR "" CACHE PATH "The generator's output, if not the project's own")
+
+set(culvert_generated "${PROJECT_SOURCE_DIR}/generated")
+if(CULVERT_GENERATED_DIR)
+    set(culvert_generated "${CULVERT_GENERATED_DIR}")
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -50,6 +50,10 @@ command_lint() {
         # A header is checked through the files that include it.
         for file in "${c_files[@]}"; do
             case $file in
+            # These are built only where their library's header is.
+            *tests/libraries/*.c | *examples/nccl/*.c)
+                ! grep -qF "$file" "$build/compile_commands.json" || host+=("$file")
+                ;;
             *.c | *.cpp) host+=("$file") ;;
             *.cu) device+=("$file") ;;
             *.cuh) (($# == 0)) || device+=("$file") ;;

@@ -29,11 +29,38 @@ fetch_release() {
     rm -r "$dir/wheels"
 }
 
+# The releases of cuBLAS and cuFFT in the model, each beside the CUDA release that it came with.
+declare -A further_packages=(
+    [12.0]='libcublas-dev=12.0.1.189'
+    [12.1]='libcublas-dev=12.1.3.1 libcufft-dev=11.0.2.54'
+    [12.2]='libcublas-dev=12.2.5.6'
+    [12.4]='libcublas-dev=12.4.5.8 libcufft-dev=11.2.1.3'
+    [12.6]='libcublas-dev=12.6.4.1 libcufft-dev=11.3.0.4'
+    [12.8]='libcublas-dev=12.8.4.1'
+    [12.9]='libcublas-dev=12.9.0.13 libcufft-dev=11.4.0.6'
+    [13.0]='libcublas-dev=13.1.0.3 libcufft-dev=12.0.0.61'
+    [13.1]='libcublas-dev=13.2.1.1 libcufft-dev=12.1.0.78'
+    [13.2]='libcublas-dev=13.3.0.5 libcufft-dev=12.2.0.37'
+)
+
+# Their headers lie apart, so that the builds against each release stay quick.
+fetch_further() {
+    local release=$1 dir=$2 packages
+    read -ra packages <<<"${further_packages[$release]} cuda-cccl_linux-64=$release"
+    say "fetching ${packages[*]} from conda-forge"
+    rm -rf "$dir"
+    micromamba create -q -y -p "$dir" -c conda-forge --no-deps "${packages[@]}" >&2 ||
+        die "micromamba could not fetch ${packages[*]}"
+}
+
 # need_releases [RELEASE...]
 need_releases() {
     local release
     need_python
     for release in ${*:-$(known_releases)}; do
         once "$releases_dir/$release" 2 fetch_release "$release" "$releases_dir/$release"
+        local further=$releases_dir/further-$release
+        [[ ! -v further_packages[$release] ]] ||
+            once "$further" "${further_packages[$release]}" fetch_further "$release" "$further"
     done
 }

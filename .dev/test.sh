@@ -5,6 +5,7 @@ stages=(lint generator c address thread)
 # A stage leaves "passed failed skipped" in files named *.count under $CULVERT_TEST_RESULTS.
 
 stage_lint() {
+    need_mpi
     command_lint
     echo 1 0 0 >"$CULVERT_TEST_RESULTS/lint.count"
 }

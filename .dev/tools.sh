@@ -78,6 +78,11 @@ need_criterion() {
         system_packages Criterion libcriterion-dev
 }
 
+# Only one example needs it, so a machine that cannot install it goes without.
+need_mpi() {
+    have mpicc || ! have apt-get || system_packages MPI --no-install-recommends libopenmpi-dev
+}
+
 toolkit_from_wheels() {
     say "no toolkit of CUDA 12 or newer was found, so NVIDIA's wheels will stand in for one"
     wheels "$cache/toolkit" 'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-crt==13.0.*' \

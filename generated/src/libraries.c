@@ -8,6 +8,9 @@ extern culi_library culi_library_cudart;
 extern culi_library culi_library_nvrtc;
 extern culi_library culi_library_nvjitlink;
 extern culi_library culi_library_nvml;
+extern culi_library culi_library_cublas;
+extern culi_library culi_library_cufft;
+extern culi_library culi_library_nccl;
 
 culi_library *const culi_libraries[] = {
 #if CULVERT_WRAPS_CUDA
@@ -24,6 +27,15 @@ culi_library *const culi_libraries[] = {
 #endif
 #if CULVERT_WRAPS_NVML
     &culi_library_nvml,
+#endif
+#if CULVERT_WRAPS_CUBLAS
+    &culi_library_cublas,
+#endif
+#if CULVERT_WRAPS_CUFFT
+    &culi_library_cufft,
+#endif
+#if CULVERT_WRAPS_NCCL
+    &culi_library_nccl,
 #endif
     NULL,
 };

@@ -19,6 +19,11 @@ CUL_API int cul_built_cuda_version(void);
  *  past the last. The string is static. Pure. */
 CUL_API const char *cul_nvidia_library_name(size_t index);
 
+/** The release of a library's headers that this build wraps, or 0 if it has no such library. That
+ *  is cul_built_cuda_version(), except for a library with numbers of its own: NCCL 2.28 is 2280.
+ *  Pure. */
+CUL_API int cul_nvidia_library_built_version(const char *name);
+
 /** Loads one of NVIDIA's libraries now, unless it is loaded already. Any thread.
  *
  *  @param[out] path     The file that was loaded, valid until the process ends. May be NULL.

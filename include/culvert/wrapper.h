@@ -8,8 +8,10 @@
 
 /* A wrapper is declared only if the program's CUDA release and the library's both have the
  * function, with the same signature. */
-#define CUL_SINCE(program, release) ((program) >= (release) && CULVERT_CUDA_VERSION >= (release))
-#define CUL_BEFORE(program, release) ((program) < (release) && CULVERT_CUDA_VERSION < (release))
+#define CUL_BOTH_SINCE(program, built, release) ((program) >= (release) && (built) >= (release))
+#define CUL_BOTH_BEFORE(program, built, release) ((program) < (release) && (built) < (release))
+#define CUL_SINCE(program, release) CUL_BOTH_SINCE(program, CULVERT_CUDA_VERSION, release)
+#define CUL_BEFORE(program, release) CUL_BOTH_BEFORE(program, CULVERT_CUDA_VERSION, release)
 
 /* Otherwise, where C might accept an undeclared call, it names a function that does not exist. */
 #define CUL_OTHER_RELEASE(name) name##_is_not_in_the_CUDA_releases_of_both_program_and_Culvert

@@ -69,10 +69,8 @@ static cul_status open_library(const culi_library *library, void **handle) {
     if (*handle) {
         return CUL_OK;
     }
-    return culi_fail(
-        CUL_ERROR_LIBRARY_NOT_FOUND, "%s was not found; install %s or set %s (%s)", library->soname,
-        library->ships_with_driver ? "the NVIDIA driver" : "the CUDA " CULI_CUDA_MAJOR " toolkit",
-        library->variable, reason);
+    return culi_fail(CUL_ERROR_LIBRARY_NOT_FOUND, "%s was not found; install %s or set %s (%s)",
+                     library->soname, library->package, library->variable, reason);
 }
 
 static int ask_version(const culi_library *library, void *handle) {
@@ -162,7 +160,7 @@ cul_status culi_function_find(const culi_function *function, cul_function *addre
                  loaded->version % 1000 / 10);
     }
     return culi_fail(CUL_ERROR_FUNCTION_NOT_FOUND,
-                     "%s%s lacks %s, which came with CUDA %s; update %s", loaded->path, version,
-                     function->symbol, function->release,
+                     "%s%s lacks %s, which came with %s %s; update %s", loaded->path, version,
+                     function->symbol, function->library->product, function->release,
                      function->library->ships_with_driver ? "the NVIDIA driver" : "that library");
 }

@@ -22,6 +22,11 @@ const char *cul_nvidia_library_name(size_t index) {
     return *library ? (*library)->name : NULL;
 }
 
+int cul_nvidia_library_built_version(const char *name) {
+    const culi_library *library = name ? culi_library_named(name) : NULL;
+    return library ? library->built_version : 0;
+}
+
 static cul_status load_named(const char *name, const char **path, int *version) {
     if (!name) {
         return culi_fail(CUL_ERROR_INVALID_ARGUMENT, "name is NULL");

@@ -2,9 +2,10 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/culvert")
 install(TARGETS culvert culvert_static culvert_headers EXPORT culvert)
-install(DIRECTORY include/ generated/include/ "${PROJECT_BINARY_DIR}/include/" TYPE INCLUDE)
+install(DIRECTORY include/ "${culvert_generated}/include/" "${PROJECT_BINARY_DIR}/include/"
+    TYPE INCLUDE)
 install(EXPORT culvert NAMESPACE culvert:: FILE culvert-targets.cmake DESTINATION "${package_dir}")
-install(DIRECTORY generated/api DESTINATION "${CMAKE_INSTALL_DATADIR}/culvert")
+install(DIRECTORY "${culvert_generated}/api" DESTINATION "${CMAKE_INSTALL_DATADIR}/culvert")
 
 # The wrapper headers include NVIDIA's, so consumers get the folders that the build used.
 get_property(cuda_include_dirs GLOBAL PROPERTY culvert_cuda_include_dirs)

@@ -5,7 +5,7 @@ add_library(culvert_headers INTERFACE)
 set_target_properties(culvert_headers PROPERTIES EXPORT_NAME headers)
 target_include_directories(culvert_headers INTERFACE
     "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
-    "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/generated/include>"
+    "$<BUILD_INTERFACE:${culvert_generated}/include>"
     "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>"
     "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 target_include_directories(culvert_headers SYSTEM INTERFACE

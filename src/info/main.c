@@ -20,7 +20,7 @@ static void print_libraries(void) {
         if (cul_nvidia_library_load(name, &path, &version) != CUL_OK) {
             printf("  %-10s %s\n", name, strchr(last_message(), ' ') + 1);
         } else if (version == 0) {
-            printf("  %-10s %s (it gives no version)\n", name, path);
+            printf("  %-10s %s\n", name, path);
         } else {
             printf("  %-10s %s (CUDA %d.%d)\n", name, path, version / 1000, version % 1000 / 10);
         }

@@ -11,7 +11,10 @@ typedef enum cul_domain {
     CUL_DOMAIN_CUDART = 3,
     CUL_DOMAIN_NVRTC = 4,
     CUL_DOMAIN_NVJITLINK = 5,
-    CUL_DOMAIN_NVML = 6
+    CUL_DOMAIN_NVML = 6,
+    CUL_DOMAIN_CUBLAS = 7,
+    CUL_DOMAIN_CUFFT = 8,
+    CUL_DOMAIN_NCCL = 9
 } cul_domain;
 
 #endif

@@ -52,6 +52,13 @@ def load_library(path: Path) -> Library:
         raise GeneratorError(f"{path}: the name {data['name']} is taken")
     if path != OWN_FILE and not 2 <= data["domain"] < 1 << 15:
         raise GeneratorError(f"{path}: domain must be from 2 to 32767")
+    macros = data.get("version_macros", ["MAJOR", "MINOR"])
+    if len(macros) != 2 or not all(re.fullmatch(r"\w+", name, re.A) for name in macros):
+        raise GeneratorError(f"{path}: version_macros must name a major's macro and a minor's")
+    if "version_macros" in data and (clash := {"release_macro", "version"} & data.keys()):
+        raise GeneratorError(f"{path}: {min(clash)} is for CUDA's numbers, not version_macros'")
+    if not re.fullmatch(r"[\w./+-]+", data["header"]):
+        raise GeneratorError(f"{path}: header must be a plain file name, as an #include spells it")
     return cast(Library, data)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .errors import GeneratorError
 from .model import Library, release_number
-from .parse import read_release
+from .parse import read_release, read_version
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def find_sources(
     """A header that does not state its release takes that of the first that does."""
     folders = list(dict.fromkeys(_include_folder(folder, libraries) for folder in given))
     headers: dict[str, Path] = {}
-    stated = {}
+    stated, own = {}, {}
     for library in libraries:
         paths = [folder / library["header"] for folder in folders]
         for header in filter(os.path.lexists, paths):
@@ -45,14 +45,18 @@ def find_sources(
             headers[library["name"]] = header
             if "release_macro" in library:
                 stated[library["name"]] = read_release(header, folders, library["release_macro"])
+            elif "version_macros" in library:
+                own[library["name"]] = read_version(header, folders, library["version_macros"])
     if release is not None:
         release_number(release)
         for name, found in stated.items():
             if found != release:
                 raise GeneratorError(f"{headers[name]} is of release {found}, not {release}")
     default = release or next(iter(stated.values()), None)
-    if default is None:
-        raise GeneratorError(f"no header in {folders[0]} states its release; pass --release")
-    return {
-        name: Source(header, folders, stated.get(name, default)) for name, header in headers.items()
-    }
+    sources = {}
+    for name, header in headers.items():
+        chosen = own.get(name) or stated.get(name) or default
+        if chosen is None:
+            raise GeneratorError(f"no header in {folders[0]} states its release; pass --release")
+        sources[name] = Source(header, folders, chosen)
+    return sources

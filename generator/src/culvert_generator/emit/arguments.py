@@ -113,7 +113,7 @@ class Arguments:
                 literal = value if abs(value) < 1 << 63 else f"(int64_t){value % (1 << 64):#x}"
                 # The first row that matches is used, so the newest name comes first.
                 for since, name in reversed(history):
-                    guard = "" if since == history[0][0] else f"CULVERT_CUDA_VERSION >= {since}"
+                    guard = "" if since == history[0][0] else f"{self._view.built} >= {since}"
                     lines += guarded(guard, [f"    {{{literal}, {c_string(name)}}},"])
             lines += ["    {0, NULL},", "};", ""]
         return lines

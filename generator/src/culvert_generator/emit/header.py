@@ -1,16 +1,22 @@
 """Emits <culvert/LIBRARY.h>."""
 
 from ..cdecl import prototype
-from .text import comment, file_text, fill, guarded
+from .text import c_string, comment, file_text, fill, guarded
 from .view import Run, View, per_thread_name
 
 
 def _release_macro(view: View) -> str:
+    """The release of the headers that a program is compiled with."""
+    if view.has_own_numbers:
+        return f"CUL_{view.scheme}_HEADER_VERSION"
     return view.library.get("release_macro", "CUDA_VERSION")
 
 
 def _guard(view: View, run: Run) -> str:
     macro = _release_macro(view)
+    if view.has_own_numbers:
+        both = f"{macro}, {view.built}"
+        return run.guard(f"CUL_BOTH_SINCE({both}, {{}})", f"CUL_BOTH_BEFORE({both}, {{}})")
     return run.guard(f"CUL_SINCE({macro}, {{}})", f"CUL_BEFORE({macro}, {{}})")
 
 
@@ -66,7 +72,13 @@ def _versioned_names(view: View) -> list[str]:
 def header(view: View) -> str:
     library, macro = view.library, _release_macro(view)
     guard = f"CULVERT_{view.name.upper()}_H"
-    includes = [library["header"], *([] if "release_macro" in library else ["cuda.h"])]
+    includes = [f"#include <{library['header']}>"]
+    if view.has_own_numbers:
+        major, minor = library["version_macros"]
+        includes += ["", f"#define {macro} ({major} * 1000 + {minor} * 10)"]
+    elif "release_macro" not in library:
+        includes.insert(0, "#include <cuda.h>")
+    refusal = f"Culvert was built against another major release of {view.product}"
     lines = [
         comment(f"Checked wrappers for {library['title']}."),
         comment(f"Reference: {library['reference']}"),
@@ -75,12 +87,12 @@ def header(view: View) -> str:
         "",
         "#include <culvert/wrapper.h>",
         "",
-        *(f"#include <{name}>" for name in sorted(includes)),
+        *includes,
         "",
         f"#if !CULVERT_WRAPS_{view.name.upper()}",
         f'#error "Culvert was built without {library["header"]}"',
-        f"#elif {macro} / 1000 != CULVERT_CUDA_VERSION / 1000",
-        '#error "Culvert was built against another major release of CUDA; see <culvert/config.h>"',
+        f"#elif {macro} / 1000 != {view.built} / 1000",
+        f"#error {c_string(f'{refusal}; see <culvert/config.h>')}",
         "#endif",
         "",
         *_renames(view),

@@ -8,13 +8,12 @@ from .arguments import Arguments
 from .text import c_string, file_text, fill, guarded
 from .view import Run, View, per_thread_name
 
-_RELEASE_PARTS = {"{major}": "CULI_CUDA_MAJOR", "{minor}": "CULI_CUDA_MINOR"}
 
-
-def _template(text: str) -> str:
+def _template(view: View, text: str) -> str:
     """A string in which {major} and {minor} stand for the release that is built against."""
     parts = re.split(r"(\{major\}|\{minor\})", text)
-    return " ".join(_RELEASE_PARTS.get(part) or c_string(part) for part in parts if part)
+    macros = {"{major}": f"CULI_{view.scheme}_MAJOR", "{minor}": f"CULI_{view.scheme}_MINOR"}
+    return " ".join(macros.get(part) or c_string(part) for part in parts if part)
 
 
 def _format_literals(formats: list[str]) -> list[str]:
@@ -43,7 +42,7 @@ class _Source:
 
     def brought_by(self, symbol: str) -> str:
         if "{" in symbol:
-            return _template("{major}.{minor}")
+            return _template(self.view, "{major}.{minor}")
         releases = self.view.description["releases"]
         release = self.first_seen[symbol]
         index = releases.index(release)
@@ -55,7 +54,9 @@ class _Source:
         return c_string(f"{release} or shortly before" if gap else release)
 
     def entry(self, name: str, wrapper: str, symbol: str | None, formats: list[str]) -> list[str]:
-        located = [_template(symbol), self.brought_by(symbol)] if symbol else ["NULL", "NULL"]
+        located = (
+            [_template(self.view, symbol), self.brought_by(symbol)] if symbol else ["NULL", "NULL"]
+        )
         literals = _format_literals(formats)
         items = [f"entry_{wrapper}", c_string(name), *located, literals[0]]
         lines = fill("CULI_FUNCTION(", items, "" if literals[1:] else ");")
@@ -110,11 +111,19 @@ class _Source:
 
     def library(self) -> list[str]:
         library = self.view.library
+        packages = {
+            "driver": c_string("the NVIDIA driver"),
+            "toolkit": '"the CUDA " CULI_CUDA_MAJOR " toolkit"',
+            "itself": c_string(library["title"]),
+        }
         members = {
             "name": c_string(self.view.name),
             "domain": self.view.domain,
-            "soname": _template(library["soname"]),
+            "soname": _template(self.view, library["soname"]),
             "variable": c_string(f"CULVERT_{self.view.name.upper()}_LIBRARY"),
+            "package": packages[library["ships_with"]],
+            "product": c_string(self.view.product),
+            "built_version": self.view.built,
             "ships_with_driver": str(library["ships_with"] == "driver").lower(),
             "same_major": str(library.get("same_major", False)).lower(),
             "ends_at_fork": str(library.get("ends_at_fork", False)).lower(),
@@ -146,8 +155,8 @@ def source(view: View) -> str:
             if "per_thread_symbol" in run.function:
                 lines += ["", *emitter.wrapper(name, run, per_thread=True)]
                 rows += [f"    &entry_{per_thread_name(name)},"]
-            wrappers += [*guarded(run.build_guard, lines), ""]
-            table += guarded(run.build_guard, rows)
+            wrappers += [*guarded(view.build_guard(run), lines), ""]
+            table += guarded(view.build_guard(run), rows)
     per_thread = view.library.get("per_thread_macro")
     return file_text(
         [

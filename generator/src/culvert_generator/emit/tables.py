@@ -67,5 +67,11 @@ def cmake_lists(views: Sequence[View]) -> str:
         f"# {BANNER}",
         "target_sources(culvert_objects PRIVATE src/libraries.c src/statuses.c)",
     ]
-    lines += [f'culvert_add_wrappers({view.name} "{view.library["header"]}")' for view in views]
+    for view in views:
+        words = [view.name, f'"{view.library["header"]}"']
+        if view.has_own_numbers:
+            words += ["VERSION_MACROS", *view.library["version_macros"]]
+            words += ["NEWEST", view.description["releases"][-1]]
+        words += ["APART"] * (view.library["ships_with"] == "itself")
+        lines.append(f"culvert_add_wrappers({' '.join(words)})")
     return "\n".join(lines) + "\n"

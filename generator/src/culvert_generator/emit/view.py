@@ -30,10 +30,6 @@ class Run:
         bounds = ((since_format, self.since), (until_format, self.until))
         return " && ".join(text.format(bound) for text, bound in bounds if bound)
 
-    @property
-    def build_guard(self) -> str:
-        return self.guard("CULVERT_CUDA_VERSION >= {}", "CULVERT_CUDA_VERSION < {}")
-
 
 class View:
     def __init__(self, description: Description):
@@ -41,6 +37,11 @@ class View:
         self.library = description["library"]
         self.name = self.library["name"]
         self.domain = f"CUL_DOMAIN_{self.name.upper()}"
+        self.has_own_numbers = "version_macros" in self.library
+        # Whose releases it follows, as a message and as a macro's name spell that.
+        self.product = self.library["title"] if self.has_own_numbers else "CUDA"
+        self.scheme = self.name.upper() if self.has_own_numbers else "CUDA"
+        self.built = f"CULVERT_{self.scheme}_VERSION"
         self.snapshots = snapshots_of(description)
         self.functions = list(description["tables"]["functions"])
 
@@ -61,6 +62,9 @@ class View:
                 runs[-1].releases.append(release)
             previous = current
         return runs
+
+    def build_guard(self, run: Run) -> str:
+        return run.guard(f"{self.built} >= {{}}", f"{self.built} < {{}}")
 
     def returns_status(self, run: Run) -> bool:
         snapshot = self.snapshots[run.releases[-1]]

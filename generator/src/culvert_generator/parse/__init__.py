@@ -1,6 +1,7 @@
 """The parse stage: one library's header, in one release, to a snapshot."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from clang.cindex import CursorKind, LinkageKind
@@ -38,10 +39,21 @@ def read_release(header: Path, folders: Sequence[Path], macro: str) -> str:
     return release_name(int(text))
 
 
+def read_version(header: Path, folders: Sequence[Path], names: Sequence[str]) -> str:
+    """The release of a library that has its own numbers, from a major's and a minor's macro."""
+    found = macros.read_expansions(parse_unit(header, folders, macros.expansion_probes(names)))
+    parts = [found.get(name, "") for name in names]
+    if not all(part.isdigit() and int(part) < 100 for part in parts):
+        parse_unit(header, folders)  # Its own error would say more.
+        raise GeneratorError(f"{end_of(header)}: the header ends without numbers in {names}")
+    return ".".join(str(int(part)) for part in parts)
+
+
 class _Parser:
     def __init__(self, library: Library, header: Path, folders: Sequence[Path], release: str):
         self.library, self.header, self.folders, self.release = library, header, folders, release
         self.snapshot: Snapshot = {table: {} for table in TABLES}
+        self.owned_files: dict[str, bool] = {}
         self.comments = Comments()
         self.types = TypeReader(self.snapshot, self.owns, self.comments)
         self.declarations: dict[str, list[Cursor]] = {}
@@ -51,8 +63,12 @@ class _Parser:
         location = cursor.location
         if location.file is None or location.is_in_system_header:
             return False
-        patterns = self.library.get("foreign_headers", [])
-        return not any(Path(location.file.name).match(pattern) for pattern in patterns)
+        name = location.file.name
+        if name not in self.owned_files:
+            own = any(map(Path(name).match, self.library.get("own_headers", ["*"])))
+            foreign = any(map(Path(name).match, self.library.get("foreign_headers", [])))
+            self.owned_files[name] = own and not foreign
+        return self.owned_files[name]
 
     def read_declarations(self) -> None:
         for cursor in parse_unit(self.header, self.folders, macros=True).cursor.get_children():
@@ -64,7 +80,8 @@ class _Parser:
                 if not cursor.spelling.startswith("__"):
                     self.macro_definitions[cursor.spelling] = cursor
             elif kind == CursorKind.FUNCTION_DECL.value:
-                self.declarations.setdefault(cursor.spelling, []).append(cursor)
+                if not any(fnmatchcase(cursor.spelling, p) for p in self.library.get("omit", [])):
+                    self.declarations.setdefault(cursor.spelling, []).append(cursor)
             elif kind == CursorKind.VAR_DECL.value:
                 self.read_variable(cursor)
             elif tokens(cursor) not in ([], [";"]):

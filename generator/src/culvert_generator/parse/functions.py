@@ -66,7 +66,7 @@ def typed_names(declared: dict[str, Cursor], expansions: dict[str, str]) -> dict
     hidden = {
         cursor.spelling
         for name, cursor in names.items()
-        if re.fullmatch(rf"{name}_v\d+", cursor.spelling)
+        if cursor.spelling != name and re.sub(r"_v\d+", "", cursor.spelling, count=1) == name
     }
     for name, cursor in declared.items():
         target = entry_point(cursor)
