@@ -583,7 +583,7 @@ const culi_status_info culi_statuses[] = {
     {CUL_STATUS(CUL_DOMAIN_CUFFT, 18), "CUFFT_NVRTC_FAILURE", CUL_KIND_OTHER, 0, NULL},
     {CUL_STATUS(CUL_DOMAIN_CUFFT, 19), "CUFFT_NVJITLINK_FAILURE", CUL_KIND_OTHER, 0, NULL},
     {CUL_STATUS(CUL_DOMAIN_CUFFT, 20), "CUFFT_NVSHMEM_FAILURE", CUL_KIND_OTHER, 0, NULL},
-    {CUL_STATUS(CUL_DOMAIN_NCCL, 1), "ncclUnhandledCudaError", CUL_KIND_INVALID_HANDLE, 0,
+    {CUL_STATUS(CUL_DOMAIN_NCCL, 1), "ncclUnhandledCudaError", CUL_KIND_OTHER, 0,
      "ncclGetLastError has the details, as has a run with NCCL_DEBUG=WARN"},
     {CUL_STATUS(CUL_DOMAIN_NCCL, 2), "ncclSystemError", CUL_KIND_SYSTEM, 0,
      "ncclGetLastError has the details, as has a run with NCCL_DEBUG=WARN"},

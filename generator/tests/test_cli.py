@@ -175,9 +175,18 @@ def test_a_header_that_states_no_release_needs_to_be_told(small):
         (TOML.replace("domain = 9", ""), "lacks the key 'domain'"),
         (TOML.replace("domain = 9", 'domain = "9"'), "domain must be of type int"),
         (TOML + 'answers = ["SMALL_LATER"]', "status SMALL_LATER"),
-        (TOML + 'parameters.smallMake.bytes = { direction = "in" }', "smallMake.bytes"),
-        (TOML + 'parameters.smallMake.made = { direction = "up" }', "must be one of"),
-        (TOML + 'parameters.smallMake.made = { length = "count" }', "smallMake.count"),
+        (TOML + 'parameters.smallMake.bytes = "in"', "smallMake.bytes"),
+        (TOML + 'parameters.smallMake.made = "out up"', "'up' is unknown"),
+        (TOML + 'parameters.smallMake.made = "in out"', "'out' is unknown, or does not fit"),
+        (TOML + 'parameters.smallMake.made = "nullable"', "needs one of in, out"),
+        (TOML + 'parameters.smallMake.made = "out kept=no"', "takes no value"),
+        (TOML + 'parameters.smallMake.made = "out elements=count"', "no 'count' beside it"),
+        (TOML + 'parameters.smallMake.made = "out text"', "only a pointer to char"),
+        (TOML + 'parameters.smallMake.made = "out owned"', "needs the functions"),
+        (TOML + 'parameters.smallMake.made = "out owned=smallEnd"', "function smallEnd"),
+        (TOML + "handles.smallThing = []", "type smallThing"),
+        (TOML + 'version_macros = ["ONE"]', "a major's macro and a minor's"),
+        (TOML.replace('"small"', '"schema"'), "is taken"),
     ],
 )
 def test_a_wrong_library_file_is_named(small, toml, cause):
@@ -186,7 +195,7 @@ def test_a_wrong_library_file_is_named(small, toml, cause):
 
 
 def test_annotations_come_and_go_without_a_header(small):
-    small.toml.write_text(TOML + 'parameters.smallMake.made = { direction = "inout" }')
+    small.toml.write_text(TOML + 'parameters.smallMake.made = "inout"')
     assert small.run()[0] == 0
     assert "made=%p" in (small.output / "src/small.c").read_text()
     small.toml.write_text(TOML)
@@ -215,9 +224,8 @@ def test_the_built_in_libraries_keep_their_domains():
     domains = {
         library["name"]: library["domain"] for library in config.load_libraries(config.BUILT_IN)
     }
-    assert (
-        domains.items() >= {"cuda": 2, "cudart": 3, "nvrtc": 4, "nvjitlink": 5, "nvml": 6}.items()
-    )
+    kept = ["cuda", "cudart", "nvrtc", "nvjitlink", "nvml", "cublas", "cufft", "nccl"]
+    assert [domains[name] for name in kept] == [2, 3, 4, 5, 6, 7, 8, 9]
 
 
 def test_a_foreign_header_gives_only_the_types_that_are_used(small):

@@ -60,7 +60,7 @@ def test_the_report_has_each_kind_of_change(added):
     assert "field Width: size_t at 0 -> size_t at 8" in changed
     unannotated = _section(report, "new pointer parameters without an annotation")
     assert "cuFutureDocumented.mystery" in unannotated
-    assert "cuFutureDocumented.both" not in unannotated
+    assert "cuMemAlloc.dptr" not in unannotated
 
 
 def test_absent_libraries_keep_their_model(added):

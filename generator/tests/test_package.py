@@ -7,7 +7,7 @@ import shutil
 import sys
 
 import pytest
-from tools import INSTALLED, ROOT, run
+from tools import INSTALLED, ROOT, WITHOUT_FURTHER, files_of, run
 
 pytestmark = pytest.mark.xdist_group("package")
 
@@ -53,6 +53,7 @@ def test_find_package(cmake, prefix, tmp_path):
 
 def test_as_a_subdirectory(tmp_path):
     options = ["-DCULVERT_PRECOMPILE=OFF", f"-DCULVERT_CUDA_INCLUDE_DIR={INSTALLED.include}"]
+    options += WITHOUT_FURTHER
     _consume("cmake", tmp_path, f'add_subdirectory("{ROOT}" culvert)', ["culvert"], *options)
 
 
@@ -87,6 +88,15 @@ def test_the_library_links_libc_alone_and_exports_only_versioned_names(prefix):
 def test_the_static_library_keeps_to_its_prefixes(prefix):
     symbols = re.findall(r"^\w+ [A-Z] (\S+)", run("nm", "-g", prefix / "lib/libculvert.a"), re.M)
     assert symbols and [name for name in symbols if not re.match("culi?_", name)] == []
+
+
+def test_the_description_and_its_schema_are_installed(prefix):
+    assert files_of(prefix / "share/culvert/api") == files_of(ROOT / "generated/api")
+
+
+def test_a_library_that_is_switched_off_is_left_out(prefix):
+    assert "#define CULVERT_WRAPS_CUBLAS 0" in (prefix / "include/culvert/config.h").read_text()
+    assert "cublas" not in run("nm", "-D", prefix / "lib/libculvert.so")
 
 
 def test_status_needs_no_cuda_header(prefix):

@@ -12,7 +12,11 @@ from culvert_generator.model import release_name
 
 ROOT = Path(__file__).parents[2]
 GENERATED = ROOT / "generated"
-LIBRARIES = sorted(library["name"] for library in config.load_libraries(config.BUILT_IN))
+_BUILT_IN = config.load_libraries(config.BUILT_IN)
+LIBRARIES = sorted(each["name"] for each in _BUILT_IN if "version_macros" not in each)
+# Those with release numbers of their own, which test_further.py covers.
+FURTHER = sorted(each["name"] for each in _BUILT_IN if "version_macros" in each)
+WITHOUT_FURTHER = [f"-DCULVERT_WITH_{name.upper()}=OFF" for name in FURTHER]
 
 
 def run(*command, ok=True, **options):
@@ -53,6 +57,7 @@ class Release:
         """Builds the library with warnings as errors, and returns the flags that use it."""
         nvml = [f"-DCULVERT_NVML_INCLUDE_DIR={self.nvml}"] if self.nvml else []
         common = ["-DBUILD_TESTING=OFF", "-DCULVERT_PRECOMPILE=OFF", "-DCULVERT_WERROR=ON"]
+        common += WITHOUT_FURTHER
         include = f"-DCULVERT_CUDA_INCLUDE_DIR={self.include}"
         run(cmake, "-S", self.source, "-B", folder, "-GNinja", include, *nvml, *common, *options)
         run(cmake, "--build", folder, "-j2")

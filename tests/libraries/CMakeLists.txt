@@ -1,6 +1,6 @@
 foreach(name cublas cufft nccl)
     string(TOUPPER ${name} upper)
     if(CULVERT_HAVE_${upper})
-        culvert_add_test(test_${name} SOURCES test_${name}.c DRIVERS gpu)
+        culvert_add_test(test_library_${name} SOURCES test_${name}.c DRIVERS gpu)
     endif()
 endforeach()
