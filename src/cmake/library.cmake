@@ -44,3 +44,13 @@ target_link_options(culvert PRIVATE "-Wl,--version-script=${PROJECT_BINARY_DIR}/
 if(NOT CULVERT_SANITIZE)
     target_link_options(culvert PRIVATE LINKER:--no-undefined)
 endif()
+
+# A launch passes through a dozen files, and link-time optimisation halves what they add to it. The
+# archive keeps only machine code, since GCC's intermediate form is tied to one compiler release.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_OBJCOPY AND NOT CULVERT_SANITIZE)
+    set(release "$<CONFIG:Release,RelWithDebInfo>")
+    target_compile_options(culvert_objects PRIVATE "$<${release}:-flto;-ffat-lto-objects>")
+    target_link_options(culvert PRIVATE "$<${release}:-flto=auto>")
+    add_custom_command(TARGET culvert_static POST_BUILD VERBATIM
+        COMMAND "${CMAKE_OBJCOPY}" -R .gnu.lto_* -R .gnu.debuglto_* $<TARGET_FILE:culvert_static>)
+endif()
