@@ -3,7 +3,7 @@ import shutil
 import sys
 
 import pytest
-from tools import GENERATED, RELEASES, ROOT, files_of, run
+from tools import FETCHED, GENERATED, RELEASES, ROOT, files_of, run
 
 from culvert_generator import config
 
@@ -73,6 +73,7 @@ def test_the_committed_output_has_not_drifted(generate):
 @pytest.mark.parametrize("release", RELEASES)
 def test_the_committed_model_is_what_the_headers_give(generate, release):
     folders = [f"--add={folder}" for folder in RELEASES[release].folders]
+    folders += [f"--add={FETCHED[release]}"] if release in FETCHED else []
     status, output, errors = generate("--output", GENERATED, "--check", *folders)
     assert status == 0, output + errors
 
@@ -99,6 +100,8 @@ def test_two_known_releases_can_be_compared(generate):
     assert "struct cudaDeviceProp\n      size: 1032 -> 1008" in output
     status, _, errors = generate("--output", GENERATED, "--diff", "12.9", "11.0")
     assert status == 1 and "11.0 is not a known release" in errors
+    status, output, _ = generate("--output", GENERATED, "--diff", "nccl:2.21", "nccl:2.28")
+    assert status == 0 and "function ncclAlltoAll\n" in output and "cuda:" not in output
 
 
 def test_the_vendors_sentences_stay_out(small):

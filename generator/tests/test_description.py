@@ -137,8 +137,8 @@ def test_the_runtime_agrees_with_the_driver():
     shared = facts["cuda"].keys() & facts["cudart"].keys()
     assert len(shared) > 150
     differing = {key for key in shared if facts["cuda"][key] != facts["cudart"][key]}
-    # The runtime declares this one as void *.
-    assert differing == {"GraphMemFreeNodeGetParams.dptr_out"}
+    # The runtime declares the first as void *, and the second is another thing there.
+    assert differing == {"GraphMemFreeNodeGetParams.dptr_out", "PointerGetAttributes.attributes"}
 
 
 def test_the_hard_cases():

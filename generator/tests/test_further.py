@@ -2,14 +2,13 @@
 
 import contextlib
 import io
-import os
 import re
 from pathlib import Path
 
 import pytest
 from forwarding import check_forwarding
 from layouts import layout_program
-from tools import FURTHER, GENERATED, INSTALLED, RELEASES, ROOT, Release, files_of, run
+from tools import FETCHED, FURTHER, GENERATED, INSTALLED, RELEASES, ROOT, Release, files_of, run
 
 from culvert_generator import store
 from culvert_generator.cli import main
@@ -17,12 +16,6 @@ from culvert_generator.merge import snapshot_at
 from culvert_generator.parse import read_version
 
 CURAND = ROOT / "examples/libraries/curand.toml"
-FETCHED = {
-    name: include
-    for name in RELEASES
-    if (folder := os.environ.get("CULVERT_TEST_RELEASES"))
-    and (include := Path(folder, f"further-{name}/targets/x86_64-linux/include")).exists()
-}
 
 
 def _models(generated, names, folders):
@@ -42,12 +35,11 @@ def _check_layouts(description, snapshot, flags, folder):
 
 
 @pytest.mark.parametrize("name", FETCHED)
-def test_the_model_is_what_each_releases_headers_give(generate, name, tmp_path):
+def test_layouts_are_the_compilers_in_each_release(name, tmp_path):
     folders = [RELEASES[name].include, FETCHED[name]]
-    added = [f"--add={folder}" for folder in folders]
-    status, output, errors = generate("--output", GENERATED, "--check", *added)
-    assert status == 0 and "cublas: " in output, output + errors
-    for model in _models(GENERATED, FURTHER, folders):
+    models = list(_models(GENERATED, FURTHER, folders))
+    assert models
+    for model in models:
         _check_layouts(*model, [f"-isystem{folder}" for folder in folders], tmp_path)
 
 

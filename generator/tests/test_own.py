@@ -109,6 +109,20 @@ def test_a_new_header_gets_its_facts_from_the_conventions(describe):
     assert "[`cul_thing_release()`](thing.md#cul_thing_release)" in page
 
 
+def test_the_reference_follows_a_header_that_comes_and_goes(generate, tmp_path):
+    for part in ("include", "generated"):
+        shutil.copytree(ROOT / part, tmp_path / part)
+    shutil.copy(ROOT / "CMakeLists.txt", tmp_path)
+    command = ["--project", tmp_path, "--output", tmp_path / "generated"]
+    header, page = tmp_path / "include/culvert/thing.h", tmp_path / "docs/reference/thing.md"
+    header.write_text(OPENING + THING, encoding="utf-8")
+    assert "covers cul_thing_find.mystery" in generate(*command)[1] and page.exists()
+    page.with_name("mine.md").write_text("Notes.")
+    header.unlink()
+    assert generate(*command)[0] == 0
+    assert not page.exists() and page.with_name("mine.md").exists()
+
+
 def test_a_header_as_people_save_it_gives_the_same_description(describe):
     saved = (OPENING + THING).replace("\n", "\r\n").rstrip().encode("utf-8-sig")
     assert describe(saved) == describe(OPENING + THING)

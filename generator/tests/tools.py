@@ -84,6 +84,13 @@ def _releases():
 
 INSTALLED = _installed()
 RELEASES = _releases()
+# The headers of cuBLAS and cuFFT that came with each release.
+FETCHED = {
+    name: include
+    for name in RELEASES
+    if (folder := os.environ.get("CULVERT_TEST_RELEASES"))
+    and (include := Path(folder, f"further-{name}/targets/x86_64-linux/include")).exists()
+}
 
 
 def files_of(folder):

@@ -80,6 +80,13 @@ def _add(library: Library, history: History, source: Source) -> tuple[History, s
 
 
 def _diff(libraries: list[Library], histories: dict[str, History], old: str, new: str) -> None:
+    """Compares CUDA's releases, or those of one library with its own numbers, as nccl:2.28."""
+    name, _, old = old.rpartition(":")
+    new = new.removeprefix(f"{name}:")
+    libraries = [x for x in libraries if (x["name"] == name if name else "version_macros" not in x)]
+    if not libraries:
+        raise GeneratorError(f"no library is named '{name}'; write a release as 13.2 or nccl:2.28")
+    histories = {library["name"]: histories[library["name"]] for library in libraries}
     known = sorted({r for h in histories.values() for r in h["releases"]}, key=release_number)
     for release in (old, new):
         if release not in known:
@@ -104,6 +111,9 @@ def _describe_own(project: Path | None, output: Path, wrapped: list[Library]) ->
     """Culvert's own API: from its headers, or else as the output has it, if at all."""
     library = config.load_library(config.OWN_FILE)
     history = parse_project(library, project, wrapped) if project else _stored(OWN, [output])
+    for name in (each["name"] for each in wrapped):
+        if f"{name}.h" in history.get("headers", {}):
+            raise GeneratorError(f"the name {name} is taken, by <culvert/{name}.h>")
     return [annotate(library, history)] if history["releases"] else []
 
 
@@ -147,6 +157,8 @@ def _run(arguments: argparse.Namespace) -> int:
         outputs[project / "docs/reference"] = reference(own[0])
     act = store.differing if arguments.check else store.write
     changed = [name for folder, texts in outputs.items() for name in act(folder, texts)]
+    for folder in outputs.keys() - {output}:
+        changed += store.remove_orphans(folder, outputs[folder], dry_run=arguments.check)
     for text in reports:
         print(text)
     if arguments.check and changed:

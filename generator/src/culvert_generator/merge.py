@@ -27,7 +27,19 @@ def snapshot_at(history: History, release: str) -> Snapshot:
 
 
 def snapshots_of(history: History) -> dict[str, Snapshot]:
-    return {release: snapshot_at(history, release) for release in history["releases"]}
+    """Releases in which an entry is the same share one object."""
+    releases = history["releases"]
+    places = {release: index for index, release in enumerate(releases)}
+    snapshots: list[Snapshot] = [{table: {} for table in history["tables"]} for _ in releases]
+    for table, names in history["tables"].items():
+        for name, entries in names.items():
+            for entry in entries:
+                plain = without_range(entry)
+                for snapshot in snapshots[
+                    places[entry["since"]] : places.get(entry.get("until", ""))
+                ]:
+                    snapshot[table][name] = plain
+    return dict(zip(releases, snapshots, strict=True))
 
 
 def merge(snapshots: dict[str, Snapshot]) -> History:

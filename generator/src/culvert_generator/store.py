@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, cast
 
+from .emit.text import BANNER
 from .errors import GeneratorError
 from .model import FORMAT, TABLES, Description
 
@@ -69,3 +70,12 @@ def write(folder: Path, files: dict[str, str]) -> list[str]:
             for index, name in enumerate(changed):
                 os.replace(Path(staging, str(index)), folder / name)
     return changed
+
+
+def remove_orphans(folder: Path, files: dict[str, str], *, dry_run: bool) -> list[str]:
+    """Removes the generated pages that are no longer among `files`."""
+    others = [path for path in sorted(folder.glob("*.md")) if path.name not in files]
+    orphans = [path for path in others if BANNER.encode() in path.read_bytes()]
+    for path in [] if dry_run else orphans:
+        path.unlink()
+    return [path.name for path in orphans]

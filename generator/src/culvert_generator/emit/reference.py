@@ -57,11 +57,12 @@ class _Reference:
         paragraphs = [entry.get("doc"), returns and f"Returns: {returns}"]
         return [line for text in paragraphs if text for line in (self.text(text), "")]
 
-    def table(self, titles: tuple[str, str], members: list[Entry], third: list[str]) -> list[str]:
+    def table(self, titles: tuple[str, str], members: list[Entry], middle: list[str]) -> list[str]:
+        docs = [" ".join(self.text(member.get("doc", "")).split()) for member in members]
         rows = [
-            f"| `{member['name']}` | {extra} | {' '.join(self.text(member.get('doc', '')).split())} |"
-            for member, extra in zip(members, third, strict=True)
-            if extra or "doc" in member
+            f"| `{member['name']}` | {extra} | {doc} |"
+            for member, extra, doc in zip(members, middle, docs, strict=True)
+            if extra or doc
         ]
         return (
             [f"| {titles[0]} | {titles[1]} | |", "| --- | --- | --- |", *rows, ""] if rows else []

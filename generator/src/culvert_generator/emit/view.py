@@ -49,10 +49,10 @@ class View:
         """Splits the releases that have a function wherever `key` changes, dropping those in which
         it is None."""
         runs: list[Run] = []
-        previous = None
+        previous = last = None
         for index, (release, snapshot) in enumerate(self.snapshots.items()):
             function = cast(Function, snapshot["functions"].get(name))
-            current = key(function) if function else None
+            current = previous if function is last else key(function) if function else None
             if current != previous and previous is not None:
                 runs[-1].until = release_number(release)
             if current is not None:
@@ -60,7 +60,7 @@ class View:
                     runs.append(Run(function, [], release_number(release) if index else None, None))
                 runs[-1].function = function
                 runs[-1].releases.append(release)
-            previous = current
+            previous, last = current, function
         return runs
 
     def build_guard(self, run: Run) -> str:

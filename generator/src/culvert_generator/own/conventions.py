@@ -5,7 +5,7 @@ docs/description.md states them.
 
 import re
 
-from ..model import Entry, Library, Snapshot, resolve
+from ..model import Entry, Library, Snapshot, Type, resolve
 from ..pointers import target_of
 
 _LENGTH = re.compile(r"size|bytes|capacity|count|\w+_(count|size)")
@@ -28,13 +28,16 @@ class Conventions:
         return found | self._library["handles"]
 
     def _documented(self, owner: str, member: Entry) -> Entry:
-        """The member, or if it has no comment, its namesake in the function that its own is like."""
+        """The member, or if that has no comment, its namesake in a function that it is like."""
         functions = self._snapshot["functions"]
         like = _LIKE.match(functions.get(owner, {}).get("doc", ""))
         if "doc" in member or not like or like[1] not in functions or like[1] == owner:
             return member
         namesakes = [p for p in functions[like[1]]["parameters"] if p["name"] == member["name"]]
         return namesakes[0] if namesakes else member
+
+    def _is_opaque(self, type_: Type) -> bool:
+        return "record" in type_ and "size" not in self._snapshot["records"][type_["record"]]
 
     def __call__(self, owner: str, members: list[Entry], index: int) -> str | None:
         """The annotation of a pointer among a function's parameters or a record's fields."""
@@ -69,8 +72,6 @@ class Conventions:
                 words.append(f"needed={names[index + 2]}")
         elif implied := _IMPLIED.search(doc):
             words.append(f"by={implied[1]}" if implied[1] else "implied")
-        elif builtin == "void" or (builtin == "char" and not constant):
-            return None
-        elif "record" in target and "size" not in self._snapshot["records"][target["record"]]:
+        elif builtin == "void" or (builtin == "char" and not constant) or self._is_opaque(target):
             return None
         return " ".join(words)

@@ -23,7 +23,7 @@ def _is_callback(type_: Type, snapshot: Snapshot) -> bool:
 
 
 def is_sized(record: Entry) -> bool:
-    first = next(iter(record["fields"]), {})
+    first: Entry = next(iter(record["fields"]), {})
     return first.get("name") == "size" and first["type"] == {"typedef": "size_t"}
 
 
