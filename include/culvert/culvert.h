@@ -26,6 +26,7 @@
 #include <culvert/search.h>
 #include <culvert/select.h>
 #include <culvert/share.h>
+#include <culvert/sort.h>
 #include <culvert/span.h>
 #include <culvert/status.h>
 #include <culvert/stream.h>
