@@ -1,0 +1,1 @@
+culvert_add_benchmark(bench_sort SOURCES sort.cu peer_others.cu peer_radix.cu)

@@ -1,0 +1,41 @@
+// CUB's entries, compiled apart because they take long. Each keeps CUB's convention: with no
+// scratch, it only says how much it needs.
+#ifndef CULVERT_BENCH_SORT_PEERS_H
+#define CULVERT_BENCH_SORT_PEERS_H
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+
+struct peer_call {
+    cudaStream_t stream;
+    void *scratch;
+    size_t scratch_bytes;
+    const void *keys;
+    void *keys_out;
+    const uint32_t *values;
+    uint32_t *values_out;
+    int count;
+    const int *offsets;
+    // The segments, the k of top-k, or the length of a merge's first input.
+    int parts;
+};
+
+using peer = cudaError_t (*)(peer_call &);
+
+template <class Key>
+cudaError_t cub_sort(peer_call &call);
+template <class Key>
+cudaError_t cub_sort_pairs(peer_call &call);
+template <class Key>
+cudaError_t cub_segmented_sort(peer_call &call);
+template <class Key>
+cudaError_t cub_segmented_radix_sort(peer_call &call);
+
+cudaError_t cub_merge_sort_u64(peer_call &call);
+cudaError_t cub_merge_u32(peer_call &call);
+// Gives only the keys, and those unsorted.
+cudaError_t cub_top_k_f32(peer_call &call);
+
+#endif
