@@ -1,0 +1,1 @@
+culvert_add_example(example_sort SOURCES sort.c)
