@@ -118,6 +118,8 @@ typedef struct culi_select_arguments {
     unsigned items_per_thread;
     unsigned keep;
     unsigned invert;
+    /* The kept items close ranks in the tile while it waits. This overwrites the rejected ones. */
+    unsigned compact;
     /* The input's length follows the last position. */
     unsigned close_positions;
 } culi_select_arguments;

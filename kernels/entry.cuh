@@ -12,6 +12,10 @@
 namespace culi {
 
 using namespace cul;
+// Instances name these, and a user's source may define the same names differently.
+using cul::bf16, cul::f16, cul::f32, cul::f64;
+using cul::i16, cul::i32, cul::i64, cul::i8;
+using cul::u16, cul::u32, cul::u64, cul::u8;
 
 // The states of the user's operators, one after the other.
 using user_state = const u8 *;

@@ -243,8 +243,7 @@ struct histogram {
         uint4 loaded[in_flight];
         const auto refill = [&](int i, u64 at) {
             if (at < vectors) {
-                loaded[i] =
-                    load<cache::read_only>(reinterpret_cast<const uint4 *>(samples + head) + at);
+                loaded[i] = reinterpret_cast<const uint4 *>(samples + head)[at];
             }
         };
 #pragma unroll

@@ -216,17 +216,12 @@ struct select {
         return u32(cul::min(room - cul::min(first, room), wanted));
     }
 
-    // Where no rejected item is wanted, the kept ones close ranks while the block waits.
-    CUL_FN static bool compacts(const arguments &a) {
-        return a.rejected_room == 0 && a.kept_room != 0;
-    }
-
     // Writes a warp's part of each output. It keeps `kept`, and earlier warps keep `before`.
     CUL_FN static void write_part(const arguments &a, const part &mine, const T *tile, u64 start,
                                   u64 before, u32 kept) {
         const auto item_at = [&](int at) { return tile[at]; };
         const u32 kept_room = room_for(kept, before, a.kept_room);
-        if (compacts(a)) {
+        if (a.compact != 0) {
             warp_unstage(pointer<T>(a.kept) + before, tile + mine.first,
                          kept_room * u32(sizeof(T)));
         } else {
@@ -280,7 +275,7 @@ struct select {
                                         [&](auto test) { return mine.vote(test); });
         const auto earlier =
             tree.before_warp(a.mail, index, {tally(kept), open}, joiner<plus>{}, [&] {
-                if (compacts(a)) {
+                if (a.compact != 0) {
                     mine.compact(tile, kept);
                 }
             });

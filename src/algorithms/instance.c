@@ -186,18 +186,23 @@ static cul_status compile(culi_device *device, const culi_users *users, const ch
                           const char *name, culi_module **module) {
     /* Lets an operator be written as plain C. */
     static const char *const flags[] = {"--device-as-default-execution-space"};
+    /* What these declare is there already. A header shared with the host may still name them. */
+    static const cul_header standard[] = {
+        {"math.h", ""}, {"stdbool.h", ""}, {"stddef.h", ""}, {"stdint.h", ""}};
+    const size_t fixed_count = culi_kernel_sources_count + sizeof standard / sizeof *standard;
     const int capability = culi_target_of(device).capability;
-    cul_header *headers = calloc(culi_kernel_sources_count + CULI_MAX_USERS, sizeof *headers);
+    cul_header *headers = calloc(fixed_count + CULI_MAX_USERS, sizeof *headers);
     if (headers == NULL) {
         return culi_fail_host_memory();
     }
     memcpy(headers, culi_kernel_sources, culi_kernel_sources_count * sizeof *headers);
+    memcpy(headers + culi_kernel_sources_count, standard, sizeof standard);
     cul_compile_options options = {.size = sizeof options,
                                    .name = "culvert_kernel.cu",
                                    .flags = flags,
                                    .flag_count = 1,
                                    .headers = headers,
-                                   .header_count = culi_kernel_sources_count};
+                                   .header_count = fixed_count};
     culi_image *images[CULI_MAX_USERS];
     size_t image_count = 0;
     char *source = NULL;

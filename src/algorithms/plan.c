@@ -11,7 +11,9 @@ enum {
     /* Up to here a kernel zeroes its own boxes, which saves a memset and its launch. */
     MOST_ZEROED_BYTES = 256 << 10,
     /* A kernel's static shared memory, and what the driver keeps for each block. */
-    BLOCK_OVERHEAD = 1792
+    BLOCK_OVERHEAD = 1792,
+    /* For each thread. Smaller tiles cost more in talk between blocks than they save. */
+    LEAST_BYTES = 32
 };
 
 cul_status culi_source_get(culi_op *op, culi_users *users, cul_span span, const char *name,
@@ -52,18 +54,19 @@ cul_status culi_plan_tiles(const culi_op *op, uint64_t elements, uint32_t elemen
     const unsigned threads = CULI_TILE_THREADS(element_size);
     const uint64_t unit = tiling.step != 0 ? tiling.step : CULI_VECTOR_SIZE(element_size);
     const uint64_t unit_bits = unit * (8 * element_size + tiling.extra_bits);
-    const size_t room =
-        culi_target_of(op->device).shared_per_multiprocessor / tiling.resident - BLOCK_OVERHEAD;
-    uint64_t most =
+    const culi_target target = culi_target_of(op->device);
+    const size_t room = target.shared_per_multiprocessor / tiling.resident - BLOCK_OVERHEAD;
+    const uint64_t odd = tiling.step == 0;
+    const uint64_t fitting =
         culi_min(tiling.most_bytes / (unit * element_size), room * 8 / threads / unit_bits);
-    uint64_t units = culi_div_up(elements, unit * threads * tiling.few_tiles);
-    if (tiling.step == 0) {
-        most = (culi_max(most, 1) - 1) | 1;
-        units |= 1;
-    }
-    units = culi_max(culi_min(units, most), 1);
-    *tiles = (culi_tiles){threads, (unsigned)(units * unit),
-                          culi_max(culi_div_up(elements, units * unit * threads), 1),
+    const uint64_t most = ((culi_max(fitting, 1) - odd) | odd);
+    /* Large tiles wait least in all, but each multiprocessor should get as many as the next. */
+    const uint64_t total = culi_div_up(elements, unit * threads);
+    const uint64_t rounds = culi_div_up(total, most * target.multiprocessors);
+    const uint64_t even = culi_div_up(total, rounds * target.multiprocessors);
+    const uint64_t least = culi_min(LEAST_BYTES / (unit * element_size), total);
+    const uint64_t units = culi_min(culi_max(even, least) | odd, most);
+    *tiles = (culi_tiles){threads, (unsigned)(units * unit), culi_div_up(total, units),
                           units * unit_bits * threads / 8};
     if (tiles->count > UINT64_C(1) << 5 * CULI_TREE_LEVELS) {
         return culi_fail(CUL_ERROR_OUT_OF_RANGE,

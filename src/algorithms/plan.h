@@ -43,9 +43,8 @@ culi_name culi_source_argument(const culi_source *source, const char *item);
 
 /* How a one-pass kernel cuts its input. */
 typedef struct culi_tiling {
-    /* What the kernel would like: about this many tiles while they are small, and then tiles of at
-     * most `most_bytes` for each thread, `resident` of which fit on a multiprocessor. */
-    unsigned few_tiles;
+    /* Tiles have at most `most_bytes` for each thread, and `resident` of them should fit on a
+     * multiprocessor. */
     unsigned most_bytes;
     unsigned resident;
     /* Shared memory for each element, in eighths of a byte, beside the element itself. */
@@ -61,6 +60,7 @@ typedef struct culi_tiles {
     size_t shared_bytes;
 } culi_tiles;
 
+/* There is at least one element. */
 cul_status culi_plan_tiles(const culi_op *op, uint64_t elements, uint32_t element_size,
                            culi_tiling tiling, culi_tiles *tiles);
 

@@ -2,8 +2,8 @@
 
 #include <culvert/scan.h>
 
-/* Up to 32 tiles learn their prefixes from one read. Beyond that, large tiles wait less in all. */
-static const culi_tiling plain_tiling = {.few_tiles = 32, .most_bytes = 11 * 16, .resident = 4};
+/* Four tiles of 44 KiB: fewer leave the memory idle, and smaller ones wait longer in all. */
+static const culi_tiling plain_tiling = {.most_bytes = 11 * 16, .resident = 4};
 
 /* `offsets` is NULL for a scan with no segments. */
 static cul_status scan(culi_op *op, cul_span output, cul_span input, const cul_span *offsets,

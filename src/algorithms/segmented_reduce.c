@@ -6,10 +6,8 @@ enum { RESIDENT = 4, BYTES_PER_THREAD = 9 * 16 };
 cul_status culi_reduce_segments(culi_op *op, const culi_folding *folding, const culi_array *offsets,
                                 const culi_array *limit) {
     const unsigned multiprocessors = culi_target_of(op->device).multiprocessors;
-    const culi_tiling tiling = {.few_tiles = multiprocessors,
-                                .most_bytes = BYTES_PER_THREAD,
-                                .resident = RESIDENT,
-                                .extra_bits = 1};
+    const culi_tiling tiling = {
+        .most_bytes = BYTES_PER_THREAD, .resident = RESIDENT, .extra_bits = 1};
     culi_tiles tiles;
     CUL_TRY(
         culi_plan_tiles(op, folding->source.array.count + 1, folding->output.size, tiling, &tiles));

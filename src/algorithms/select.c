@@ -55,9 +55,8 @@ cul_status culi_selection_launch(culi_op *op, culi_selection *s) {
     }
     /* The tiles are larger than a scan's, since less is written while they wait. Each row of 32
      * elements has 8 bytes of votes. */
-    const culi_tiling tiling = {.few_tiles = 32,
-                                .most_bytes = 13 * 16,
-                                .resident = 4,
+    const culi_tiling tiling = {.most_bytes = 17 * 16,
+                                .resident = 3,
                                 .extra_bits = s->flags.address != 0 ? 10 : 2,
                                 .step = CULI_SELECT_BATCH(input->size)};
     culi_tiles tiles;
@@ -73,6 +72,9 @@ cul_status culi_selection_launch(culi_op *op, culi_selection *s) {
     arguments->kept_count = culi_indices_of(&s->count);
     arguments->flags = s->flags.address;
     arguments->items_per_thread = tiles.items_per_thread;
+    /* Tiles that are all on the GPU at once hardly wait, and have no idle time to use. */
+    arguments->compact = s->rejected.count == 0 && s->kept.count != 0 &&
+                         tiles.count > culi_target_of(op->device).multiprocessors * tiling.resident;
     culi_instance instance;
     CUL_TRY(find_kernel(op, s, &instance));
     CUL_TRY(culi_mail_take_tree(op, tiles.count, 1, &arguments->mail));

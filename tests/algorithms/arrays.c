@@ -48,8 +48,8 @@ bool begin_case(uint64_t count, const char *format, ...) {
 
 uint64_t size_at(size_t index, uint32_t size) {
     static const uint64_t small[] = {0, 1, 2, 3, 31, 33, 257, 1000};
-    /* A warp's run, a tile, a step of a reduction, 32 tiles, and 33 tiles of the largest size. */
-    static const uint64_t edges[] = {512, 4096, 16384, 32 * 4096, 96 * 4096, 33 * 45056};
+    /* A warp's row, the smallest tiles, a step of a reduction, and 32 and 120 tiles. */
+    static const uint64_t edges[] = {512, 8192, 12288, 16384, 32 * 12288, 120 * 12288};
     if (index < LENGTH(small)) {
         return small[index];
     }

@@ -37,7 +37,8 @@ __attribute__((format(printf, 2, 3))) bool begin_case(uint64_t count, const char
 enum { SIZE_COUNT = 26 };
 uint64_t size_at(size_t index, uint32_t size);
 
-/* Full of one odd byte, at a random alignment. Lasts until the case ends. */
+/* Full of one odd byte, at a random alignment. Lasts until the case ends, and then poisons the
+ * pool from which scratch comes. */
 array new_array(cul_type type, uint64_t count);
 array new_structs(uint32_t size, uint32_t alignment, uint64_t count);
 

@@ -101,6 +101,35 @@ Test(kernels, take_one_launch_and_no_wait_and_load_once) {
     cr_expect_eq(fake()->counts(FAKE_ALL_DEVICES).retains, 0);
 }
 
+Test(kernels, take_source_as_c_programmers_write_it) {
+    const cul_span values = span_on(stream, CUL_U64, 100);
+    const cul_operator mix = {sizeof mix, "sum",
+                              .source = "#include <math.h>\n#include <stdint.h>\n"
+                                        "typedef uint64_t u64;\n"
+                                        "static inline u64 sum(u64 a, u64 b) { return a + b; }"};
+    const cul_fold_options options = {.size = sizeof options, .custom = &mix};
+    ASSERT_OK(cul_inclusive_scan(stream, values, values, CUL_OP_CUSTOM, &options));
+}
+
+Test(kernels, of_users_may_include_any_one_toolkit_header) {
+    static const char *const headers[] = {
+        "async_copy", "atomic", "bits",   "block",  "containers", "format", "group",
+        "half",       "index",  "math",   "memory", "operators",  "ptx",    "shared",
+        "shuffle",    "sort",   "string", "tile",   "toolkit",    "types",  "warp"};
+    for (size_t i = 0; i < LENGTH(headers); i++) {
+        char source[64];
+        snprintf(source, sizeof source, "#include <culvert/device/%s.cuh>", headers[i]);
+        const cul_compile_options options = {
+            .size = sizeof options, .capability = i % 2 == 0 ? 75 : 90, .uncached = true};
+        cul_image image;
+        char *log;
+        ASSERT_OK(cul_image_compile(source, &options, &image, &log));
+        cr_expect_null(log, "%s", log);
+        cul_log_free(log);
+        ASSERT_OK(cul_image_release(image));
+    }
+}
+
 Test(kernels, with_one_name_and_other_source_are_not_confused) {
     const cul_span values = span_on(stream, CUL_U32, 100);
     char source[] = "unsigned f(int64_t) { return 1; }";

@@ -18,7 +18,7 @@ static void check_scan(const folding *f) {
 FOLDING_TESTS(scan, check_scan)
 
 Test(scan, reaches_the_upper_levels_of_the_tree) {
-    const uint64_t tiles[] = {160, 161, 192, 193, 225, 1184, 1185, 1217};
+    const uint64_t tiles[] = {150, 192, 193, 225, 264, 1184, 1185, 1217};
     for (size_t i = 0; i < LENGTH(tiles); i++) {
         const uint64_t count = tiles[i] * 45056 / 8 - i % 2;
         if (begin_case(count, "many tiles")) {
@@ -27,6 +27,28 @@ Test(scan, reaches_the_upper_levels_of_the_tree) {
             fill_for(f.input, CUL_OP_SUM);
             check_scan(&f);
         }
+    }
+}
+
+Test(scan, works_in_pinned_and_managed_memory) {
+    enum { COUNT = 100001 };
+    for (cul_memory_kind kind = CUL_MEMORY_PINNED; kind <= CUL_MEMORY_MANAGED; kind++) {
+        const cul_buffer_options options = {.size = sizeof options, .memory = kind};
+        cul_buffer buffer;
+        uint32_t *values;
+        ASSERT_OK(cul_buffer_create(stream, COUNT * sizeof *values, &options, &buffer));
+        ASSERT_OK(cul_buffer_address(buffer, (void **)&values));
+        for (uint32_t i = 0; i < COUNT; i++) {
+            values[i] = 2 * i + 1;
+        }
+        const cul_span span = cul_span_at(values, CUL_U32, COUNT);
+        ASSERT_OK(cul_exclusive_scan(stream, span, span, CUL_OP_SUM, NULL));
+        ASSERT_OK(cul_stream_wait(stream));
+        uint32_t right = 0;
+        for (uint32_t i = 0; i < COUNT; i++) {
+            right += values[i] == i * i;
+        }
+        cr_expect(right == COUNT);
     }
 }
 

@@ -74,6 +74,20 @@ static void check_comparison(cul_type type, uint64_t count, cul_test test) {
     check_selection(input, &condition, verdicts.data);
 }
 
+static void check_flags(uint32_t size, uint64_t count) {
+    const array input = new_structs(size, size & -size, count);
+    const array flags = new_array(random_below(2) == 0 ? CUL_U8 : CUL_I8, count);
+    const uint64_t share = random_below(5);
+    fill_with_anything(input);
+    for (uint64_t k = 0; k < count; k++) {
+        const uint64_t bits = test_random(&seed);
+        ((uint8_t *)flags.data)[k] = bits % 4 < share ? (uint8_t)(1U << bits / 4 % 8) : 0;
+    }
+    const cul_condition condition = {
+        .size = sizeof condition, .test = CUL_TEST_FLAGGED, .flags = flags.span};
+    check_selection(input, &condition, flags.data);
+}
+
 Test(selection, compares_as_c_does) {
     EACH_TYPE(type) {
         for (int i = 0; i < 36; i++) {
@@ -89,27 +103,26 @@ Test(selection, is_right_at_every_size) {
                              (cul_test)(CUL_TEST_LESS + random_below(6)));
         }
     }
-    check_comparison(CUL_U32, 300 * 16384 + 5, CUL_TEST_GREATER);
+}
+
+/* With more tiles than the GPU holds at once, each compacts its items while it waits. */
+Test(selection, is_right_over_many_tiles) {
+    for (uint32_t i = 0; i < 8; i++) {
+        const uint32_t size = i < 6 ? 2U << i % 3 : 12;
+        const uint64_t count = 30000000 / size + i;
+        if (begin_case(count, "many tiles of %u bytes", size)) {
+            check_flags(size, count);
+        }
+    }
 }
 
 Test(selection, follows_flags) {
     const uint32_t sizes[] = {1, 2, 4, 8, 12, 256};
     for (size_t s = 0; s < LENGTH(sizes); s++) {
         for (size_t i = 0; i < SIZE_COUNT; i++) {
-            const uint64_t count = size_at(i, sizes[s]);
-            if (!begin_case(count, "flags on %u bytes", sizes[s])) {
-                continue;
+            if (begin_case(size_at(i, sizes[s]), "flags on %u bytes", sizes[s])) {
+                check_flags(sizes[s], size_at(i, sizes[s]));
             }
-            const array input = new_structs(sizes[s], sizes[s] & -sizes[s], count);
-            const array flags = new_array(i % 2 == 0 ? CUL_U8 : CUL_I8, count);
-            const uint64_t share = random_below(5);
-            fill_with_anything(input);
-            for (uint64_t k = 0; k < count; k++) {
-                put(flags, k, whole(random_below(4) < share ? 1 + random_below(255) : 0));
-            }
-            const cul_condition condition = {
-                .size = sizeof condition, .test = CUL_TEST_FLAGGED, .flags = flags.span};
-            check_selection(input, &condition, flags.data);
         }
     }
 }
