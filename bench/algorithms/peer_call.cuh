@@ -17,8 +17,13 @@
         }                                                                                          \
     }
 
-#define IN(type) static_cast<const type *>(c.input)
-#define OUT(type) static_cast<type *>(c.output)
+template <class T>
+T *typed(const void *address) {
+    return static_cast<T *>(const_cast<void *>(address));
+}
+
+#define IN(type) (typed<const type>(c.input))
+#define OUT(type) (typed<type>(c.output))
 #define RESULT static_cast<int64_t *>(c.result)
 
 #endif

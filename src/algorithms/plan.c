@@ -65,7 +65,7 @@ cul_status culi_plan_tiles(const culi_op *op, uint64_t elements, uint32_t elemen
     const uint64_t rounds = culi_div_up(total, most * target.multiprocessors);
     const uint64_t even = culi_div_up(total, rounds * target.multiprocessors);
     const uint64_t least = culi_min(LEAST_BYTES / (unit * element_size), total);
-    const uint64_t units = culi_min(culi_max(even, least) | odd, most);
+    const uint64_t units = culi_max(culi_min(culi_max(even, least) | odd, most), 1);
     *tiles = (culi_tiles){threads, (unsigned)(units * unit), culi_div_up(total, units),
                           units * unit_bits * threads / 8};
     if (tiles->count > UINT64_C(1) << 5 * CULI_TREE_LEVELS) {

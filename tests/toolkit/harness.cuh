@@ -31,7 +31,7 @@ struct stretch {
     Index first, last;
 
     __device__ static stretch of(int first, int last) {
-        return {Index(first + 7), Index(last + 7)};
+        return {Index(first + 7LL), Index(last + 7LL)};
     }
     __device__ bool is(int from, int to) const {
         return first == Index(from + 7) && last == Index(to + 7);

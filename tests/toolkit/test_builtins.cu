@@ -159,7 +159,7 @@ __global__ void message(T *flag, u32 *data) {
 template <class T>
 __global__ void atomics(T *global) {
     __shared__ shared_array<T, 16> shared;
-    const int t = int(threadIdx.x);
+    const i64 t = threadIdx.x;
     for (T *cells : array<T *, 2>{global, shared.data()}) {
         fill<block<64>>(cells, T(1), 16);
         __syncthreads();
@@ -174,7 +174,7 @@ __global__ void atomics(T *global) {
         EXPECT(cells[2] == T(63) && cells[3] == T(65) && cells[4] == T(32));
         EXPECT(cells[5] + cells[6] == 34);
         if constexpr (is_integer<T>) {
-            atomic_or(cells + 8, T(1 << t % 6));
+            atomic_or(cells + 8, T(1LL << t % 6));
             atomic_and(cells + 9, T(t == 9 ? 2 : 3));
             atomic_xor(cells + 10, T(t + 1));
             __syncthreads();

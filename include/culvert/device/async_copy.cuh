@@ -116,15 +116,18 @@ class bulk_loader {
 
     /** Waits for this loader's copy number `copy`, counted from 0. */
     CUL_FN void wait(u32 copy) {
-        u32 done;
-        do {
+        for (;;) {
+            u32 done;
             asm volatile("{ .reg .pred p;\n"
                          "mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2;\n"
                          "selp.u32 %0, 1, 0, p; }"
                          : "=r"(done)
                          : "r"(shared_address(&barrier)), "r"(copy & 1)
                          : "memory");
-        } while (done == 0);
+            if (done != 0) {
+                return;
+            }
+        }
     }
 };
 

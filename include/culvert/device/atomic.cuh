@@ -82,18 +82,35 @@ CUL_FN T atomic_exchange(T *address, plain<T> value) {
     }
 }
 
-#define CULI_ATOMIC(name, op)                                                                      \
-    template <class T>                                                                             \
-    CUL_FN T name(T *address, plain<T> value) {                                                    \
-        return atomic_apply(address, value, op{});                                                 \
-    }
-CULI_ATOMIC(atomic_add, plus)
-CULI_ATOMIC(atomic_min, minimum)
-CULI_ATOMIC(atomic_max, maximum)
-CULI_ATOMIC(atomic_and, bit_and)
-CULI_ATOMIC(atomic_or, bit_or)
-CULI_ATOMIC(atomic_xor, bit_xor)
-#undef CULI_ATOMIC
+template <class T>
+CUL_FN T atomic_add(T *address, plain<T> value) {
+    return atomic_apply(address, value, plus{});
+}
+
+template <class T>
+CUL_FN T atomic_min(T *address, plain<T> value) {
+    return atomic_apply(address, value, minimum{});
+}
+
+template <class T>
+CUL_FN T atomic_max(T *address, plain<T> value) {
+    return atomic_apply(address, value, maximum{});
+}
+
+template <class T>
+CUL_FN T atomic_and(T *address, plain<T> value) {
+    return atomic_apply(address, value, bit_and{});
+}
+
+template <class T>
+CUL_FN T atomic_or(T *address, plain<T> value) {
+    return atomic_apply(address, value, bit_or{});
+}
+
+template <class T>
+CUL_FN T atomic_xor(T *address, plain<T> value) {
+    return atomic_apply(address, value, bit_xor{});
+}
 
 } // namespace cul
 

@@ -243,15 +243,18 @@ class formatter {
 
     __device__ __noinline__ u64 run(const char *at, const format_argument *arguments, int count) {
         for (int next = 0; *at != '\0'; at += *at != '\0') {
-            if (*at != '%' || *++at == '%') {
+            const bool percent = *at == '%';
+            at += percent;
+            if (!percent || *at == '%') {
                 put(*at);
                 continue;
             }
             parse(at);
-            if (next >= count || !convert(*at, arguments[next++])) {
+            if (next >= count || !convert(*at, arguments[next])) {
                 put('%');
                 put('!');
             }
+            ++next;
         }
         if (size > 0) {
             buffer[cul::min(length, size - 1)] = '\0';

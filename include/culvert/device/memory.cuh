@@ -64,6 +64,10 @@ CUL_FN void store(T *address, const plain<T> &value) {
     const auto words = bit_cast<detail::aligned_words<T>>(value);
 #pragma unroll
     for (int i = 0; i < words.size(); ++i) {
+#ifndef __CUDA_ARCH__
+        // Clang declares the hinted stores only when it compiles for the device.
+        target[i] = words[i];
+#else
         if constexpr (Hint == cache::l2_only) {
             __stcg(target + i, words[i]);
         } else if constexpr (Hint == cache::streaming) {
@@ -73,6 +77,7 @@ CUL_FN void store(T *address, const plain<T> &value) {
         } else {
             target[i] = words[i];
         }
+#endif
     }
 }
 

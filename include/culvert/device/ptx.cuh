@@ -7,6 +7,7 @@
 
 namespace cul {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these macros take types and keywords.
 #define CULI_REGISTER(type, name, constraint, qualifier, instruction)                              \
     CUL_FN type name() {                                                                           \
         type value;                                                                                \
@@ -82,6 +83,7 @@ CULI_RELAXED(u16, "u16", "=h", "h")
 CULI_RELAXED(u32, "u32", "=r", "r")
 CULI_RELAXED(u64, "u64", "=l", "l")
 #undef CULI_RELAXED
+// NOLINTEND(bugprone-macro-parentheses)
 
 CUL_FN f32 f16_to_f32(u16 bits) {
     f32 value;

@@ -113,7 +113,7 @@ CUL_FN To bit_cast(const From &from) {
 }
 
 template <class T>
-CUL_FN void swap(T &a, T &b) {
+CUL_FN void swap(T &a, T &b) noexcept {
     const T kept = a;
     a = b;
     b = kept;
@@ -143,7 +143,7 @@ CUL_FN T lowest() {
 template <class T>
 CUL_FN bool is_nan(T value) {
     if constexpr (is_float<T>) {
-        return value != value;
+        return value != value; // NOLINT(misc-redundant-expression)
     } else {
         return false;
     }
