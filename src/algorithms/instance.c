@@ -313,3 +313,18 @@ cul_status culi_instance_launch(culi_op *op, const culi_instance *instance, uint
     void *parameters[] = {(void *)arguments, state};
     return culi_op_launch(op, instance->function, &shape, parameters);
 }
+
+cul_status culi_instance_wave(const culi_op *op, const culi_instance *instance, uint64_t pieces,
+                              unsigned threads, size_t shared_bytes, uint64_t *blocks) {
+    const uint64_t multiprocessors = (uint64_t)op->device->properties.multiprocessors;
+    *blocks = pieces;
+    /* Small calls are spared the question, whose cost they would notice. */
+    if (pieces > 2 * multiprocessors) {
+        int resident;
+        CUL_TRY(cul_cuOccupancyMaxActiveBlocksPerMultiprocessor(
+            &resident, instance->function->native, (int)threads, shared_bytes));
+        const uint64_t wave = multiprocessors * (uint64_t)(resident > 1 ? resident : 1);
+        *blocks = pieces < wave ? pieces : wave;
+    }
+    return CUL_OK;
+}

@@ -28,6 +28,12 @@ __attribute__((format(printf, 5, 6))) cul_status culi_instance_find(culi_op *op,
 cul_status culi_instance_launch(culi_op *op, const culi_instance *instance, uint64_t blocks,
                                 unsigned threads, size_t shared_bytes, const void *arguments);
 
+/* How many blocks to launch for `pieces` of work that they share out evenly: one for each piece
+ * while those are few, and otherwise as many as fill the GPU. Fewer would not do, since a launch
+ * that overlaps the one before crowds onto the multiprocessors that come free first. */
+cul_status culi_instance_wave(const culi_op *op, const culi_instance *instance, uint64_t pieces,
+                              unsigned threads, size_t shared_bytes, uint64_t *blocks);
+
 /* The GPU to plan for. CULVERT_KERNEL_ARCHITECTURE=75 (or 80) in the environment makes a newer one
  * stand in for that: it runs the older GPU's code, within the older GPU's limits. */
 typedef struct culi_target {

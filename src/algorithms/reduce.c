@@ -1,14 +1,13 @@
 #include "algorithms/fold.h"
 
-/* One wave of blocks, each with 16 KiB in flight, reads fastest and leaves little to collect. */
-enum { BLOCKS_PER_MULTIPROCESSOR = 4 };
-
-/* `value_size` is at least the size of what the blocks pass on. */
+/* One wave of blocks reads fastest and leaves little to collect. `value_size` is at least the size
+ * of what the blocks pass on. */
 static cul_status launch(culi_op *op, const culi_instance *instance,
                          culi_reduce_arguments *arguments, uint32_t value_size) {
-    const uint64_t most = culi_target_of(op->device).multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
     const uint64_t steps = culi_div_up(
         arguments->input.count, CULI_THREADS * CULI_REDUCE_ITEMS(arguments->input.stored_size));
+    uint64_t most;
+    CUL_TRY(culi_instance_wave(op, instance, steps, CULI_THREADS, 0, &most));
     arguments->steps = (unsigned)culi_div_up(steps, most);
     const uint64_t blocks = culi_div_up(steps, arguments->steps);
     if (blocks > 1) {

@@ -5,15 +5,19 @@ enum { RESIDENT = 4, BYTES_PER_THREAD = 9 * 16 };
 
 cul_status culi_reduce_segments(culi_op *op, const culi_folding *folding, const culi_array *offsets,
                                 const culi_array *limit) {
-    const unsigned multiprocessors = culi_target_of(op->device).multiprocessors;
+
     const culi_tiling tiling = {
         .most_bytes = BYTES_PER_THREAD, .resident = RESIDENT, .extra_bits = 1};
     culi_tiles tiles;
     CUL_TRY(
         culi_plan_tiles(op, folding->source.array.count + 1, folding->output.size, tiling, &tiles));
+    culi_instance instance;
+    CUL_TRY(culi_folding_find(op, folding, "segmented_reduce", "segmented_reduce.cuh", &instance));
+    uint64_t wave;
+    CUL_TRY(
+        culi_instance_wave(op, &instance, tiles.count, tiles.threads, tiles.shared_bytes, &wave));
     /* A block's share also stays below 2^32 items, as the kernel needs. */
-    const uint64_t per_block =
-        culi_min(culi_div_up(tiles.count, multiprocessors * RESIDENT), 1 << 16);
+    const uint64_t per_block = culi_min(culi_div_up(tiles.count, wave), 1 << 16);
     const uint64_t blocks = culi_div_up(tiles.count, per_block);
     culi_segmented_reduce_arguments arguments = {
         .input = culi_input_of(&folding->source),
@@ -24,8 +28,7 @@ cul_status culi_reduce_segments(culi_op *op, const culi_folding *folding, const 
         .items_per_thread = tiles.items_per_thread,
         .tiles_per_block = (unsigned)per_block,
         .fold = folding->arguments};
-    culi_instance instance;
-    CUL_TRY(culi_folding_find(op, folding, "segmented_reduce", "segmented_reduce.cuh", &instance));
+
     CUL_TRY(
         culi_mail_take_tree(op, blocks, CULI_MAILBOX_WORDS(folding->output.size), &arguments.mail));
     return culi_instance_launch(op, &instance, blocks, tiles.threads, tiles.shared_bytes,
