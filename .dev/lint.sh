@@ -42,6 +42,8 @@ command_lint() {
         "$venv/bin/ruff" check -q "${python_files[@]}" || failed=1
         "$venv/bin/mypy" --strict --config-file generator/pyproject.toml \
             --cache-dir "$build/mypy" generator/src || failed=1
+        "$venv/bin/mypy" --strict --cache-dir "$build/mypy-bindings" "$python_package/culvert" ||
+            failed=1
     fi
     if ((${#c_files[@]})); then
         say "clang-format and clang-tidy"

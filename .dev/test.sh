@@ -1,6 +1,6 @@
 # ./dev test: every check, in stages. Sourced by ./dev.
 
-stages=(lint generator c address thread)
+stages=(lint generator c bindings address thread)
 
 # A stage leaves "passed failed skipped" in files named *.count under $CULVERT_TEST_RESULTS.
 

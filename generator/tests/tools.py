@@ -94,4 +94,5 @@ FETCHED = {
 
 
 def files_of(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+    paths = (p for p in folder.rglob("*") if p.is_file() and "__pycache__" not in p.parts)
+    return {path.relative_to(folder): path.read_bytes() for path in paths}

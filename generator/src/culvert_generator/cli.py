@@ -7,6 +7,7 @@ from pathlib import Path
 
 from . import config, store
 from .annotate import annotate, strip_annotations, unknowns
+from .bind import emit_bindings
 from .emit import emit
 from .emit.reference import reference
 from .errors import GeneratorError
@@ -144,7 +145,7 @@ def _run(arguments: argparse.Namespace) -> int:
         raise GeneratorError(f"{output} holds no model; pass --output DIR, or --add a release")
     own = _describe_own(project, output, known)
     everything = [*own, *(annotate(library, histories[library["name"]]) for library in known)]
-    files = emit(everything)
+    files = emit(everything) | emit_bindings(everything)
     files[store.description_path("schema")] = schema_text()
     for description in everything:
         path = store.description_path(description["library"]["name"])

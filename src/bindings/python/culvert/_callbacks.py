@@ -1,0 +1,154 @@
+"""Lets C call Python, for as long as it may and no longer.
+
+C never gets a Python object's address. It gets an entry point that is never freed, and as its data
+a key into one table, which holds the callable until its lifetime is over.
+"""
+
+import atexit
+import ctypes
+import itertools
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from ._library import library
+from .errors import Error
+
+Function = Callable[..., Any]
+
+# How long an exit waits for a callback that has begun.
+_EXIT_PATIENCE_NS = 5 * 10**9
+
+_keys = itertools.count(1)
+# Each callable, and whether its first call is its last.
+_table: dict[int, tuple[Function, bool]] = {}
+_lasting_keys: dict[Function, int] = {}
+# Whether one of NVIDIA's libraries has been given an entry point, which Culvert cannot stop.
+_unguarded = False
+
+
+def _lasting(plain: Any, function: Function) -> Any:
+    """An entry point that outlives the interpreter's modules. An exception cannot cross C, so it
+    is printed, and the result is zero."""
+
+    def enter(*arguments: Any) -> Any:
+        try:
+            result = function(*arguments)
+            return plain._restype_ and (result or 0)
+        except BaseException:
+            sys.excepthook(*sys.exc_info())
+            return 0
+
+    entry = plain(enter)
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(entry))
+    return entry
+
+
+@cache
+def prototype(returns: Any, *parameters: Any) -> Any:
+    """A function pointer type. One that is made from a Python callable stays valid for good."""
+    plain: Any = ctypes.CFUNCTYPE(returns, *parameters)
+
+    def make(cls: Any, target: Function | int = 0) -> Any:
+        global _unguarded
+        if callable(target):
+            _unguarded = True
+            target = ctypes.cast(_lasting_entry(plain, target), ctypes.c_void_p).value or 0
+        return plain.__new__(cls, target)
+
+    copied = {name: getattr(plain, name) for name in ("_flags_", "_restype_", "_argtypes_")}
+    return type("FunctionPointer", (plain,), {**copied, "__new__": make, "plain": plain})
+
+
+_lasting_entry = cache(_lasting)
+
+
+@cache
+def _dispatcher(plain: Any, position: int) -> Any:
+    def dispatch(*arguments: Any) -> Any:
+        key = arguments[position]
+        if (found := _table.get(key)) is None:
+            return 0
+        if found[1]:
+            del _table[key]
+        return found[0](*arguments[:position], *arguments[position + 1 :])
+
+    return _lasting(plain, dispatch)
+
+
+def _forget(key: int) -> None:
+    _table.pop(key, None)
+
+
+_release = _lasting(ctypes.CFUNCTYPE(None, ctypes.c_void_p), _forget)
+
+
+class Callback:
+    """The `function`, `data` and `release` of one call into C, which the `with` block makes.
+
+    `position` is where the function gets its data, if it has any. `lifetime` is as in the API
+    description. Where its end cannot be seen, each distinct callable is kept for good.
+    """
+
+    function: Any = None
+    data: Any = None
+    release: Any = None
+
+    def __init__(
+        self, target: Function | None, type_: Any, position: int | None, lifetime: str, nvidia: bool
+    ):
+        global _unguarded
+        self._key = 0
+        self._brief = lifetime == "call"
+        if target is None:
+            return
+        if not callable(target):
+            raise TypeError(f"a callback must be callable, not {type(target).__name__}")
+        _unguarded |= nvidia and not self._brief
+        if position is None:
+            self.function = type_.plain(target) if self._brief else type_(target)
+            return
+        if lifetime in ("call", "once", "until_release"):
+            key = self._key = next(_keys)
+        else:
+            key = _lasting_keys.setdefault(target, next(_keys))
+        _table[key] = target, lifetime == "once"
+        self.function = _dispatcher(type_.plain, position)
+        self.data = ctypes.c_void_p(key)
+        self.release = _release
+
+    def __enter__(self) -> "Callback":
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        # A call that fails never calls back.
+        if failure or self._brief:
+            _forget(self._key)
+
+
+def _finish_driver_work() -> None:
+    """Waits for this thread's context and the primary ones, and so for their host functions."""
+    from .raw import cuda
+
+    with suppress(Error):
+        cuda.cuCtxSynchronize()
+    with suppress(Error):
+        for device in map(cuda.cuDeviceGet, range(cuda.cuDeviceGetCount())):
+            if cuda.cuDevicePrimaryCtxGetState(device)[1]:
+                cuda.cuCtxPushCurrent(cuda.cuDevicePrimaryCtxRetain(device))
+                with suppress(Error):
+                    cuda.cuCtxSynchronize()
+                cuda.cuCtxPopCurrent()
+                cuda.cuDevicePrimaryCtxRelease(device)
+
+
+@atexit.register
+def _stop() -> None:
+    """Runs while the interpreter is whole. No thread of C's may enter it afterwards."""
+    try:
+        if _unguarded:
+            _finish_driver_work()
+    finally:
+        library.cul_callbacks_stop(ctypes.c_int64(_EXIT_PATIENCE_NS))
