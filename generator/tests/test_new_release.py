@@ -67,7 +67,8 @@ def test_absent_libraries_keep_their_model(added):
     assert "nvrtc: nvrtc.h is absent, so its model is kept" in added[1]
     before, after = files_of(ROOT / "generated"), files_of(added[0].source / "generated")
     changed = {path.name for path in before if before[path] != after[path]}
-    assert changed == {"cuda.json", "cuda.c", "cuda.h", "statuses.c"}
+    bindings = {"cuda.py", "cuda.rs", "releases.rs"}
+    assert changed == {"cuda.json", "cuda.c", "cuda.h", "statuses.c"} | bindings
 
 
 def test_the_model_has_the_new_constructs(added, tmp_path):
