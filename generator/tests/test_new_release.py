@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import re
 import shutil
 
@@ -67,7 +68,7 @@ def test_absent_libraries_keep_their_model(added):
     assert "nvrtc: nvrtc.h is absent, so its model is kept" in added[1]
     before, after = files_of(ROOT / "generated"), files_of(added[0].source / "generated")
     changed = {path.name for path in before if before[path] != after[path]}
-    bindings = {"cuda.py", "cuda.rs", "releases.rs"}
+    bindings = {"cuda.py", "cuda.rs", "mod.rs", "releases.rs"}
     assert changed == {"cuda.json", "cuda.c", "cuda.h", "statuses.c"} | bindings
 
 
@@ -111,3 +112,20 @@ def test_the_new_wrappers_build_and_work(added, tmp_path):
     run(tmp_path / "a")
     text = "#include <culvert/cuda.h>\nint main(void) { return cul_cuFutureRetired(); }"
     assert "deprecated" in run(*command, "-Werror", "-fsyntax-only", input=text, ok=False)
+
+
+def test_the_bindings_take_the_new_constructs(added, tmp_path):
+    source = added[0].source
+    python = (source / "generated/python/cuda.py").read_text()
+    compile(python, "cuda.py", "exec")
+    assert "def cuFutureCount(result: int) -> int:" in python
+    # Neither language can pass a vector or variable arguments.
+    assert "cuFutureValues" not in python and "cuFutureFormat" not in python
+    if not shutil.which("rustc"):
+        pytest.skip("the crate needs rustc")
+    crate = source / "src/bindings/rust/src"
+    shutil.copytree(source / "generated/rust", crate / "generated", dirs_exist_ok=True)
+    releases = re.findall(r'\("cuda", (\d+)\)', (crate / "generated/releases.rs").read_text())
+    options = ["--edition=2021", "--crate-type=lib", "--emit=metadata", f"--out-dir={tmp_path}"]
+    options += [f"--cfg=cuda_{release}" for release in releases]
+    run("rustc", *options, crate / "lib.rs", env={**os.environ, "CULVERT_CUDA_VERSION": "0"})

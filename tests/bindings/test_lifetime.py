@@ -112,6 +112,21 @@ def test_collecting_inside_a_host_function_and_a_callback(gpu, stream, no_collec
     assert culvert.leak_report().count("device") == 2
 
 
+def test_a_lender_outlasts_its_borrower_in_a_cycle(gpu, no_collector):
+    reports = []
+
+    class Lender(culvert.Stream):
+        def close(self):
+            reports.append(culvert.leak_report(gpu).count("stream"))
+            super().close()
+
+    cycle = [culvert.Stream.borrow(gpu, Lender(gpu))]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    assert reports == [1]
+
+
 def test_a_dropped_device_does_not_wait_for_python(driver):
     lock, ran = threading.Lock(), threading.Event()
     with lock:

@@ -3,7 +3,7 @@
 import gc
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from ctypes import c_int, c_uint64
 from typing import Literal, NamedTuple, TypeAlias
 from weakref import WeakSet
@@ -11,6 +11,7 @@ from weakref import WeakSet
 from . import _capsules, raw
 from ._ffi import fit
 from ._owned import Owned, choice, fields_of, nanoseconds
+from .errors import InvalidHandleError
 
 MemoryKind: TypeAlias = Literal["device", "pinned", "managed"]
 MEMORY_KINDS = {
@@ -109,8 +110,6 @@ class Device(Owned):
     """A hold on one GPU, with its own memory pools. Closing it waits for its work, and ends
     everything that was made through it."""
 
-    _release = raw.cul_device_close
-
     def __init__(self, ordinal: int = 0):
         _close_orphans()
         self.handle = raw.cul_device_open(ordinal)
@@ -121,7 +120,9 @@ class Device(Owned):
         """Waits for the device's work, so it cannot be called inside a host function."""
         _capsules.sweep()
         if handle := self.handle:
-            raw.cul_device_close(handle)
+            # Another thread may be closing it too.
+            with suppress(InvalidHandleError):
+                raw.cul_device_close(handle)
             self.handle = 0
         _close_orphans()
 

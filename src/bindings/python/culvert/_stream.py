@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from ._memory import Buffer
 
 
+# By the borrower's handle. As its attribute, a lender could be finalized first, in a cycle.
+_lenders: dict[int, object] = {}
+
+
 class Recording:
     """The buffers that a capture has used. The streams that join it share one."""
 
@@ -47,7 +51,6 @@ class Stream(OnDevice):
 
     _release = raw.cul_stream_release
     _recording: Recording | None = None
-    _lender: object = None
 
     def __init__(self, device: Device, *, priority: int = 0, label: str | None = None):
         options = raw.cul_stream_options(priority=fit(priority, c_int), label=text(label))
@@ -57,8 +60,14 @@ class Stream(OnDevice):
     def borrow(cls, device: Device, stream: object) -> Self:
         """Wraps PyTorch's, CuPy's or any `__cuda_stream__`, and keeps it alive; or a CUstream."""
         made = cls.__new__(cls)
-        made._lender = stream
-        return made._own(device, raw.cul_stream_borrow(device.handle, _native_of(stream)))
+        made._own(device, raw.cul_stream_borrow(device.handle, _native_of(stream)))
+        _lenders[made.handle] = stream
+        return made
+
+    def close(self) -> None:
+        lender = _lenders.pop(self.handle, None)
+        super().close()
+        del lender
 
     def _use(self, buffer: "Buffer") -> None:
         if self._recording is not None and self._recording.open:
