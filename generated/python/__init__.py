@@ -9,7 +9,7 @@ from ctypes import *
 
 from culvert import _ffi as _f
 from culvert._ffi import handle as _h
-from culvert._library import library as _c
+from culvert._library import functions as _c
 
 
 CUL_ADVICE_ACCESSED_BY = 5
@@ -221,6 +221,9 @@ class cul_stream_options(_f.Sized):
 class cul_token(_f.Struct):
     __slots__ = ()
     _fields_ = [("bytes", c_ubyte * 256)]
+class cul_top_k_options(_f.Sized):
+    __slots__ = ()
+    _fields_ = [("size", c_ulong), ("smallest", c_bool)]
 class cul_compile_options(_f.Sized):
     __slots__ = ()
     _fields_ = [("size", c_ulong), ("name", c_char_p), ("flags", POINTER(c_char_p)),
@@ -241,6 +244,9 @@ class cul_search_options(_f.Sized):
 class cul_select_options(_f.Sized):
     __slots__ = ()
     _fields_ = [("size", c_ulong), ("input", POINTER(cul_operator))]
+class cul_sort_options(_f.Sized):
+    __slots__ = ()
+    _fields_ = [("size", c_ulong), ("descending", c_bool), ("comparator", POINTER(cul_operator))]
 class cul_transform_options(_f.Sized):
     __slots__ = ()
     _fields_ = [("size", c_ulong), ("custom", POINTER(cul_operator))]
@@ -305,8 +311,9 @@ cul_status = c_int
 
 def cul_advise(stream: int, span: cul_span, advice: int, location: int) -> None:
     """Advises the driver on managed memory, with effect at once."""
-    if _s := _c.cul_advise(_h(stream), _f.value(span, cul_span), _f.u32(advice),
-        _f.u32(location)): _f.fail(_s)
+    if (_n := advice | location).__class__ is not int or _n >> 31:
+        advice = _f.u32(advice); location = _f.u32(location)
+    if _s := _c.cul_advise(_h(stream), _f.value(span, cul_span), advice, location): _f.fail(_s)
 
 def cul_argmax(stream: int, index: cul_span, input: cul_span,
         options: cul_extreme_options | None) -> None:
@@ -320,28 +327,34 @@ def cul_argmin(stream: int, index: cul_span, input: cul_span,
     if _s := _c.cul_argmin(_h(stream), _f.value(index, cul_span), _f.value(input, cul_span),
         _f.ref(options, cul_extreme_options)): _f.fail(_s)
 
+def cul_argsort(stream: int, indices_out: cul_span, keys: cul_span,
+        options: cul_sort_options | None) -> None:
+    """Gives the keys' indices in the order of a stable sort."""
+    if _s := _c.cul_argsort(_h(stream), _f.value(indices_out, cul_span), _f.value(keys, cul_span),
+        _f.ref(options, cul_sort_options)): _f.fail(_s)
+
 def cul_buffer_address(buffer: int) -> int:
-    _address = c_uint64()
-    if _s := _c.cul_buffer_address(_h(buffer), byref(_address)): _f.fail(_s)
-    return _address.value
+    _address = _f.one_uint64()
+    if _s := _c.cul_buffer_address(_h(buffer), _address): _f.fail(_s)
+    return _address[0]
 
 def cul_buffer_adopt(device: int, address: int, bytes: int,
         release: Callable[[], object] | None) -> int:
     """Wraps device, pinned or managed memory that other code allocated. Waits for nothing: order
     its earlier uses yourself."""
-    _buffer = c_uint64()
+    _buffer = _f.one_uint64()
     with _f.Callback(release, _f.prototype(None, c_void_p), 0, "once", False) as _release:
         if _s := _c.cul_buffer_adopt(_h(device), _h(address), _f.u64(bytes), _release.data,
-            _release.function, byref(_buffer)): _f.fail(_s)
-    return _buffer.value
+            _release.function, _buffer): _f.fail(_s)
+    return _buffer[0]
 
 def cul_buffer_create(stream: int, bytes: int, options: cul_buffer_options | None) -> int:
     """Allocates uninitialised memory aligned to 256 bytes, usable by work queued from now on. The
     host may use pinned and managed memory at once. `bytes` may be zero."""
-    _buffer = c_uint64()
+    _buffer = _f.one_uint64()
     if _s := _c.cul_buffer_create(_h(stream), _f.u64(bytes), _f.ref(options, cul_buffer_options),
-        byref(_buffer)): _f.fail(_s)
-    return _buffer.value
+        _buffer): _f.fail(_s)
+    return _buffer[0]
 
 def cul_buffer_create_pitched(stream: int, type: int, extent: cul_extent,
         options: cul_buffer_options | None) -> cul_pitched:
@@ -358,19 +371,19 @@ def cul_buffer_get_info(buffer: int) -> cul_buffer_info:
 
 def cul_buffer_open(device: int, token: cul_token) -> int:
     """Maps another process's buffer, on a handle of the same GPU. May wait for the GPU."""
-    _buffer = c_uint64()
-    if _s := _c.cul_buffer_open(_h(device), _f.ref(token, cul_token), byref(_buffer)): _f.fail(_s)
-    return _buffer.value
+    _buffer = _f.one_uint64()
+    if _s := _c.cul_buffer_open(_h(device), _f.ref(token, cul_token), _buffer): _f.fail(_s)
+    return _buffer[0]
 
 def cul_buffer_register(device: int, host: int, bytes: int,
         release: Callable[[], object] | None) -> int:
     """Page-locks the caller's host memory, and wraps it as a pinned buffer. May wait for the
     GPU."""
-    _buffer = c_uint64()
+    _buffer = _f.one_uint64()
     with _f.Callback(release, _f.prototype(None, c_void_p), 0, "once", False) as _release:
         if _s := _c.cul_buffer_register(_h(device), _h(host), _f.u64(bytes), _release.data,
-            _release.function, byref(_buffer)): _f.fail(_s)
-    return _buffer.value
+            _release.function, _buffer): _f.fail(_s)
+    return _buffer[0]
 
 def cul_buffer_release(buffer: int) -> None:
     """The memory is reused once the work queued on it is over and no graph or export holds it. Does
@@ -426,20 +439,21 @@ def cul_capture_begin(stream: int) -> None:
 
 def cul_capture_end(stream: int, options: cul_graph_options | None) -> int:
     """Ends the capture, on any thread. It is over even if this fails for the work's sake."""
-    _graph = c_uint64()
-    if _s := _c.cul_capture_end(_h(stream), _f.ref(options, cul_graph_options),
-        byref(_graph)): _f.fail(_s)
-    return _graph.value
+    _graph = _f.one_uint64()
+    if _s := _c.cul_capture_end(_h(stream), _f.ref(options, cul_graph_options), _graph): _f.fail(_s)
+    return _graph[0]
 
 def cul_capture_query(stream: int) -> bool:
     """Whether the stream is in a capture, Culvert's or other code's."""
-    _capturing = c_bool()
-    if _s := _c.cul_capture_query(_h(stream), byref(_capturing)): _f.fail(_s)
-    return _capturing.value
+    _capturing = _f.one_bool()
+    if _s := _c.cul_capture_query(_h(stream), _capturing): _f.fail(_s)
+    return _capturing[0]
 
 def cul_check_failed(status: int, file: _f.Text, line: int, expression: _f.Text) -> None:
     """What CUL_CHECK calls: prints the place, the expression and the message, and aborts."""
-    _c.cul_check_failed(_f.i32(status), _f.text(file), _f.i32(line), _f.text(expression))
+    if (_n := status | line).__class__ is not int or _n >> 31:
+        status = _f.i32(status); line = _f.i32(line)
+    _c.cul_check_failed(status, _f.text(file), line, _f.text(expression))
 
 def cul_copy(stream: int, destination: cul_span, source: cul_span) -> None:
     """Queues a copy between spans of one type and count, in any kind of memory. They may be the
@@ -456,9 +470,9 @@ def cul_copy_pitched(stream: int, destination: cul_pitched, source: cul_pitched)
 
 def cul_device_can_access_peer(device: int, peer: int) -> bool:
     """Whether kernels on `device` could reach the memory of `peer`."""
-    _possible = c_bool()
-    if _s := _c.cul_device_can_access_peer(_h(device), _h(peer), byref(_possible)): _f.fail(_s)
-    return _possible.value
+    _possible = _f.one_bool()
+    if _s := _c.cul_device_can_access_peer(_h(device), _h(peer), _possible): _f.fail(_s)
+    return _possible[0]
 
 def cul_device_check(device: int) -> None:
     """CUL_OK while the device is usable; CUL_ERROR_DEVICE_RESET after other code has reset it; or a
@@ -468,10 +482,10 @@ def cul_device_check(device: int) -> None:
 def cul_device_choose(requirements: cul_device_requirements | None) -> int:
     """Picks the best GPU that meets the requirements: by capability, then multiprocessors, then
     memory. Gives CUL_ERROR_NOT_FOUND if none does. Creates no context."""
-    _ordinal = c_int()
+    _ordinal = _f.one_int()
     if _s := _c.cul_device_choose(_f.ref(requirements, cul_device_requirements),
-        byref(_ordinal)): _f.fail(_s)
-    return _ordinal.value
+        _ordinal): _f.fail(_s)
+    return _ordinal[0]
 
 def cul_device_close(device: int) -> None:
     """Releases every handle made through this one, waits for their work, frees their memory and
@@ -481,9 +495,9 @@ def cul_device_close(device: int) -> None:
 
 def cul_device_count() -> int:
     """The number of visible GPUs, which is zero where the driver finds none. Creates no context."""
-    _count = c_int()
-    if _s := _c.cul_device_count(byref(_count)): _f.fail(_s)
-    return _count.value
+    _count = _f.one_int()
+    if _s := _c.cul_device_count(_count): _f.fail(_s)
+    return _count[0]
 
 def cul_device_describe(ordinal: int) -> cul_device_properties:
     """Describes a GPU without opening it."""
@@ -499,17 +513,17 @@ def cul_device_enable_peer(device: int, peer: int) -> None:
 def cul_device_enter(device: int) -> int:
     """Makes the device current on this thread, for raw CUDA calls, until cul_device_leave(). Scopes
     nest. The context stays alive inside one, even if another thread closes the device."""
-    _scope = c_uint64()
-    if _s := _c.cul_device_enter(_h(device), byref(_scope)): _f.fail(_s)
-    return _scope.value
+    _scope = _f.one_uint64()
+    if _s := _c.cul_device_enter(_h(device), _scope): _f.fail(_s)
+    return _scope[0]
 
 def cul_device_find_unused(requirements: cul_device_requirements | None, timeout_ns: int) -> int:
     """Like cul_device_choose(), among the GPUs on which no other process computes. Waits for one,
     and gives CUL_TIMED_OUT if none comes free; a timeout of zero looks once. Needs NVML."""
-    _ordinal = c_int()
+    _ordinal = _f.one_int()
     if _s := _c.cul_device_find_unused(_f.ref(requirements, cul_device_requirements),
-        _f.i64(timeout_ns), byref(_ordinal)): _f.fail(_s)
-    return _ordinal.value
+        _f.i64(timeout_ns), _ordinal): _f.fail(_s)
+    return _ordinal[0]
 
 def cul_device_get_properties(device: int) -> cul_device_properties:
     _properties = cul_device_properties()
@@ -522,22 +536,22 @@ def cul_device_leave(scope: int) -> None:
 
 def cul_device_memory(device: int) -> tuple[int, int]:
     """The GPU's free and total bytes, over all processes. What a pool has reserved is not free."""
-    _free_bytes = c_ulong()
-    _total_bytes = c_ulong()
-    if _s := _c.cul_device_memory(_h(device), byref(_free_bytes), byref(_total_bytes)): _f.fail(_s)
-    return _free_bytes.value, _total_bytes.value
+    _free_bytes = _f.one_ulong()
+    _total_bytes = _f.one_ulong()
+    if _s := _c.cul_device_memory(_h(device), _free_bytes, _total_bytes): _f.fail(_s)
+    return _free_bytes[0], _total_bytes[0]
 
 def cul_device_native(device: int) -> int:
-    _context = c_uint64()
-    if _s := _c.cul_device_native(_h(device), byref(_context)): _f.fail(_s)
-    return _context.value
+    _context = _f.one_uint64()
+    if _s := _c.cul_device_native(_h(device), _context): _f.fail(_s)
+    return _context[0]
 
 def cul_device_open(ordinal: int) -> int:
     """Takes a hold on a GPU's primary context, and on no other GPU's. Each call gives a separate
     handle; objects made through different handles of one GPU work together."""
-    _device = c_uint64()
-    if _s := _c.cul_device_open(_f.i32(ordinal), byref(_device)): _f.fail(_s)
-    return _device.value
+    _device = _f.one_uint64()
+    if _s := _c.cul_device_open(_f.i32(ordinal), _device): _f.fail(_s)
+    return _device[0]
 
 def cul_device_wait(device: int) -> None:
     """Waits for the work on every stream made through this handle, and then ends the released
@@ -554,25 +568,25 @@ def cul_dlpack_delete_legacy(managed: int | None) -> None:
 
 def cul_dlpack_device(buffer: int) -> tuple[int, int]:
     """What Python's `__dlpack_device__` returns for the buffer."""
-    _device_type = c_int()
-    _device_id = c_int()
-    if _s := _c.cul_dlpack_device(_h(buffer), byref(_device_type), byref(_device_id)): _f.fail(_s)
-    return _device_type.value, _device_id.value
+    _device_type = _f.one_int()
+    _device_id = _f.one_int()
+    if _s := _c.cul_dlpack_device(_h(buffer), _device_type, _device_id): _f.fail(_s)
+    return _device_type[0], _device_id[0]
 
 def cul_dlpack_export(stream: int, tensor: cul_tensor, consumer: int) -> int:
     """Exports a tensor, and makes the `consumer` stream wait for the work queued on `stream` so
     far. Cannot be captured."""
-    _managed = c_uint64()
+    _managed = _f.one_uint64()
     if _s := _c.cul_dlpack_export(_h(stream), _f.ref(tensor, cul_tensor), _f.i64(consumer),
-        byref(_managed)): _f.fail(_s)
-    return _managed.value
+        _managed): _f.fail(_s)
+    return _managed[0]
 
 def cul_dlpack_export_legacy(stream: int, tensor: cul_tensor, consumer: int) -> int:
     """Like cul_dlpack_export(), in the form from before DLPack 1.0, which cannot be read-only."""
-    _managed = c_uint64()
+    _managed = _f.one_uint64()
     if _s := _c.cul_dlpack_export_legacy(_h(stream), _f.ref(tensor, cul_tensor), _f.i64(consumer),
-        byref(_managed)): _f.fail(_s)
-    return _managed.value
+        _managed): _f.fail(_s)
+    return _managed[0]
 
 def cul_dlpack_import(stream: int, managed: int) -> cul_tensor:
     """Takes over a tensor in device, pinned or managed memory, whose producer has ordered it on
@@ -589,9 +603,9 @@ def cul_dlpack_import_legacy(stream: int, managed: int) -> cul_tensor:
 
 def cul_dlpack_stream(stream: int) -> int:
     """The value by which a producer knows this stream, as in `__dlpack__(stream=value)`."""
-    _value = c_long()
-    if _s := _c.cul_dlpack_stream(_h(stream), byref(_value)): _f.fail(_s)
-    return _value.value
+    _value = _f.one_long()
+    if _s := _c.cul_dlpack_stream(_h(stream), _value): _f.fail(_s)
+    return _value[0]
 
 def cul_download(stream: int, destination: _f.Memory, source: cul_span) -> None:
     """Copies to any host memory, after the stream's earlier work, and waits until the data is
@@ -607,28 +621,28 @@ def cul_download_pitched(stream: int, destination: _f.Memory, row_pitch: int, sl
 
 def cul_event_create(device: int, options: cul_event_options | None) -> int:
     """Makes an event, which counts as finished until it is recorded."""
-    _event = c_uint64()
+    _event = _f.one_uint64()
     if _s := _c.cul_event_create(_h(device), _f.ref(options, cul_event_options),
-        byref(_event)): _f.fail(_s)
-    return _event.value
+        _event): _f.fail(_s)
+    return _event[0]
 
 def cul_event_elapsed(start: int, end: int) -> float:
     """Waits for two events made with `timing`, and gives the GPU's time between them."""
-    _seconds = c_double()
-    if _s := _c.cul_event_elapsed(_h(start), _h(end), byref(_seconds)): _f.fail(_s)
-    return _seconds.value
+    _seconds = _f.one_double()
+    if _s := _c.cul_event_elapsed(_h(start), _h(end), _seconds): _f.fail(_s)
+    return _seconds[0]
 
 def cul_event_native(event: int) -> int:
-    _native = c_uint64()
-    if _s := _c.cul_event_native(_h(event), byref(_native)): _f.fail(_s)
-    return _native.value
+    _native = _f.one_uint64()
+    if _s := _c.cul_event_native(_h(event), _native): _f.fail(_s)
+    return _native[0]
 
 def cul_event_open(device: int, token: cul_token) -> int:
     """Opens another process's event, to wait for or to record. A wait is for the latest record that
     either process has made by the time of the call."""
-    _event = c_uint64()
-    if _s := _c.cul_event_open(_h(device), _f.ref(token, cul_token), byref(_event)): _f.fail(_s)
-    return _event.value
+    _event = _f.one_uint64()
+    if _s := _c.cul_event_open(_h(device), _f.ref(token, cul_token), _event): _f.fail(_s)
+    return _event[0]
 
 def cul_event_query(event: int) -> bool:
     """CUL_OK if the event has been reached, and CUL_NOT_READY if not. Does not wait."""
@@ -715,9 +729,9 @@ def cul_fill(stream: int, output: cul_span, value: _f.Memory) -> None:
 def cul_function_address(name: _f.Text) -> int:
     """NVIDIA's own entry point behind a wrapper, to be cast to its type, or else the failure that
     the wrapper would give. \"NAME_ptsz\" is NAME's per-thread variant. Any thread."""
-    _address = c_uint64()
-    if _s := _c.cul_function_address(_f.text(name), byref(_address)): _f.fail(_s)
-    return _address.value
+    _address = _f.one_uint64()
+    if _s := _c.cul_function_address(_f.text(name), _address): _f.fail(_s)
+    return _address[0]
 
 def cul_function_available(name: _f.Text) -> bool:
     """Whether the wrapper of a function, such as \"cuMemAlloc\", would reach NVIDIA's code. Loads
@@ -736,83 +750,82 @@ def cul_gather(stream: int, output: cul_span, input: cul_span, indices: cul_span
 def cul_graph_add_child(graph: int, after: _f.Items[int], after_count: int, child: int) -> int:
     """Adds a copy of `child` as it is now. That is also how an algorithm gets into a graph that is
     built by hand: capture it, and add the result."""
-    _node = c_uint64()
+    _node = _f.one_uint64()
     if _s := _c.cul_graph_add_child(_h(graph), _f.items(after, after_count, c_uint64),
-        _f.u64(after_count), _h(child), byref(_node)): _f.fail(_s)
-    return _node.value
+        _f.u64(after_count), _h(child), _node): _f.fail(_s)
+    return _node[0]
 
 def cul_graph_add_copy(graph: int, after: _f.Items[int], after_count: int, destination: cul_span,
         source: cul_span) -> int:
     """Both spans are in reach of the graph's device."""
-    _node = c_uint64()
+    _node = _f.one_uint64()
     if _s := _c.cul_graph_add_copy(_h(graph), _f.items(after, after_count, c_uint64),
         _f.u64(after_count), _f.value(destination, cul_span), _f.value(source, cul_span),
-        byref(_node)): _f.fail(_s)
-    return _node.value
+        _node): _f.fail(_s)
+    return _node[0]
 
 def cul_graph_add_empty(graph: int, after: _f.Items[int], after_count: int) -> int:
     """Adds a node that only orders others."""
-    _node = c_uint64()
+    _node = _f.one_uint64()
     if _s := _c.cul_graph_add_empty(_h(graph), _f.items(after, after_count, c_uint64),
-        _f.u64(after_count), byref(_node)): _f.fail(_s)
-    return _node.value
+        _f.u64(after_count), _node): _f.fail(_s)
+    return _node[0]
 
 def cul_graph_add_event_record(graph: int, after: _f.Items[int], after_count: int,
         event: int) -> int:
     """Adds a record of the event, as by cul_event_record()."""
-    _node = c_uint64()
+    _node = _f.one_uint64()
     if _s := _c.cul_graph_add_event_record(_h(graph), _f.items(after, after_count, c_uint64),
-        _f.u64(after_count), _h(event), byref(_node)): _f.fail(_s)
-    return _node.value
+        _f.u64(after_count), _h(event), _node): _f.fail(_s)
+    return _node[0]
 
 def cul_graph_add_event_wait(graph: int, after: _f.Items[int], after_count: int, event: int) -> int:
     """Adds a wait for the event, as by cul_stream_wait_event()."""
-    _node = c_uint64()
+    _node = _f.one_uint64()
     if _s := _c.cul_graph_add_event_wait(_h(graph), _f.items(after, after_count, c_uint64),
-        _f.u64(after_count), _h(event), byref(_node)): _f.fail(_s)
-    return _node.value
+        _f.u64(after_count), _h(event), _node): _f.fail(_s)
+    return _node[0]
 
 def cul_graph_add_host(graph: int, after: _f.Items[int], after_count: int,
         function: Callable[[], object]) -> int:
-    _node = c_uint64()
+    _node = _f.one_uint64()
     with _f.Callback(function, _f.prototype(None, c_void_p), 0, "until_release", False) as _function:
         if _s := _c.cul_graph_add_host(_h(graph), _f.items(after, after_count, c_uint64),
             _f.u64(after_count), _function.function, _function.data, _function.release,
-            byref(_node)): _f.fail(_s)
-    return _node.value
+            _node): _f.fail(_s)
+    return _node[0]
 
 def cul_graph_add_kernel(graph: int, after: _f.Items[int], after_count: int, kernel: int,
         config: cul_launch_config, arguments: _f.Items[cul_argument], count: int) -> int:
     """Adds a launch, as by cul_launch()."""
-    _node = c_uint64()
+    _node = _f.one_uint64()
     if _s := _c.cul_graph_add_kernel(_h(graph), _f.items(after, after_count, c_uint64),
         _f.u64(after_count), _h(kernel), _f.ref(config, cul_launch_config),
-        _f.items(arguments, count, cul_argument), _f.u64(count), byref(_node)): _f.fail(_s)
-    return _node.value
+        _f.items(arguments, count, cul_argument), _f.u64(count), _node): _f.fail(_s)
+    return _node[0]
 
 def cul_graph_add_memset(graph: int, after: _f.Items[int], after_count: int, destination: cul_span,
         value: int) -> int:
     """Adds the setting of every byte, as by cul_memset()."""
-    _node = c_uint64()
+    _node = _f.one_uint64()
     if _s := _c.cul_graph_add_memset(_h(graph), _f.items(after, after_count, c_uint64),
-        _f.u64(after_count), _f.value(destination, cul_span), _f.u8(value),
-        byref(_node)): _f.fail(_s)
-    return _node.value
+        _f.u64(after_count), _f.value(destination, cul_span), _f.u8(value), _node): _f.fail(_s)
+    return _node[0]
 
 def cul_graph_create(device: int, options: cul_graph_options | None) -> int:
     """Makes an empty graph, which takes up to 2^24 nodes."""
-    _graph = c_uint64()
+    _graph = _f.one_uint64()
     if _s := _c.cul_graph_create(_h(device), _f.ref(options, cul_graph_options),
-        byref(_graph)): _f.fail(_s)
-    return _graph.value
+        _graph): _f.fail(_s)
+    return _graph[0]
 
 def cul_graph_dependencies(graph: int, node: int, capacity: int) -> tuple[list[int], int]:
     """Like cul_graph_nodes(), for the nodes that `node` runs directly after."""
     _nodes = (c_uint64 * capacity)()
-    _count = c_ulong()
+    _count = _f.one_ulong()
     if _s := _c.cul_graph_dependencies(_h(graph), _h(node), _nodes or None, _f.u64(capacity),
-        byref(_count)): _f.fail(_s)
-    return _nodes[:_count.value], _count.value
+        _count): _f.fail(_s)
+    return _nodes[:_count[0]], _count[0]
 
 def cul_graph_get_argument(graph: int, node: int, index: int) -> cul_argument:
     """Reads back a kernel node's argument: the value, the cul_buffer or the cul_span that was
@@ -830,22 +843,21 @@ def cul_graph_get_node(graph: int, node: int) -> cul_node_info:
 def cul_graph_instantiate(graph: int) -> int:
     """Makes an executable of the graph as it is now. It keeps the graph, and all that is in it,
     alive."""
-    _executable = c_uint64()
-    if _s := _c.cul_graph_instantiate(_h(graph), byref(_executable)): _f.fail(_s)
-    return _executable.value
+    _executable = _f.one_uint64()
+    if _s := _c.cul_graph_instantiate(_h(graph), _executable): _f.fail(_s)
+    return _executable[0]
 
 def cul_graph_native(graph: int) -> int:
-    _native = c_uint64()
-    if _s := _c.cul_graph_native(_h(graph), byref(_native)): _f.fail(_s)
-    return _native.value
+    _native = _f.one_uint64()
+    if _s := _c.cul_graph_native(_h(graph), _native): _f.fail(_s)
+    return _native[0]
 
 def cul_graph_nodes(graph: int, capacity: int) -> tuple[list[int], int]:
     """Lists the nodes, in the order in which they were added or captured."""
     _nodes = (c_uint64 * capacity)()
-    _count = c_ulong()
-    if _s := _c.cul_graph_nodes(_h(graph), _nodes or None, _f.u64(capacity),
-        byref(_count)): _f.fail(_s)
-    return _nodes[:_count.value], _count.value
+    _count = _f.one_ulong()
+    if _s := _c.cul_graph_nodes(_h(graph), _nodes or None, _f.u64(capacity), _count): _f.fail(_s)
+    return _nodes[:_count[0]], _count[0]
 
 def cul_graph_release(graph: int) -> None:
     """Its executables stay valid."""
@@ -854,9 +866,9 @@ def cul_graph_release(graph: int) -> None:
 def cul_graph_write_dot(graph: int, size: int) -> tuple[str, int]:
     """Writes the graph in Graphviz's DOT language."""
     _text = create_string_buffer(size)
-    _length = c_ulong()
-    if _s := _c.cul_graph_write_dot(_h(graph), _text, _f.u64(size), byref(_length)): _f.fail(_s)
-    return _f.string(_text.value), _length.value
+    _length = _f.one_ulong()
+    if _s := _c.cul_graph_write_dot(_h(graph), _text, _f.u64(size), _length): _f.fail(_s)
+    return _f.string(_text.value), _length[0]
 
 def cul_histogram_edges(stream: int, counts: cul_span, samples: cul_span, edges: cul_span,
         options: cul_histogram_options | None) -> None:
@@ -877,26 +889,25 @@ def cul_histogram_even(stream: int, counts: cul_span, samples: cul_span, lower: 
 def cul_image_compile(source: _f.Text, options: cul_compile_options | None) -> tuple[int, str]:
     """Compiles source, or finds it in the cache. Needs no GPU, so the options give the
     capability."""
-    _image = c_uint64()
-    _log = c_uint64()
-    if _s := _c.cul_image_compile(_f.text(source), _f.ref(options, cul_compile_options),
-        byref(_image), byref(_log)): _f.fail(_s, _f.owned_string(_log.value, cul_log_free))
-    return _image.value, _f.owned_string(_log.value, cul_log_free)
+    _image = _f.one_uint64()
+    _log = _f.one_uint64()
+    if _s := _c.cul_image_compile(_f.text(source), _f.ref(options, cul_compile_options), _image,
+        _log): _f.fail(_s, _f.owned_string(_log[0], cul_log_free))
+    return _image[0], _f.owned_string(_log[0], cul_log_free)
 
 def cul_image_compile_file(path: _f.Text, options: cul_compile_options | None) -> tuple[int, str]:
     """Like cul_image_compile(), from a UTF-8 file, which may include the files beside it."""
-    _image = c_uint64()
-    _log = c_uint64()
-    if _s := _c.cul_image_compile_file(_f.text(path), _f.ref(options, cul_compile_options),
-        byref(_image), byref(_log)): _f.fail(_s, _f.owned_string(_log.value, cul_log_free))
-    return _image.value, _f.owned_string(_log.value, cul_log_free)
+    _image = _f.one_uint64()
+    _log = _f.one_uint64()
+    if _s := _c.cul_image_compile_file(_f.text(path), _f.ref(options, cul_compile_options), _image,
+        _log): _f.fail(_s, _f.owned_string(_log[0], cul_log_free))
+    return _image[0], _f.owned_string(_log[0], cul_log_free)
 
 def cul_image_create(code: _f.Memory, bytes: int) -> int:
     """Copies and checks a cubin, PTX, LTO-IR or a fatbin. PTX needs no terminator."""
-    _image = c_uint64()
-    if _s := _c.cul_image_create(_f.readable(code, bytes), _f.u64(bytes),
-        byref(_image)): _f.fail(_s)
-    return _image.value
+    _image = _f.one_uint64()
+    if _s := _c.cul_image_create(_f.readable(code, bytes), _f.u64(bytes), _image): _f.fail(_s)
+    return _image[0]
 
 def cul_image_get_info(image: int) -> cul_image_info:
     _info = cul_image_info()
@@ -905,26 +916,26 @@ def cul_image_get_info(image: int) -> cul_image_info:
 
 def cul_image_get_symbol(image: int, instantiation: _f.Text) -> str:
     """The symbol that one of cul_compile_options' `instantiations` became."""
-    _symbol = c_char_p()
-    if _s := _c.cul_image_get_symbol(_h(image), _f.text(instantiation), byref(_symbol)): _f.fail(_s)
-    return _f.string(_symbol.value)
+    _symbol = _f.one_char_p()
+    if _s := _c.cul_image_get_symbol(_h(image), _f.text(instantiation), _symbol): _f.fail(_s)
+    return _f.string(_symbol[0])
 
 def cul_image_link(inputs: _f.Items[int], count: int,
         options: cul_link_options | None) -> tuple[int, str]:
     """Links LTO-IR, PTX, relocatable cubins and fatbins of those into one cubin, which knows the
     instantiations of them all. Needs no GPU."""
-    _image = c_uint64()
-    _log = c_uint64()
+    _image = _f.one_uint64()
+    _log = _f.one_uint64()
     if _s := _c.cul_image_link(_f.items(inputs, count, c_uint64), _f.u64(count),
-        _f.ref(options, cul_link_options), byref(_image),
-        byref(_log)): _f.fail(_s, _f.owned_string(_log.value, cul_log_free))
-    return _image.value, _f.owned_string(_log.value, cul_log_free)
+        _f.ref(options, cul_link_options), _image,
+        _log): _f.fail(_s, _f.owned_string(_log[0], cul_log_free))
+    return _image[0], _f.owned_string(_log[0], cul_log_free)
 
 def cul_image_read(path: _f.Text) -> int:
     """Like cul_image_create(), from a file of up to 4 GiB."""
-    _image = c_uint64()
-    if _s := _c.cul_image_read(_f.text(path), byref(_image)): _f.fail(_s)
-    return _image.value
+    _image = _f.one_uint64()
+    if _s := _c.cul_image_read(_f.text(path), _image): _f.fail(_s)
+    return _image[0]
 
 def cul_image_release(image: int) -> None:
     """Modules that were loaded from it are not disturbed."""
@@ -942,23 +953,23 @@ def cul_kernel_get_info(kernel: int) -> cul_kernel_info:
     return _info
 
 def cul_kernel_native(kernel: int) -> int:
-    _native = c_uint64()
-    if _s := _c.cul_kernel_native(_h(kernel), byref(_native)): _f.fail(_s)
-    return _native.value
+    _native = _f.one_uint64()
+    if _s := _c.cul_kernel_native(_h(kernel), _native): _f.fail(_s)
+    return _native[0]
 
 def cul_kernel_occupancy(kernel: int, threads_per_block: int, dynamic_shared_bytes: int) -> int:
     """How many blocks fit on one multiprocessor at once; zero if none does. A cooperative launch
     can have this many for each multiprocessor."""
-    _blocks = c_int()
+    _blocks = _f.one_int()
     if _s := _c.cul_kernel_occupancy(_h(kernel), _f.i32(threads_per_block),
-        _f.u64(dynamic_shared_bytes), byref(_blocks)): _f.fail(_s)
-    return _blocks.value
+        _f.u64(dynamic_shared_bytes), _blocks): _f.fail(_s)
+    return _blocks[0]
 
 def cul_kernel_parameter_size(kernel: int, index: int) -> int:
     """The size of the parameter at `index`, counted from zero."""
-    _bytes = c_ulong()
-    if _s := _c.cul_kernel_parameter_size(_h(kernel), _f.u64(index), byref(_bytes)): _f.fail(_s)
-    return _bytes.value
+    _bytes = _f.one_ulong()
+    if _s := _c.cul_kernel_parameter_size(_h(kernel), _f.u64(index), _bytes): _f.fail(_s)
+    return _bytes[0]
 
 def cul_kernel_release(kernel: int) -> None:
     """Queued launches and graphs are not disturbed. Does not wait."""
@@ -995,11 +1006,10 @@ def cul_launch_resolve(kernel: int, config: cul_launch_config) -> cul_launch_con
 def cul_leak_report(device: int, size: int) -> tuple[str, int, int]:
     """Lists the handles that have not been released, one a line, with their sizes and labels."""
     _text = create_string_buffer(size)
-    _length = c_ulong()
-    _count = c_ulong()
-    if _s := _c.cul_leak_report(_h(device), _text, _f.u64(size), byref(_length),
-        byref(_count)): _f.fail(_s)
-    return _f.string(_text.value), _length.value, _count.value
+    _length = _f.one_ulong()
+    _count = _f.one_ulong()
+    if _s := _c.cul_leak_report(_h(device), _text, _f.u64(size), _length, _count): _f.fail(_s)
+    return _f.string(_text.value), _length[0], _count[0]
 
 def cul_log_free(log: int | None) -> None:
     """Takes NULL."""
@@ -1021,64 +1031,80 @@ def cul_memset_pitched(stream: int, destination: cul_pitched, value: int) -> Non
     if _s := _c.cul_memset_pitched(_h(stream), _f.value(destination, cul_pitched),
         _f.u8(value)): _f.fail(_s)
 
+def cul_merge(stream: int, keys_out: cul_span, first: cul_span, second: cul_span,
+        options: cul_sort_options | None) -> None:
+    """Merges two spans that are sorted as `options` says. Of equal keys, those of `first` come
+    first."""
+    if _s := _c.cul_merge(_h(stream), _f.value(keys_out, cul_span), _f.value(first, cul_span),
+        _f.value(second, cul_span), _f.ref(options, cul_sort_options)): _f.fail(_s)
+
+def cul_merge_pairs(stream: int, keys_out: cul_span, values_out: cul_span, first_keys: cul_span,
+        first_values: cul_span, second_keys: cul_span, second_values: cul_span,
+        options: cul_sort_options | None) -> None:
+    """Like cul_merge(), and moves a value of any type with each key."""
+    if _s := _c.cul_merge_pairs(_h(stream), _f.value(keys_out, cul_span),
+        _f.value(values_out, cul_span), _f.value(first_keys, cul_span),
+        _f.value(first_values, cul_span), _f.value(second_keys, cul_span),
+        _f.value(second_values, cul_span), _f.ref(options, cul_sort_options)): _f.fail(_s)
+
 def cul_module_compile(device: int, source: _f.Text,
         options: cul_compile_options | None) -> tuple[int, str]:
     """Compiles source for the device, or finds it in the cache, and loads it as cul_module_load()
     does."""
-    _module = c_uint64()
-    _log = c_uint64()
+    _module = _f.one_uint64()
+    _log = _f.one_uint64()
     if _s := _c.cul_module_compile(_h(device), _f.text(source),
-        _f.ref(options, cul_compile_options), byref(_module),
-        byref(_log)): _f.fail(_s, _f.owned_string(_log.value, cul_log_free))
-    return _module.value, _f.owned_string(_log.value, cul_log_free)
+        _f.ref(options, cul_compile_options), _module,
+        _log): _f.fail(_s, _f.owned_string(_log[0], cul_log_free))
+    return _module[0], _f.owned_string(_log[0], cul_log_free)
 
 def cul_module_compile_file(device: int, path: _f.Text,
         options: cul_compile_options | None) -> tuple[int, str]:
     """Like cul_module_compile(), from a UTF-8 file, which may include the files beside it."""
-    _module = c_uint64()
-    _log = c_uint64()
+    _module = _f.one_uint64()
+    _log = _f.one_uint64()
     if _s := _c.cul_module_compile_file(_h(device), _f.text(path),
-        _f.ref(options, cul_compile_options), byref(_module),
-        byref(_log)): _f.fail(_s, _f.owned_string(_log.value, cul_log_free))
-    return _module.value, _f.owned_string(_log.value, cul_log_free)
+        _f.ref(options, cul_compile_options), _module,
+        _log): _f.fail(_s, _f.owned_string(_log[0], cul_log_free))
+    return _module[0], _f.owned_string(_log[0], cul_log_free)
 
 def cul_module_get_global(module: int, name: _f.Text) -> int:
     """Finds a `__device__`, `__constant__` or `__managed__` variable, named as a kernel would
     be."""
-    _buffer = c_uint64()
-    if _s := _c.cul_module_get_global(_h(module), _f.text(name), byref(_buffer)): _f.fail(_s)
-    return _buffer.value
+    _buffer = _f.one_uint64()
+    if _s := _c.cul_module_get_global(_h(module), _f.text(name), _buffer): _f.fail(_s)
+    return _buffer[0]
 
 def cul_module_get_kernel(module: int, name: _f.Text) -> int:
     """Finds a kernel by its symbol, by an instantiation that was compiled, or by a C++ name such as
     \"filters::blur\" that only one kernel has. The message for a wrong name lists the right ones.
     The driver may wait for running kernels."""
-    _kernel = c_uint64()
-    if _s := _c.cul_module_get_kernel(_h(module), _f.text(name), byref(_kernel)): _f.fail(_s)
-    return _kernel.value
+    _kernel = _f.one_uint64()
+    if _s := _c.cul_module_get_kernel(_h(module), _f.text(name), _kernel): _f.fail(_s)
+    return _kernel[0]
 
 def cul_module_load(device: int, code: _f.Memory, bytes: int,
         options: cul_module_options | None) -> int:
     """Loads a cubin, PTX or a fatbin, and keeps no pointer to it. Each load has its own globals.
     The driver may wait for running kernels."""
-    _module = c_uint64()
+    _module = _f.one_uint64()
     if _s := _c.cul_module_load(_h(device), _f.readable(code, bytes), _f.u64(bytes),
-        _f.ref(options, cul_module_options), byref(_module)): _f.fail(_s)
-    return _module.value
+        _f.ref(options, cul_module_options), _module): _f.fail(_s)
+    return _module[0]
 
 def cul_module_load_file(device: int, path: _f.Text, options: cul_module_options | None) -> int:
     """Like cul_module_load(), from a file of up to 4 GiB."""
-    _module = c_uint64()
+    _module = _f.one_uint64()
     if _s := _c.cul_module_load_file(_h(device), _f.text(path), _f.ref(options, cul_module_options),
-        byref(_module)): _f.fail(_s)
-    return _module.value
+        _module): _f.fail(_s)
+    return _module[0]
 
 def cul_module_load_image(device: int, image: int, options: cul_module_options | None) -> int:
     """Like cul_module_load(). The module knows the image's instantiations by name."""
-    _module = c_uint64()
+    _module = _f.one_uint64()
     if _s := _c.cul_module_load_image(_h(device), _h(image), _f.ref(options, cul_module_options),
-        byref(_module)): _f.fail(_s)
-    return _module.value
+        _module): _f.fail(_s)
+    return _module[0]
 
 def cul_module_release(module: int) -> None:
     """The code is unloaded once no kernel, global, queued work or graph uses it. Does not wait."""
@@ -1093,10 +1119,10 @@ def cul_nvidia_library_built_version(name: _f.Text) -> int:
 
 def cul_nvidia_library_load(name: _f.Text) -> tuple[str, int]:
     """Loads one of NVIDIA's libraries now, unless it is loaded already. Any thread."""
-    _path = c_char_p()
-    _version = c_int()
-    if _s := _c.cul_nvidia_library_load(_f.text(name), byref(_path), byref(_version)): _f.fail(_s)
-    return _f.string(_path.value), _version.value
+    _path = _f.one_char_p()
+    _version = _f.one_int()
+    if _s := _c.cul_nvidia_library_load(_f.text(name), _path, _version): _f.fail(_s)
+    return _f.string(_path[0]), _version[0]
 
 def cul_nvidia_library_name(index: int) -> str:
     """The name of a library that this build wraps, such as \"cuda\" or \"nvrtc\", or NULL if
@@ -1201,6 +1227,23 @@ def cul_segmented_reduce(stream: int, results: cul_span, input: cul_span, offset
         _f.value(input, cul_span), _f.value(offsets, cul_span), _f.u32(op),
         _f.ref(options, cul_fold_options)): _f.fail(_s)
 
+def cul_segmented_sort(stream: int, keys_out: cul_span, keys_in: cul_span, offsets: cul_span,
+        options: cul_sort_options | None) -> None:
+    """Sorts the keys from `offsets[i]` up to `offsets[i + 1]`, for each i. Keys in no segment are
+    copied. If the offsets fall anywhere or pass the keys' end, all keys are just copied. Works in
+    place. Takes no comparator."""
+    if _s := _c.cul_segmented_sort(_h(stream), _f.value(keys_out, cul_span),
+        _f.value(keys_in, cul_span), _f.value(offsets, cul_span),
+        _f.ref(options, cul_sort_options)): _f.fail(_s)
+
+def cul_segmented_sort_pairs(stream: int, keys_out: cul_span, values_out: cul_span,
+        keys_in: cul_span, values_in: cul_span, offsets: cul_span,
+        options: cul_sort_options | None) -> None:
+    """Like cul_segmented_sort(), with values as in cul_sort_pairs()."""
+    if _s := _c.cul_segmented_sort_pairs(_h(stream), _f.value(keys_out, cul_span),
+        _f.value(values_out, cul_span), _f.value(keys_in, cul_span), _f.value(values_in, cul_span),
+        _f.value(offsets, cul_span), _f.ref(options, cul_sort_options)): _f.fail(_s)
+
 def cul_select(stream: int, output: cul_span, count: cul_span, input: cul_span,
         condition: cul_condition, options: cul_select_options | None) -> None:
     """Copies the elements that pass. Works in place."""
@@ -1230,11 +1273,25 @@ def cul_sleep(stream: int, nanoseconds: int) -> None:
     """Holds up the stream's later work for at least this long. Occupies one thread of the GPU."""
     if _s := _c.cul_sleep(_h(stream), _f.i64(nanoseconds)): _f.fail(_s)
 
+def cul_sort(stream: int, keys_out: cul_span, keys_in: cul_span,
+        options: cul_sort_options | None) -> None:
+    """Sorts keys, stably if there is a comparator. Works in place."""
+    if _s := _c.cul_sort(_h(stream), _f.value(keys_out, cul_span), _f.value(keys_in, cul_span),
+        _f.ref(options, cul_sort_options)): _f.fail(_s)
+
+def cul_sort_pairs(stream: int, keys_out: cul_span, values_out: cul_span, keys_in: cul_span,
+        values_in: cul_span, options: cul_sort_options | None) -> None:
+    """Sorts keys, stably, and moves a value of any type with each. The keys, the values or both may
+    be sorted in place."""
+    if _s := _c.cul_sort_pairs(_h(stream), _f.value(keys_out, cul_span),
+        _f.value(values_out, cul_span), _f.value(keys_in, cul_span), _f.value(values_in, cul_span),
+        _f.ref(options, cul_sort_options)): _f.fail(_s)
+
 def cul_span_address(span: cul_span) -> int:
     """The span's address, after checking its bounds. Valid until its buffer is released."""
-    _address = c_uint64()
-    if _s := _c.cul_span_address(_f.value(span, cul_span), byref(_address)): _f.fail(_s)
-    return _address.value
+    _address = _f.one_uint64()
+    if _s := _c.cul_span_address(_f.value(span, cul_span), _address): _f.fail(_s)
+    return _address[0]
 
 def cul_span_at(address: int | None, type: int, count: int) -> cul_span:
     """`count` elements at an address that the device can reach. Culvert can neither check their
@@ -1293,7 +1350,9 @@ _c.cul_status_kind.restype = c_uint
 
 def cul_status_make(domain: int, code: int) -> int:
     """The status of a native code. A code outside 0 to 65535 becomes 65535. Pure."""
-    _s = _c.cul_status_make(_f.u32(domain), _f.i32(code))
+    if (_n := domain | code).__class__ is not int or _n >> 31:
+        domain = _f.u32(domain); code = _f.i32(code)
+    _s = _c.cul_status_make(domain, code)
     return _s
 
 def cul_status_name(status: int) -> str:
@@ -1318,9 +1377,9 @@ def cul_status_report(status: int, call: _f.Text) -> int:
 def cul_stream_borrow(device: int, native: int | None) -> int:
     """Wraps a stream that other code owns, in the device's primary context. That code may destroy
     it, busy or not, once this handle is released."""
-    _stream = c_uint64()
-    if _s := _c.cul_stream_borrow(_h(device), _h(native), byref(_stream)): _f.fail(_s)
-    return _stream.value
+    _stream = _f.one_uint64()
+    if _s := _c.cul_stream_borrow(_h(device), _h(native), _stream): _f.fail(_s)
+    return _stream[0]
 
 def cul_stream_callback(stream: int, function: Callable[[int], object]) -> None:
     """Calls `function` exactly once when the work queued so far is over, even if that is by a
@@ -1333,28 +1392,28 @@ def cul_stream_callback(stream: int, function: Callable[[int], object]) -> None:
 def cul_stream_completion_fd(stream: int) -> int:
     """Gives a descriptor for poll(), epoll or an event loop, which turns readable when the work
     queued so far is over, however it ends; cul_device_check() tells how. Cannot be captured."""
-    _fd = c_int()
-    if _s := _c.cul_stream_completion_fd(_h(stream), byref(_fd)): _f.fail(_s)
-    return _fd.value
+    _fd = _f.one_int()
+    if _s := _c.cul_stream_completion_fd(_h(stream), _fd): _f.fail(_s)
+    return _fd[0]
 
 def cul_stream_create(device: int, options: cul_stream_options | None) -> int:
     """Makes a stream that does not synchronise with the legacy default stream. Does not wait."""
-    _stream = c_uint64()
+    _stream = _f.one_uint64()
     if _s := _c.cul_stream_create(_h(device), _f.ref(options, cul_stream_options),
-        byref(_stream)): _f.fail(_s)
-    return _stream.value
+        _stream): _f.fail(_s)
+    return _stream[0]
 
 def cul_stream_device(stream: int) -> int:
-    _device = c_uint64()
-    if _s := _c.cul_stream_device(_h(stream), byref(_device)): _f.fail(_s)
-    return _device.value
+    _device = _f.one_uint64()
+    if _s := _c.cul_stream_device(_h(stream), _device): _f.fail(_s)
+    return _device[0]
 
 def cul_stream_native(stream: int) -> int:
     """The native stream. Work queued on it directly may use the buffers made on this stream; for
     any other buffer, call cul_buffer_use() first."""
-    _native = c_uint64()
-    if _s := _c.cul_stream_native(_h(stream), byref(_native)): _f.fail(_s)
-    return _native.value
+    _native = _f.one_uint64()
+    if _s := _c.cul_stream_native(_h(stream), _native): _f.fail(_s)
+    return _native[0]
 
 def cul_stream_query(stream: int) -> bool:
     """CUL_OK if all queued work has finished, and CUL_NOT_READY if not. Does not wait."""
@@ -1395,6 +1454,13 @@ def cul_tensor_from_span(span: cul_span) -> cul_tensor:
     _tensor = cul_tensor()
     if _s := _c.cul_tensor_from_span(_f.value(span, cul_span), byref(_tensor)): _f.fail(_s)
     return _tensor
+
+def cul_top_k(stream: int, keys_out: cul_span, indices_out: cul_span, keys_in: cul_span,
+        options: cul_top_k_options | None) -> None:
+    """Gives the k largest keys from the largest down, and their indices, where k is the outputs'
+    count. Of equal keys, the lower index comes first. A NaN is larger than any number."""
+    if _s := _c.cul_top_k(_h(stream), _f.value(keys_out, cul_span), _f.value(indices_out, cul_span),
+        _f.value(keys_in, cul_span), _f.ref(options, cul_top_k_options)): _f.fail(_s)
 
 def cul_transform(stream: int, output: cul_span, inputs: _f.Items[cul_span], input_count: int,
         op: int, options: cul_transform_options | None) -> None:

@@ -9,7 +9,7 @@ from ctypes import *
 
 from culvert import _ffi as _f
 from culvert._ffi import handle as _h
-from culvert._library import library as _c
+from culvert._library import functions as _c
 
 _V = _f.release_of("cublas")
 
@@ -244,32 +244,46 @@ if _V >= 13010:
 
 def cublasAsumEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         result: _f.Memory | None, resultType: int, executiontype: int) -> None:
-    if _s := _c.cul_cublasAsumEx(_h(handle), _f.i32(n), _f.readable(x), _f.u32(xType), _f.i32(incx),
-        _f.writable(result), _f.u32(resultType), _f.u32(executiontype)): _f.fail(_s)
+    if (_n := n | xType | incx | resultType | executiontype).__class__ is not int or _n >> 31:
+        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
+        resultType = _f.u32(resultType); executiontype = _f.u32(executiontype)
+    if _s := _c.cul_cublasAsumEx(_h(handle), n, _f.readable(x), xType, incx, _f.writable(result),
+        resultType, executiontype): _f.fail(_s)
 
 def cublasAsumEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         result: _f.Memory | None, resultType: int, executiontype: int) -> None:
-    if _s := _c.cul_cublasAsumEx_64(_h(handle), _f.i64(n), _f.readable(x), _f.u32(xType),
-        _f.i64(incx), _f.writable(result), _f.u32(resultType), _f.u32(executiontype)): _f.fail(_s)
+    if (_n := xType | resultType | executiontype).__class__ is not int or _n >> 31:
+        xType = _f.u32(xType); resultType = _f.u32(resultType); executiontype = _f.u32(executiontype)
+    if _s := _c.cul_cublasAsumEx_64(_h(handle), _f.i64(n), _f.readable(x), xType, _f.i64(incx),
+        _f.writable(result), resultType, executiontype): _f.fail(_s)
 
 def cublasAxpyEx(handle: int, n: int, alpha: _f.Memory | None, alphaType: int, x: _f.Memory | None,
         xType: int, incx: int, y: _f.Memory | None, yType: int, incy: int,
         executiontype: int) -> None:
-    if _s := _c.cul_cublasAxpyEx(_h(handle), _f.i32(n), _f.readable(alpha), _f.u32(alphaType),
-        _f.readable(x), _f.u32(xType), _f.i32(incx), _f.writable(y), _f.u32(yType), _f.i32(incy),
-        _f.u32(executiontype)): _f.fail(_s)
+    if (_n := n | alphaType | xType | incx | yType | incy |
+            executiontype).__class__ is not int or _n >> 31:
+        n = _f.i32(n); alphaType = _f.u32(alphaType); xType = _f.u32(xType)
+        incx = _f.i32(incx); yType = _f.u32(yType); incy = _f.i32(incy)
+        executiontype = _f.u32(executiontype)
+    if _s := _c.cul_cublasAxpyEx(_h(handle), n, _f.readable(alpha), alphaType, _f.readable(x),
+        xType, incx, _f.writable(y), yType, incy, executiontype): _f.fail(_s)
 
 def cublasAxpyEx_64(handle: int, n: int, alpha: _f.Memory | None, alphaType: int,
         x: _f.Memory | None, xType: int, incx: int, y: _f.Memory | None, yType: int, incy: int,
         executiontype: int) -> None:
-    if _s := _c.cul_cublasAxpyEx_64(_h(handle), _f.i64(n), _f.readable(alpha), _f.u32(alphaType),
-        _f.readable(x), _f.u32(xType), _f.i64(incx), _f.writable(y), _f.u32(yType), _f.i64(incy),
-        _f.u32(executiontype)): _f.fail(_s)
+    if (_n := alphaType | xType | yType | executiontype).__class__ is not int or _n >> 31:
+        alphaType = _f.u32(alphaType); xType = _f.u32(xType); yType = _f.u32(yType)
+        executiontype = _f.u32(executiontype)
+    if _s := _c.cul_cublasAxpyEx_64(_h(handle), _f.i64(n), _f.readable(alpha), alphaType,
+        _f.readable(x), xType, _f.i64(incx), _f.writable(y), yType, _f.i64(incy),
+        executiontype): _f.fail(_s)
 
 def cublasCaxpy(handle: int, n: int, alpha: cuComplex | None, x: cuComplex | None, incx: int,
         y: cuComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasCaxpy(_h(handle), _f.i32(n), _f.ref(alpha, float2), _f.ref(x, float2),
-        _f.i32(incx), _f.ref(y, float2), _f.i32(incy)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasCaxpy(_h(handle), n, _f.ref(alpha, float2), _f.ref(x, float2), incx,
+        _f.ref(y, float2), incy): _f.fail(_s)
 
 def cublasCaxpy_64(handle: int, n: int, alpha: cuComplex | None, x: cuComplex | None, incx: int,
         y: cuComplex | None, incy: int) -> None:
@@ -278,8 +292,10 @@ def cublasCaxpy_64(handle: int, n: int, alpha: cuComplex | None, x: cuComplex | 
 
 def cublasCcopy(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
         incy: int) -> None:
-    if _s := _c.cul_cublasCcopy(_h(handle), _f.i32(n), _f.ref(x, float2), _f.i32(incx),
-        _f.ref(y, float2), _f.i32(incy)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasCcopy(_h(handle), n, _f.ref(x, float2), incx, _f.ref(y, float2),
+        incy): _f.fail(_s)
 
 def cublasCcopy_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
         incy: int) -> None:
@@ -288,8 +304,11 @@ def cublasCcopy_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuCom
 
 def cublasCdgmm(handle: int, mode: int, m: int, n: int, A: cuComplex | None, lda: int,
         x: cuComplex | None, incx: int, C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCdgmm(_h(handle), _f.u32(mode), _f.i32(m), _f.i32(n), _f.ref(A, float2),
-        _f.i32(lda), _f.ref(x, float2), _f.i32(incx), _f.ref(C, float2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := mode | m | n | lda | incx | ldc).__class__ is not int or _n >> 31:
+        mode = _f.u32(mode); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCdgmm(_h(handle), mode, m, n, _f.ref(A, float2), lda, _f.ref(x, float2),
+        incx, _f.ref(C, float2), ldc): _f.fail(_s)
 
 def cublasCdgmm_64(handle: int, mode: int, m: int, n: int, A: cuComplex | None, lda: int,
         x: cuComplex | None, incx: int, C: cuComplex | None, ldc: int) -> None:
@@ -299,8 +318,10 @@ def cublasCdgmm_64(handle: int, mode: int, m: int, n: int, A: cuComplex | None, 
 
 def cublasCdotc(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None, incy: int,
         result: cuComplex | None) -> None:
-    if _s := _c.cul_cublasCdotc(_h(handle), _f.i32(n), _f.ref(x, float2), _f.i32(incx),
-        _f.ref(y, float2), _f.i32(incy), _f.ref(result, float2)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasCdotc(_h(handle), n, _f.ref(x, float2), incx, _f.ref(y, float2), incy,
+        _f.ref(result, float2)): _f.fail(_s)
 
 def cublasCdotc_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
         incy: int, result: cuComplex | None) -> None:
@@ -309,8 +330,10 @@ def cublasCdotc_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuCom
 
 def cublasCdotu(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None, incy: int,
         result: cuComplex | None) -> None:
-    if _s := _c.cul_cublasCdotu(_h(handle), _f.i32(n), _f.ref(x, float2), _f.i32(incx),
-        _f.ref(y, float2), _f.i32(incy), _f.ref(result, float2)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasCdotu(_h(handle), n, _f.ref(x, float2), incx, _f.ref(y, float2), incy,
+        _f.ref(result, float2)): _f.fail(_s)
 
 def cublasCdotu_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
         incy: int, result: cuComplex | None) -> None:
@@ -320,9 +343,13 @@ def cublasCdotu_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuCom
 def cublasCgbmv(handle: int, trans: int, m: int, n: int, kl: int, ku: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None,
         y: cuComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasCgbmv(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n), _f.i32(kl),
-        _f.i32(ku), _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda), _f.ref(x, float2),
-        _f.i32(incx), _f.ref(beta, float2), _f.ref(y, float2), _f.i32(incy)): _f.fail(_s)
+    if (_n := trans | m | n | kl | ku | lda | incx | incy).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        kl = _f.i32(kl); ku = _f.i32(ku); lda = _f.i32(lda)
+        incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasCgbmv(_h(handle), trans, m, n, kl, ku, _f.ref(alpha, float2),
+        _f.ref(A, float2), lda, _f.ref(x, float2), incx, _f.ref(beta, float2), _f.ref(y, float2),
+        incy): _f.fail(_s)
 
 def cublasCgbmv_64(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, x: cuComplex | None, incx: int,
@@ -334,54 +361,77 @@ def cublasCgbmv_64(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
 def cublasCgeam(handle: int, transa: int, transb: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, beta: cuComplex | None, B: cuComplex | None, ldb: int,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCgeam(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m), _f.i32(n),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda), _f.ref(beta, float2),
-        _f.ref(B, float2), _f.i32(ldb), _f.ref(C, float2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := transa | transb | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCgeam(_h(handle), transa, transb, m, n, _f.ref(alpha, float2),
+        _f.ref(A, float2), lda, _f.ref(beta, float2), _f.ref(B, float2), ldb, _f.ref(C, float2),
+        ldc): _f.fail(_s)
 
 def cublasCgeam_64(handle: int, transa: int, transb: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, beta: cuComplex | None, B: cuComplex | None, ldb: int,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCgeam_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m), _f.i64(n),
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasCgeam_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
         _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(beta, float2),
         _f.ref(B, float2), _f.i64(ldb), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasCgelsBatched(handle: int, trans: int, m: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, Carray: _f.Items[_f.Kept] | None, ldc: int,
         info: _f.Memory | None, devInfoArray: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasCgelsBatched(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.i32(nrhs), _f.items(Aarray, 0, c_uint64), _f.i32(lda), _f.items(Carray, 0, c_uint64),
-        _f.i32(ldc), _f.writable(info, 0, c_int), _f.writable(devInfoArray, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := trans | m | n | nrhs | lda | ldc | batchSize).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        nrhs = _f.i32(nrhs); lda = _f.i32(lda); ldc = _f.i32(ldc)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasCgelsBatched(_h(handle), trans, m, n, nrhs, _f.items(Aarray, 0, c_uint64),
+        lda, _f.items(Carray, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
+        _f.writable(devInfoArray, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasCgemm(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int,
         beta: cuComplex | None, C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCgemm(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m), _f.i32(n),
-        _f.i32(k), _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda), _f.ref(B, float2),
-        _f.i32(ldb), _f.ref(beta, float2), _f.ref(C, float2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCgemm(_h(handle), transa, transb, m, n, k, _f.ref(alpha, float2),
+        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.ref(beta, float2), _f.ref(C, float2),
+        ldc): _f.fail(_s)
 
 def cublasCgemm3m(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int,
         beta: cuComplex | None, C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCgemm3m(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m), _f.i32(n),
-        _f.i32(k), _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda), _f.ref(B, float2),
-        _f.i32(ldb), _f.ref(beta, float2), _f.ref(C, float2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCgemm3m(_h(handle), transa, transb, m, n, k, _f.ref(alpha, float2),
+        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.ref(beta, float2), _f.ref(C, float2),
+        ldc): _f.fail(_s)
 
 def cublasCgemm3mBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: cuComplex | None,
         Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasCgemm3mBatched(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m),
-        _f.i32(n), _f.i32(k), _f.ref(alpha, float2), _f.items(Aarray, 0, c_uint64), _f.i32(lda),
-        _f.items(Barray, 0, c_uint64), _f.i32(ldb), _f.ref(beta, float2),
-        _f.items(Carray, 0, c_uint64), _f.i32(ldc), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
+            batchCount).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasCgemm3mBatched(_h(handle), transa, transb, m, n, k, _f.ref(alpha, float2),
+        _f.items(Aarray, 0, c_uint64), lda, _f.items(Barray, 0, c_uint64), ldb,
+        _f.ref(beta, float2), _f.items(Carray, 0, c_uint64), ldc, batchCount): _f.fail(_s)
 
 def cublasCgemm3mBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: cuComplex | None,
         Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasCgemm3mBatched_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m),
-        _f.i64(n), _f.i64(k), _f.ref(alpha, float2), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasCgemm3mBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
+        _f.i64(k), _f.ref(alpha, float2), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
         _f.items(Barray, 0, c_uint64), _f.i64(ldb), _f.ref(beta, float2),
         _f.items(Carray, 0, c_uint64), _f.i64(ldc), _f.i64(batchCount)): _f.fail(_s)
 
@@ -389,61 +439,82 @@ def cublasCgemm3mEx(handle: int, transa: int, transb: int, m: int, n: int, k: in
         alpha: cuComplex | None, A: _f.Memory | None, Atype: int, lda: int, B: _f.Memory | None,
         Btype: int, ldb: int, beta: cuComplex | None, C: _f.Memory | None, Ctype: int,
         ldc: int) -> None:
-    if _s := _c.cul_cublasCgemm3mEx(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m),
-        _f.i32(n), _f.i32(k), _f.ref(alpha, float2), _f.readable(A), _f.u32(Atype), _f.i32(lda),
-        _f.readable(B), _f.u32(Btype), _f.i32(ldb), _f.ref(beta, float2), _f.writable(C),
-        _f.u32(Ctype), _f.i32(ldc)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | Atype | lda | Btype | ldb | Ctype |
+            ldc).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); Atype = _f.u32(Atype)
+        lda = _f.i32(lda); Btype = _f.u32(Btype); ldb = _f.i32(ldb)
+        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCgemm3mEx(_h(handle), transa, transb, m, n, k, _f.ref(alpha, float2),
+        _f.readable(A), Atype, lda, _f.readable(B), Btype, ldb, _f.ref(beta, float2),
+        _f.writable(C), Ctype, ldc): _f.fail(_s)
 
 def cublasCgemm3mEx_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: _f.Memory | None, Atype: int, lda: int, B: _f.Memory | None,
         Btype: int, ldb: int, beta: cuComplex | None, C: _f.Memory | None, Ctype: int,
         ldc: int) -> None:
-    if _s := _c.cul_cublasCgemm3mEx_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m),
-        _f.i64(n), _f.i64(k), _f.ref(alpha, float2), _f.readable(A), _f.u32(Atype), _f.i64(lda),
-        _f.readable(B), _f.u32(Btype), _f.i64(ldb), _f.ref(beta, float2), _f.writable(C),
-        _f.u32(Ctype), _f.i64(ldc)): _f.fail(_s)
+    if (_n := transa | transb | Atype | Btype | Ctype).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); Atype = _f.u32(Atype)
+        Btype = _f.u32(Btype); Ctype = _f.u32(Ctype)
+    if _s := _c.cul_cublasCgemm3mEx_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
+        _f.ref(alpha, float2), _f.readable(A), Atype, _f.i64(lda), _f.readable(B), Btype,
+        _f.i64(ldb), _f.ref(beta, float2), _f.writable(C), Ctype, _f.i64(ldc)): _f.fail(_s)
 
 def cublasCgemm3mStridedBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, strideA: int, B: cuComplex | None,
         ldb: int, strideB: int, beta: cuComplex | None, C: cuComplex | None, ldc: int, strideC: int,
         batchCount: int) -> None:
-    if _s := _c.cul_cublasCgemm3mStridedBatched(_h(handle), _f.u32(transa), _f.u32(transb),
-        _f.i32(m), _f.i32(n), _f.i32(k), _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda),
-        _f.i64(strideA), _f.ref(B, float2), _f.i32(ldb), _f.i64(strideB), _f.ref(beta, float2),
-        _f.ref(C, float2), _f.i32(ldc), _f.i64(strideC), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
+            batchCount).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasCgemm3mStridedBatched(_h(handle), transa, transb, m, n, k,
+        _f.ref(alpha, float2), _f.ref(A, float2), lda, _f.i64(strideA), _f.ref(B, float2), ldb,
+        _f.i64(strideB), _f.ref(beta, float2), _f.ref(C, float2), ldc, _f.i64(strideC),
+        batchCount): _f.fail(_s)
 
 def cublasCgemm3mStridedBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, strideA: int, B: cuComplex | None,
         ldb: int, strideB: int, beta: cuComplex | None, C: cuComplex | None, ldc: int, strideC: int,
         batchCount: int) -> None:
-    if _s := _c.cul_cublasCgemm3mStridedBatched_64(_h(handle), _f.u32(transa), _f.u32(transb),
-        _f.i64(m), _f.i64(n), _f.i64(k), _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda),
-        _f.i64(strideA), _f.ref(B, float2), _f.i64(ldb), _f.i64(strideB), _f.ref(beta, float2),
-        _f.ref(C, float2), _f.i64(ldc), _f.i64(strideC), _f.i64(batchCount)): _f.fail(_s)
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasCgemm3mStridedBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
+        _f.i64(k), _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.i64(strideA),
+        _f.ref(B, float2), _f.i64(ldb), _f.i64(strideB), _f.ref(beta, float2), _f.ref(C, float2),
+        _f.i64(ldc), _f.i64(strideC), _f.i64(batchCount)): _f.fail(_s)
 
 def cublasCgemm3m_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int,
         beta: cuComplex | None, C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCgemm3m_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m),
-        _f.i64(n), _f.i64(k), _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda),
-        _f.ref(B, float2), _f.i64(ldb), _f.ref(beta, float2), _f.ref(C, float2),
-        _f.i64(ldc)): _f.fail(_s)
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasCgemm3m_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
+        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
+        _f.ref(beta, float2), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasCgemmBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: cuComplex | None,
         Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasCgemmBatched(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m),
-        _f.i32(n), _f.i32(k), _f.ref(alpha, float2), _f.items(Aarray, 0, c_uint64), _f.i32(lda),
-        _f.items(Barray, 0, c_uint64), _f.i32(ldb), _f.ref(beta, float2),
-        _f.items(Carray, 0, c_uint64), _f.i32(ldc), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
+            batchCount).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasCgemmBatched(_h(handle), transa, transb, m, n, k, _f.ref(alpha, float2),
+        _f.items(Aarray, 0, c_uint64), lda, _f.items(Barray, 0, c_uint64), ldb,
+        _f.ref(beta, float2), _f.items(Carray, 0, c_uint64), ldc, batchCount): _f.fail(_s)
 
 def cublasCgemmBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: cuComplex | None,
         Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasCgemmBatched_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m),
-        _f.i64(n), _f.i64(k), _f.ref(alpha, float2), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasCgemmBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
+        _f.i64(k), _f.ref(alpha, float2), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
         _f.items(Barray, 0, c_uint64), _f.i64(ldb), _f.ref(beta, float2),
         _f.items(Carray, 0, c_uint64), _f.i64(ldc), _f.i64(batchCount)): _f.fail(_s)
 
@@ -451,60 +522,81 @@ def cublasCgemmEx(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: _f.Memory | None, Atype: int, lda: int, B: _f.Memory | None,
         Btype: int, ldb: int, beta: cuComplex | None, C: _f.Memory | None, Ctype: int,
         ldc: int) -> None:
-    if _s := _c.cul_cublasCgemmEx(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m), _f.i32(n),
-        _f.i32(k), _f.ref(alpha, float2), _f.readable(A), _f.u32(Atype), _f.i32(lda),
-        _f.readable(B), _f.u32(Btype), _f.i32(ldb), _f.ref(beta, float2), _f.writable(C),
-        _f.u32(Ctype), _f.i32(ldc)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | Atype | lda | Btype | ldb | Ctype |
+            ldc).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); Atype = _f.u32(Atype)
+        lda = _f.i32(lda); Btype = _f.u32(Btype); ldb = _f.i32(ldb)
+        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCgemmEx(_h(handle), transa, transb, m, n, k, _f.ref(alpha, float2),
+        _f.readable(A), Atype, lda, _f.readable(B), Btype, ldb, _f.ref(beta, float2),
+        _f.writable(C), Ctype, ldc): _f.fail(_s)
 
 def cublasCgemmEx_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: _f.Memory | None, Atype: int, lda: int, B: _f.Memory | None,
         Btype: int, ldb: int, beta: cuComplex | None, C: _f.Memory | None, Ctype: int,
         ldc: int) -> None:
-    if _s := _c.cul_cublasCgemmEx_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m),
-        _f.i64(n), _f.i64(k), _f.ref(alpha, float2), _f.readable(A), _f.u32(Atype), _f.i64(lda),
-        _f.readable(B), _f.u32(Btype), _f.i64(ldb), _f.ref(beta, float2), _f.writable(C),
-        _f.u32(Ctype), _f.i64(ldc)): _f.fail(_s)
+    if (_n := transa | transb | Atype | Btype | Ctype).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); Atype = _f.u32(Atype)
+        Btype = _f.u32(Btype); Ctype = _f.u32(Ctype)
+    if _s := _c.cul_cublasCgemmEx_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
+        _f.ref(alpha, float2), _f.readable(A), Atype, _f.i64(lda), _f.readable(B), Btype,
+        _f.i64(ldb), _f.ref(beta, float2), _f.writable(C), Ctype, _f.i64(ldc)): _f.fail(_s)
 
 def cublasCgemmStridedBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, strideA: int, B: cuComplex | None,
         ldb: int, strideB: int, beta: cuComplex | None, C: cuComplex | None, ldc: int, strideC: int,
         batchCount: int) -> None:
-    if _s := _c.cul_cublasCgemmStridedBatched(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m),
-        _f.i32(n), _f.i32(k), _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda),
-        _f.i64(strideA), _f.ref(B, float2), _f.i32(ldb), _f.i64(strideB), _f.ref(beta, float2),
-        _f.ref(C, float2), _f.i32(ldc), _f.i64(strideC), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
+            batchCount).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasCgemmStridedBatched(_h(handle), transa, transb, m, n, k,
+        _f.ref(alpha, float2), _f.ref(A, float2), lda, _f.i64(strideA), _f.ref(B, float2), ldb,
+        _f.i64(strideB), _f.ref(beta, float2), _f.ref(C, float2), ldc, _f.i64(strideC),
+        batchCount): _f.fail(_s)
 
 def cublasCgemmStridedBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, strideA: int, B: cuComplex | None,
         ldb: int, strideB: int, beta: cuComplex | None, C: cuComplex | None, ldc: int, strideC: int,
         batchCount: int) -> None:
-    if _s := _c.cul_cublasCgemmStridedBatched_64(_h(handle), _f.u32(transa), _f.u32(transb),
-        _f.i64(m), _f.i64(n), _f.i64(k), _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda),
-        _f.i64(strideA), _f.ref(B, float2), _f.i64(ldb), _f.i64(strideB), _f.ref(beta, float2),
-        _f.ref(C, float2), _f.i64(ldc), _f.i64(strideC), _f.i64(batchCount)): _f.fail(_s)
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasCgemmStridedBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
+        _f.i64(k), _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.i64(strideA),
+        _f.ref(B, float2), _f.i64(ldb), _f.i64(strideB), _f.ref(beta, float2), _f.ref(C, float2),
+        _f.i64(ldc), _f.i64(strideC), _f.i64(batchCount)): _f.fail(_s)
 
 def cublasCgemm_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int,
         beta: cuComplex | None, C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCgemm_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2),
-        _f.i64(ldb), _f.ref(beta, float2), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasCgemm_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
+        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
+        _f.ref(beta, float2), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasCgemv(handle: int, trans: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None,
         y: cuComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasCgemv(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda), _f.ref(x, float2), _f.i32(incx),
-        _f.ref(beta, float2), _f.ref(y, float2), _f.i32(incy)): _f.fail(_s)
+    if (_n := trans | m | n | lda | incx | incy).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasCgemv(_h(handle), trans, m, n, _f.ref(alpha, float2), _f.ref(A, float2),
+        lda, _f.ref(x, float2), incx, _f.ref(beta, float2), _f.ref(y, float2), incy): _f.fail(_s)
 
 def cublasCgemvBatched(handle: int, trans: int, m: int, n: int, alpha: cuComplex | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
         beta: cuComplex | None, yarray: _f.Items[_f.Kept] | None, incy: int,
         batchCount: int) -> None:
-    if _s := _c.cul_cublasCgemvBatched(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.ref(alpha, float2), _f.items(Aarray, 0, c_uint64), _f.i32(lda),
-        _f.items(xarray, 0, c_uint64), _f.i32(incx), _f.ref(beta, float2),
-        _f.items(yarray, 0, c_uint64), _f.i32(incy), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+        batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasCgemvBatched(_h(handle), trans, m, n, _f.ref(alpha, float2),
+        _f.items(Aarray, 0, c_uint64), lda, _f.items(xarray, 0, c_uint64), incx,
+        _f.ref(beta, float2), _f.items(yarray, 0, c_uint64), incy, batchCount): _f.fail(_s)
 
 def cublasCgemvBatched_64(handle: int, trans: int, m: int, n: int, alpha: cuComplex | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
@@ -519,10 +611,13 @@ def cublasCgemvStridedBatched(handle: int, trans: int, m: int, n: int, alpha: cu
         A: cuComplex | None, lda: int, strideA: int, x: cuComplex | None, incx: int, stridex: int,
         beta: cuComplex | None, y: cuComplex | None, incy: int, stridey: int,
         batchCount: int) -> None:
-    if _s := _c.cul_cublasCgemvStridedBatched(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda), _f.i64(strideA), _f.ref(x, float2),
-        _f.i32(incx), _f.i64(stridex), _f.ref(beta, float2), _f.ref(y, float2), _f.i32(incy),
-        _f.i64(stridey), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+        batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasCgemvStridedBatched(_h(handle), trans, m, n, _f.ref(alpha, float2),
+        _f.ref(A, float2), lda, _f.i64(strideA), _f.ref(x, float2), incx, _f.i64(stridex),
+        _f.ref(beta, float2), _f.ref(y, float2), incy, _f.i64(stridey), batchCount): _f.fail(_s)
 
 def cublasCgemvStridedBatched_64(handle: int, trans: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, strideA: int, x: cuComplex | None, incx: int, stridex: int,
@@ -542,15 +637,19 @@ def cublasCgemv_64(handle: int, trans: int, m: int, n: int, alpha: cuComplex | N
 
 def cublasCgeqrfBatched(handle: int, m: int, n: int, Aarray: _f.Items[_f.Kept] | None, lda: int,
         TauArray: _f.Items[_f.Kept] | None, info: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasCgeqrfBatched(_h(handle), _f.i32(m), _f.i32(n),
-        _f.items(Aarray, 0, c_uint64), _f.i32(lda), _f.items(TauArray, 0, c_uint64),
-        _f.writable(info, 0, c_int), _f.i32(batchSize)): _f.fail(_s)
+    if (_n := m | n | lda | batchSize).__class__ is not int or _n >> 31:
+        m = _f.i32(m); n = _f.i32(n); lda = _f.i32(lda)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasCgeqrfBatched(_h(handle), m, n, _f.items(Aarray, 0, c_uint64), lda,
+        _f.items(TauArray, 0, c_uint64), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasCgerc(handle: int, m: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
         incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasCgerc(_h(handle), _f.i32(m), _f.i32(n), _f.ref(alpha, float2),
-        _f.ref(x, float2), _f.i32(incx), _f.ref(y, float2), _f.i32(incy), _f.ref(A, float2),
-        _f.i32(lda)): _f.fail(_s)
+    if (_n := m | n | incx | incy | lda).__class__ is not int or _n >> 31:
+        m = _f.i32(m); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy); lda = _f.i32(lda)
+    if _s := _c.cul_cublasCgerc(_h(handle), m, n, _f.ref(alpha, float2), _f.ref(x, float2), incx,
+        _f.ref(y, float2), incy, _f.ref(A, float2), lda): _f.fail(_s)
 
 def cublasCgerc_64(handle: int, m: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
         incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
@@ -560,9 +659,11 @@ def cublasCgerc_64(handle: int, m: int, n: int, alpha: cuComplex | None, x: cuCo
 
 def cublasCgeru(handle: int, m: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
         incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasCgeru(_h(handle), _f.i32(m), _f.i32(n), _f.ref(alpha, float2),
-        _f.ref(x, float2), _f.i32(incx), _f.ref(y, float2), _f.i32(incy), _f.ref(A, float2),
-        _f.i32(lda)): _f.fail(_s)
+    if (_n := m | n | incx | incy | lda).__class__ is not int or _n >> 31:
+        m = _f.i32(m); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy); lda = _f.i32(lda)
+    if _s := _c.cul_cublasCgeru(_h(handle), m, n, _f.ref(alpha, float2), _f.ref(x, float2), incx,
+        _f.ref(y, float2), incy, _f.ref(A, float2), lda): _f.fail(_s)
 
 def cublasCgeru_64(handle: int, m: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
         incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
@@ -572,31 +673,39 @@ def cublasCgeru_64(handle: int, m: int, n: int, alpha: cuComplex | None, x: cuCo
 
 def cublasCgetrfBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         P: _f.Memory | None, info: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasCgetrfBatched(_h(handle), _f.i32(n), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.writable(P, 0, c_int), _f.writable(info, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := n | lda | batchSize).__class__ is not int or _n >> 31:
+        n = _f.i32(n); lda = _f.i32(lda); batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasCgetrfBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
+        _f.writable(P, 0, c_int), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasCgetriBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         P: _f.Items[int] | None, C: _f.Items[_f.Kept] | None, ldc: int, info: _f.Memory | None,
         batchSize: int) -> None:
-    if _s := _c.cul_cublasCgetriBatched(_h(handle), _f.i32(n), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.items(P, 0, c_int), _f.items(C, 0, c_uint64), _f.i32(ldc),
-        _f.writable(info, 0, c_int), _f.i32(batchSize)): _f.fail(_s)
+    if (_n := n | lda | ldc | batchSize).__class__ is not int or _n >> 31:
+        n = _f.i32(n); lda = _f.i32(lda); ldc = _f.i32(ldc)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasCgetriBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
+        _f.items(P, 0, c_int), _f.items(C, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
+        batchSize): _f.fail(_s)
 
 def cublasCgetrsBatched(handle: int, trans: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, devIpiv: _f.Items[int] | None,
         Barray: _f.Items[_f.Kept] | None, ldb: int, info: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasCgetrsBatched(_h(handle), _f.u32(trans), _f.i32(n), _f.i32(nrhs),
-        _f.items(Aarray, 0, c_uint64), _f.i32(lda), _f.items(devIpiv, 0, c_int),
-        _f.items(Barray, 0, c_uint64), _f.i32(ldb), _f.writable(info, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := trans | n | nrhs | lda | ldb | batchSize).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); n = _f.i32(n); nrhs = _f.i32(nrhs)
+        lda = _f.i32(lda); ldb = _f.i32(ldb); batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasCgetrsBatched(_h(handle), trans, n, nrhs, _f.items(Aarray, 0, c_uint64),
+        lda, _f.items(devIpiv, 0, c_int), _f.items(Barray, 0, c_uint64), ldb,
+        _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasChbmv(handle: int, uplo: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None,
         y: cuComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasChbmv(_h(handle), _f.u32(uplo), _f.i32(n), _f.i32(k),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda), _f.ref(x, float2), _f.i32(incx),
-        _f.ref(beta, float2), _f.ref(y, float2), _f.i32(incy)): _f.fail(_s)
+    if (_n := uplo | n | k | lda | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); k = _f.i32(k)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasChbmv(_h(handle), uplo, n, k, _f.ref(alpha, float2), _f.ref(A, float2),
+        lda, _f.ref(x, float2), incx, _f.ref(beta, float2), _f.ref(y, float2), incy): _f.fail(_s)
 
 def cublasChbmv_64(handle: int, uplo: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None,
@@ -608,23 +717,31 @@ def cublasChbmv_64(handle: int, uplo: int, n: int, k: int, alpha: cuComplex | No
 def cublasChemm(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasChemm(_h(handle), _f.u32(side), _f.u32(uplo), _f.i32(m), _f.i32(n),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda), _f.ref(B, float2), _f.i32(ldb),
-        _f.ref(beta, float2), _f.ref(C, float2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := side | uplo | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); m = _f.i32(m)
+        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasChemm(_h(handle), side, uplo, m, n, _f.ref(alpha, float2),
+        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.ref(beta, float2), _f.ref(C, float2),
+        ldc): _f.fail(_s)
 
 def cublasChemm_64(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasChemm_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.i64(m), _f.i64(n),
+    if (_n := side | uplo).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo)
+    if _s := _c.cul_cublasChemm_64(_h(handle), side, uplo, _f.i64(m), _f.i64(n),
         _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
         _f.ref(beta, float2), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasChemv(handle: int, uplo: int, n: int, alpha: cuComplex | None, A: cuComplex | None,
         lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None, y: cuComplex | None,
         incy: int) -> None:
-    if _s := _c.cul_cublasChemv(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(alpha, float2),
-        _f.ref(A, float2), _f.i32(lda), _f.ref(x, float2), _f.i32(incx), _f.ref(beta, float2),
-        _f.ref(y, float2), _f.i32(incy)): _f.fail(_s)
+    if (_n := uplo | n | lda | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
+        incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasChemv(_h(handle), uplo, n, _f.ref(alpha, float2), _f.ref(A, float2), lda,
+        _f.ref(x, float2), incx, _f.ref(beta, float2), _f.ref(y, float2), incy): _f.fail(_s)
 
 def cublasChemv_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, A: cuComplex | None,
         lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None, y: cuComplex | None,
@@ -635,14 +752,19 @@ def cublasChemv_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, A: c
 
 def cublasCher(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None, x: cuComplex | None,
         incx: int, A: cuComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasCher(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_float),
-        _f.ref(x, float2), _f.i32(incx), _f.ref(A, float2), _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | incx | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        lda = _f.i32(lda)
+    if _s := _c.cul_cublasCher(_h(handle), uplo, n, _f.items(alpha, 0, c_float), _f.ref(x, float2),
+        incx, _f.ref(A, float2), lda): _f.fail(_s)
 
 def cublasCher2(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
         incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasCher2(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(alpha, float2),
-        _f.ref(x, float2), _f.i32(incx), _f.ref(y, float2), _f.i32(incy), _f.ref(A, float2),
-        _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | incx | incy | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy); lda = _f.i32(lda)
+    if _s := _c.cul_cublasCher2(_h(handle), uplo, n, _f.ref(alpha, float2), _f.ref(x, float2), incx,
+        _f.ref(y, float2), incy, _f.ref(A, float2), lda): _f.fail(_s)
 
 def cublasCher2_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
         incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
@@ -653,14 +775,20 @@ def cublasCher2_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: c
 def cublasCher2k(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: _f.Items[float] | None,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCher2k(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda), _f.ref(B, float2), _f.i32(ldb),
-        _f.items(beta, 0, c_float), _f.ref(C, float2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCher2k(_h(handle), uplo, trans, n, k, _f.ref(alpha, float2),
+        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.items(beta, 0, c_float),
+        _f.ref(C, float2), ldc): _f.fail(_s)
 
 def cublasCher2k_64(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: _f.Items[float] | None,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCher2k_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasCher2k_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
         _f.items(beta, 0, c_float), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
 
@@ -672,65 +800,91 @@ def cublasCher_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
 def cublasCherk(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: cuComplex | None, lda: int, beta: _f.Items[float] | None, C: cuComplex | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasCherk(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.items(alpha, 0, c_float), _f.ref(A, float2), _f.i32(lda), _f.items(beta, 0, c_float),
-        _f.ref(C, float2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCherk(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_float),
+        _f.ref(A, float2), lda, _f.items(beta, 0, c_float), _f.ref(C, float2), ldc): _f.fail(_s)
 
 def cublasCherk3mEx(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Memory | None, Atype: int, lda: int,
         beta: _f.Items[float] | None, C: _f.Memory | None, Ctype: int, ldc: int) -> None:
-    if _s := _c.cul_cublasCherk3mEx(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.items(alpha, 0, c_float), _f.readable(A), _f.u32(Atype), _f.i32(lda),
-        _f.items(beta, 0, c_float), _f.writable(C), _f.u32(Ctype), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | Atype | lda | Ctype | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); Atype = _f.u32(Atype); lda = _f.i32(lda)
+        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCherk3mEx(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_float),
+        _f.readable(A), Atype, lda, _f.items(beta, 0, c_float), _f.writable(C), Ctype,
+        ldc): _f.fail(_s)
 
 def cublasCherk3mEx_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Memory | None, Atype: int, lda: int,
         beta: _f.Items[float] | None, C: _f.Memory | None, Ctype: int, ldc: int) -> None:
-    if _s := _c.cul_cublasCherk3mEx_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n),
-        _f.i64(k), _f.items(alpha, 0, c_float), _f.readable(A), _f.u32(Atype), _f.i64(lda),
-        _f.items(beta, 0, c_float), _f.writable(C), _f.u32(Ctype), _f.i64(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | Atype | Ctype).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); Atype = _f.u32(Atype)
+        Ctype = _f.u32(Ctype)
+    if _s := _c.cul_cublasCherk3mEx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
+        _f.items(alpha, 0, c_float), _f.readable(A), Atype, _f.i64(lda), _f.items(beta, 0, c_float),
+        _f.writable(C), Ctype, _f.i64(ldc)): _f.fail(_s)
 
 def cublasCherkEx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Memory | None, Atype: int, lda: int, beta: _f.Items[float] | None,
         C: _f.Memory | None, Ctype: int, ldc: int) -> None:
-    if _s := _c.cul_cublasCherkEx(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.items(alpha, 0, c_float), _f.readable(A), _f.u32(Atype), _f.i32(lda),
-        _f.items(beta, 0, c_float), _f.writable(C), _f.u32(Ctype), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | Atype | lda | Ctype | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); Atype = _f.u32(Atype); lda = _f.i32(lda)
+        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCherkEx(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_float),
+        _f.readable(A), Atype, lda, _f.items(beta, 0, c_float), _f.writable(C), Ctype,
+        ldc): _f.fail(_s)
 
 def cublasCherkEx_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Memory | None, Atype: int, lda: int,
         beta: _f.Items[float] | None, C: _f.Memory | None, Ctype: int, ldc: int) -> None:
-    if _s := _c.cul_cublasCherkEx_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_float), _f.readable(A), _f.u32(Atype), _f.i64(lda),
-        _f.items(beta, 0, c_float), _f.writable(C), _f.u32(Ctype), _f.i64(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | Atype | Ctype).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); Atype = _f.u32(Atype)
+        Ctype = _f.u32(Ctype)
+    if _s := _c.cul_cublasCherkEx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
+        _f.items(alpha, 0, c_float), _f.readable(A), Atype, _f.i64(lda), _f.items(beta, 0, c_float),
+        _f.writable(C), Ctype, _f.i64(ldc)): _f.fail(_s)
 
 def cublasCherk_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: cuComplex | None, lda: int, beta: _f.Items[float] | None,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCherk_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasCherk_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.items(alpha, 0, c_float), _f.ref(A, float2), _f.i64(lda), _f.items(beta, 0, c_float),
         _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasCherkx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: _f.Items[float] | None,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCherkx(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda), _f.ref(B, float2), _f.i32(ldb),
-        _f.items(beta, 0, c_float), _f.ref(C, float2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCherkx(_h(handle), uplo, trans, n, k, _f.ref(alpha, float2),
+        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.items(beta, 0, c_float),
+        _f.ref(C, float2), ldc): _f.fail(_s)
 
 def cublasCherkx_64(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: _f.Items[float] | None,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCherkx_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasCherkx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
         _f.items(beta, 0, c_float), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasChpmv(handle: int, uplo: int, n: int, alpha: cuComplex | None, AP: cuComplex | None,
         x: cuComplex | None, incx: int, beta: cuComplex | None, y: cuComplex | None,
         incy: int) -> None:
-    if _s := _c.cul_cublasChpmv(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(alpha, float2),
-        _f.ref(AP, float2), _f.ref(x, float2), _f.i32(incx), _f.ref(beta, float2),
-        _f.ref(y, float2), _f.i32(incy)): _f.fail(_s)
+    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy)
+    if _s := _c.cul_cublasChpmv(_h(handle), uplo, n, _f.ref(alpha, float2), _f.ref(AP, float2),
+        _f.ref(x, float2), incx, _f.ref(beta, float2), _f.ref(y, float2), incy): _f.fail(_s)
 
 def cublasChpmv_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, AP: cuComplex | None,
         x: cuComplex | None, incx: int, beta: cuComplex | None, y: cuComplex | None,
@@ -741,14 +895,18 @@ def cublasChpmv_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, AP: 
 
 def cublasChpr(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None, x: cuComplex | None,
         incx: int, AP: cuComplex | None) -> None:
-    if _s := _c.cul_cublasChpr(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_float),
-        _f.ref(x, float2), _f.i32(incx), _f.ref(AP, float2)): _f.fail(_s)
+    if (_n := uplo | n | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasChpr(_h(handle), uplo, n, _f.items(alpha, 0, c_float), _f.ref(x, float2),
+        incx, _f.ref(AP, float2)): _f.fail(_s)
 
 def cublasChpr2(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
         incx: int, y: cuComplex | None, incy: int, AP: cuComplex | None) -> None:
-    if _s := _c.cul_cublasChpr2(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(alpha, float2),
-        _f.ref(x, float2), _f.i32(incx), _f.ref(y, float2), _f.i32(incy),
-        _f.ref(AP, float2)): _f.fail(_s)
+    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy)
+    if _s := _c.cul_cublasChpr2(_h(handle), uplo, n, _f.ref(alpha, float2), _f.ref(x, float2), incx,
+        _f.ref(y, float2), incy, _f.ref(AP, float2)): _f.fail(_s)
 
 def cublasChpr2_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
         incx: int, y: cuComplex | None, incy: int, AP: cuComplex | None) -> None:
@@ -764,29 +922,38 @@ def cublasChpr_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
 def cublasCmatinvBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         Ainv: _f.Items[_f.Kept] | None, lda_inv: int, info: _f.Memory | None,
         batchSize: int) -> None:
-    if _s := _c.cul_cublasCmatinvBatched(_h(handle), _f.i32(n), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.items(Ainv, 0, c_uint64), _f.i32(lda_inv), _f.writable(info, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := n | lda | lda_inv | batchSize).__class__ is not int or _n >> 31:
+        n = _f.i32(n); lda = _f.i32(lda); lda_inv = _f.i32(lda_inv)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasCmatinvBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
+        _f.items(Ainv, 0, c_uint64), lda_inv, _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasCopyEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int) -> None:
-    if _s := _c.cul_cublasCopyEx(_h(handle), _f.i32(n), _f.readable(x), _f.u32(xType), _f.i32(incx),
-        _f.writable(y), _f.u32(yType), _f.i32(incy)): _f.fail(_s)
+    if (_n := n | xType | incx | yType | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
+        yType = _f.u32(yType); incy = _f.i32(incy)
+    if _s := _c.cul_cublasCopyEx(_h(handle), n, _f.readable(x), xType, incx, _f.writable(y), yType,
+        incy): _f.fail(_s)
 
 def cublasCopyEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int) -> None:
-    if _s := _c.cul_cublasCopyEx_64(_h(handle), _f.i64(n), _f.readable(x), _f.u32(xType),
-        _f.i64(incx), _f.writable(y), _f.u32(yType), _f.i64(incy)): _f.fail(_s)
+    if (_n := xType | yType).__class__ is not int or _n >> 31:
+        xType = _f.u32(xType); yType = _f.u32(yType)
+    if _s := _c.cul_cublasCopyEx_64(_h(handle), _f.i64(n), _f.readable(x), xType, _f.i64(incx),
+        _f.writable(y), yType, _f.i64(incy)): _f.fail(_s)
 
 def cublasCreate() -> int:
-    _handle = c_uint64()
-    if _s := _c.cul_cublasCreate(byref(_handle)): _f.fail(_s)
-    return _handle.value
+    _handle = _f.one_uint64()
+    if _s := _c.cul_cublasCreate(_handle): _f.fail(_s)
+    return _handle[0]
 
 def cublasCrot(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None, incy: int,
         c: _f.Items[float] | None, s: cuComplex | None) -> None:
-    if _s := _c.cul_cublasCrot(_h(handle), _f.i32(n), _f.ref(x, float2), _f.i32(incx),
-        _f.ref(y, float2), _f.i32(incy), _f.items(c, 0, c_float), _f.ref(s, float2)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasCrot(_h(handle), n, _f.ref(x, float2), incx, _f.ref(y, float2), incy,
+        _f.items(c, 0, c_float), _f.ref(s, float2)): _f.fail(_s)
 
 def cublasCrot_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
         incy: int, c: _f.Items[float] | None, s: cuComplex | None) -> None:
@@ -800,8 +967,10 @@ def cublasCrotg(handle: int, a: cuComplex | None, b: cuComplex | None, c: _f.Mem
 
 def cublasCscal(handle: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
         incx: int) -> None:
-    if _s := _c.cul_cublasCscal(_h(handle), _f.i32(n), _f.ref(alpha, float2), _f.ref(x, float2),
-        _f.i32(incx)): _f.fail(_s)
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasCscal(_h(handle), n, _f.ref(alpha, float2), _f.ref(x, float2),
+        incx): _f.fail(_s)
 
 def cublasCscal_64(handle: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
         incx: int) -> None:
@@ -810,9 +979,10 @@ def cublasCscal_64(handle: int, n: int, alpha: cuComplex | None, x: cuComplex | 
 
 def cublasCsrot(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None, incy: int,
         c: _f.Items[float] | None, s: _f.Items[float] | None) -> None:
-    if _s := _c.cul_cublasCsrot(_h(handle), _f.i32(n), _f.ref(x, float2), _f.i32(incx),
-        _f.ref(y, float2), _f.i32(incy), _f.items(c, 0, c_float),
-        _f.items(s, 0, c_float)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasCsrot(_h(handle), n, _f.ref(x, float2), incx, _f.ref(y, float2), incy,
+        _f.items(c, 0, c_float), _f.items(s, 0, c_float)): _f.fail(_s)
 
 def cublasCsrot_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
         incy: int, c: _f.Items[float] | None, s: _f.Items[float] | None) -> None:
@@ -822,8 +992,10 @@ def cublasCsrot_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuCom
 
 def cublasCsscal(handle: int, n: int, alpha: _f.Items[float] | None, x: cuComplex | None,
         incx: int) -> None:
-    if _s := _c.cul_cublasCsscal(_h(handle), _f.i32(n), _f.items(alpha, 0, c_float),
-        _f.ref(x, float2), _f.i32(incx)): _f.fail(_s)
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasCsscal(_h(handle), n, _f.items(alpha, 0, c_float), _f.ref(x, float2),
+        incx): _f.fail(_s)
 
 def cublasCsscal_64(handle: int, n: int, alpha: _f.Items[float] | None, x: cuComplex | None,
         incx: int) -> None:
@@ -832,8 +1004,10 @@ def cublasCsscal_64(handle: int, n: int, alpha: _f.Items[float] | None, x: cuCom
 
 def cublasCswap(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
         incy: int) -> None:
-    if _s := _c.cul_cublasCswap(_h(handle), _f.i32(n), _f.ref(x, float2), _f.i32(incx),
-        _f.ref(y, float2), _f.i32(incy)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasCswap(_h(handle), n, _f.ref(x, float2), incx, _f.ref(y, float2),
+        incy): _f.fail(_s)
 
 def cublasCswap_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
         incy: int) -> None:
@@ -843,23 +1017,31 @@ def cublasCswap_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuCom
 def cublasCsymm(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCsymm(_h(handle), _f.u32(side), _f.u32(uplo), _f.i32(m), _f.i32(n),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda), _f.ref(B, float2), _f.i32(ldb),
-        _f.ref(beta, float2), _f.ref(C, float2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := side | uplo | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); m = _f.i32(m)
+        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCsymm(_h(handle), side, uplo, m, n, _f.ref(alpha, float2),
+        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.ref(beta, float2), _f.ref(C, float2),
+        ldc): _f.fail(_s)
 
 def cublasCsymm_64(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCsymm_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.i64(m), _f.i64(n),
+    if (_n := side | uplo).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo)
+    if _s := _c.cul_cublasCsymm_64(_h(handle), side, uplo, _f.i64(m), _f.i64(n),
         _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
         _f.ref(beta, float2), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasCsymv(handle: int, uplo: int, n: int, alpha: cuComplex | None, A: cuComplex | None,
         lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None, y: cuComplex | None,
         incy: int) -> None:
-    if _s := _c.cul_cublasCsymv(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(alpha, float2),
-        _f.ref(A, float2), _f.i32(lda), _f.ref(x, float2), _f.i32(incx), _f.ref(beta, float2),
-        _f.ref(y, float2), _f.i32(incy)): _f.fail(_s)
+    if (_n := uplo | n | lda | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
+        incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasCsymv(_h(handle), uplo, n, _f.ref(alpha, float2), _f.ref(A, float2), lda,
+        _f.ref(x, float2), incx, _f.ref(beta, float2), _f.ref(y, float2), incy): _f.fail(_s)
 
 def cublasCsymv_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, A: cuComplex | None,
         lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None, y: cuComplex | None,
@@ -870,14 +1052,19 @@ def cublasCsymv_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, A: c
 
 def cublasCsyr(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
         incx: int, A: cuComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasCsyr(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(alpha, float2),
-        _f.ref(x, float2), _f.i32(incx), _f.ref(A, float2), _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | incx | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        lda = _f.i32(lda)
+    if _s := _c.cul_cublasCsyr(_h(handle), uplo, n, _f.ref(alpha, float2), _f.ref(x, float2), incx,
+        _f.ref(A, float2), lda): _f.fail(_s)
 
 def cublasCsyr2(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
         incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasCsyr2(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(alpha, float2),
-        _f.ref(x, float2), _f.i32(incx), _f.ref(y, float2), _f.i32(incy), _f.ref(A, float2),
-        _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | incx | incy | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy); lda = _f.i32(lda)
+    if _s := _c.cul_cublasCsyr2(_h(handle), uplo, n, _f.ref(alpha, float2), _f.ref(x, float2), incx,
+        _f.ref(y, float2), incy, _f.ref(A, float2), lda): _f.fail(_s)
 
 def cublasCsyr2_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
         incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
@@ -888,14 +1075,20 @@ def cublasCsyr2_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: c
 def cublasCsyr2k(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCsyr2k(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda), _f.ref(B, float2), _f.i32(ldb),
-        _f.ref(beta, float2), _f.ref(C, float2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCsyr2k(_h(handle), uplo, trans, n, k, _f.ref(alpha, float2),
+        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.ref(beta, float2), _f.ref(C, float2),
+        ldc): _f.fail(_s)
 
 def cublasCsyr2k_64(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCsyr2k_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasCsyr2k_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
         _f.ref(beta, float2), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
 
@@ -907,174 +1100,255 @@ def cublasCsyr_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cu
 def cublasCsyrk(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, beta: cuComplex | None, C: cuComplex | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasCsyrk(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda), _f.ref(beta, float2),
-        _f.ref(C, float2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCsyrk(_h(handle), uplo, trans, n, k, _f.ref(alpha, float2),
+        _f.ref(A, float2), lda, _f.ref(beta, float2), _f.ref(C, float2), ldc): _f.fail(_s)
 
 def cublasCsyrk3mEx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: _f.Memory | None, Atype: int, lda: int, beta: cuComplex | None, C: _f.Memory | None,
         Ctype: int, ldc: int) -> None:
-    if _s := _c.cul_cublasCsyrk3mEx(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.ref(alpha, float2), _f.readable(A), _f.u32(Atype), _f.i32(lda), _f.ref(beta, float2),
-        _f.writable(C), _f.u32(Ctype), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | Atype | lda | Ctype | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); Atype = _f.u32(Atype); lda = _f.i32(lda)
+        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCsyrk3mEx(_h(handle), uplo, trans, n, k, _f.ref(alpha, float2),
+        _f.readable(A), Atype, lda, _f.ref(beta, float2), _f.writable(C), Ctype, ldc): _f.fail(_s)
 
 def cublasCsyrk3mEx_64(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: _f.Memory | None, Atype: int, lda: int, beta: cuComplex | None, C: _f.Memory | None,
         Ctype: int, ldc: int) -> None:
-    if _s := _c.cul_cublasCsyrk3mEx_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n),
-        _f.i64(k), _f.ref(alpha, float2), _f.readable(A), _f.u32(Atype), _f.i64(lda),
-        _f.ref(beta, float2), _f.writable(C), _f.u32(Ctype), _f.i64(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | Atype | Ctype).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); Atype = _f.u32(Atype)
+        Ctype = _f.u32(Ctype)
+    if _s := _c.cul_cublasCsyrk3mEx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
+        _f.ref(alpha, float2), _f.readable(A), Atype, _f.i64(lda), _f.ref(beta, float2),
+        _f.writable(C), Ctype, _f.i64(ldc)): _f.fail(_s)
 
 def cublasCsyrkEx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: _f.Memory | None, Atype: int, lda: int, beta: cuComplex | None, C: _f.Memory | None,
         Ctype: int, ldc: int) -> None:
-    if _s := _c.cul_cublasCsyrkEx(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.ref(alpha, float2), _f.readable(A), _f.u32(Atype), _f.i32(lda), _f.ref(beta, float2),
-        _f.writable(C), _f.u32(Ctype), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | Atype | lda | Ctype | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); Atype = _f.u32(Atype); lda = _f.i32(lda)
+        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCsyrkEx(_h(handle), uplo, trans, n, k, _f.ref(alpha, float2),
+        _f.readable(A), Atype, lda, _f.ref(beta, float2), _f.writable(C), Ctype, ldc): _f.fail(_s)
 
 def cublasCsyrkEx_64(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: _f.Memory | None, Atype: int, lda: int, beta: cuComplex | None, C: _f.Memory | None,
         Ctype: int, ldc: int) -> None:
-    if _s := _c.cul_cublasCsyrkEx_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
-        _f.ref(alpha, float2), _f.readable(A), _f.u32(Atype), _f.i64(lda), _f.ref(beta, float2),
-        _f.writable(C), _f.u32(Ctype), _f.i64(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | Atype | Ctype).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); Atype = _f.u32(Atype)
+        Ctype = _f.u32(Ctype)
+    if _s := _c.cul_cublasCsyrkEx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
+        _f.ref(alpha, float2), _f.readable(A), Atype, _f.i64(lda), _f.ref(beta, float2),
+        _f.writable(C), Ctype, _f.i64(ldc)): _f.fail(_s)
 
 def cublasCsyrk_64(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, beta: cuComplex | None, C: cuComplex | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasCsyrk_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasCsyrk_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(beta, float2),
         _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasCsyrkx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCsyrkx(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda), _f.ref(B, float2), _f.i32(ldb),
-        _f.ref(beta, float2), _f.ref(C, float2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCsyrkx(_h(handle), uplo, trans, n, k, _f.ref(alpha, float2),
+        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.ref(beta, float2), _f.ref(C, float2),
+        ldc): _f.fail(_s)
 
 def cublasCsyrkx_64(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCsyrkx_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasCsyrkx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
         _f.ref(beta, float2), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasCtbmv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int, A: cuComplex | None,
         lda: int, x: cuComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasCtbmv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.i32(k), _f.ref(A, float2), _f.i32(lda), _f.ref(x, float2), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        incx = _f.i32(incx)
+    if _s := _c.cul_cublasCtbmv(_h(handle), uplo, trans, diag, n, k, _f.ref(A, float2), lda,
+        _f.ref(x, float2), incx): _f.fail(_s)
 
 def cublasCtbmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
         A: cuComplex | None, lda: int, x: cuComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasCtbmv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.i64(k), _f.ref(A, float2), _f.i64(lda), _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasCtbmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
+        _f.ref(A, float2), _f.i64(lda), _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
 
 def cublasCtbsv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int, A: cuComplex | None,
         lda: int, x: cuComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasCtbsv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.i32(k), _f.ref(A, float2), _f.i32(lda), _f.ref(x, float2), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        incx = _f.i32(incx)
+    if _s := _c.cul_cublasCtbsv(_h(handle), uplo, trans, diag, n, k, _f.ref(A, float2), lda,
+        _f.ref(x, float2), incx): _f.fail(_s)
 
 def cublasCtbsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
         A: cuComplex | None, lda: int, x: cuComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasCtbsv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.i64(k), _f.ref(A, float2), _f.i64(lda), _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasCtbsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
+        _f.ref(A, float2), _f.i64(lda), _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
 
 def cublasCtpmv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: cuComplex | None,
         x: cuComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasCtpmv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.ref(AP, float2), _f.ref(x, float2), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasCtpmv(_h(handle), uplo, trans, diag, n, _f.ref(AP, float2),
+        _f.ref(x, float2), incx): _f.fail(_s)
 
 def cublasCtpmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, AP: cuComplex | None,
         x: cuComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasCtpmv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.ref(AP, float2), _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasCtpmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(AP, float2),
+        _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
 
 def cublasCtpsv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: cuComplex | None,
         x: cuComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasCtpsv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.ref(AP, float2), _f.ref(x, float2), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasCtpsv(_h(handle), uplo, trans, diag, n, _f.ref(AP, float2),
+        _f.ref(x, float2), incx): _f.fail(_s)
 
 def cublasCtpsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, AP: cuComplex | None,
         x: cuComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasCtpsv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.ref(AP, float2), _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasCtpsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(AP, float2),
+        _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
 
 def cublasCtpttr(handle: int, uplo: int, n: int, AP: cuComplex | None, A: cuComplex | None,
         lda: int) -> None:
-    if _s := _c.cul_cublasCtpttr(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(AP, float2),
-        _f.ref(A, float2), _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
+    if _s := _c.cul_cublasCtpttr(_h(handle), uplo, n, _f.ref(AP, float2), _f.ref(A, float2),
+        lda): _f.fail(_s)
 
 def cublasCtrmm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCtrmm(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans), _f.u32(diag),
-        _f.i32(m), _f.i32(n), _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda),
-        _f.ref(B, float2), _f.i32(ldb), _f.ref(C, float2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
+            ldc).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); ldb = _f.i32(ldb); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasCtrmm(_h(handle), side, uplo, trans, diag, m, n, _f.ref(alpha, float2),
+        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.ref(C, float2), ldc): _f.fail(_s)
 
 def cublasCtrmm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int,
         C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCtrmm_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i64(m), _f.i64(n), _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda),
-        _f.ref(B, float2), _f.i64(ldb), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag)
+    if _s := _c.cul_cublasCtrmm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
+        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
+        _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasCtrmv(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuComplex | None,
         lda: int, x: cuComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasCtrmv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.ref(A, float2), _f.i32(lda), _f.ref(x, float2), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
+    if _s := _c.cul_cublasCtrmv(_h(handle), uplo, trans, diag, n, _f.ref(A, float2), lda,
+        _f.ref(x, float2), incx): _f.fail(_s)
 
 def cublasCtrmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuComplex | None,
         lda: int, x: cuComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasCtrmv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.ref(A, float2), _f.i64(lda), _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasCtrmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(A, float2),
+        _f.i64(lda), _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
 
 def cublasCtrsm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None,
         ldb: int) -> None:
-    if _s := _c.cul_cublasCtrsm(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans), _f.u32(diag),
-        _f.i32(m), _f.i32(n), _f.ref(alpha, float2), _f.ref(A, float2), _f.i32(lda),
-        _f.ref(B, float2), _f.i32(ldb)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag | m | n | lda | ldb).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); ldb = _f.i32(ldb)
+    if _s := _c.cul_cublasCtrsm(_h(handle), side, uplo, trans, diag, m, n, _f.ref(alpha, float2),
+        _f.ref(A, float2), lda, _f.ref(B, float2), ldb): _f.fail(_s)
 
 def cublasCtrsmBatched(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuComplex | None, A: _f.Items[_f.Kept] | None, lda: int, B: _f.Items[_f.Kept] | None,
         ldb: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasCtrsmBatched(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i32(m), _f.i32(n), _f.ref(alpha, float2), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.items(B, 0, c_uint64), _f.i32(ldb), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
+            batchCount).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); ldb = _f.i32(ldb); batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasCtrsmBatched(_h(handle), side, uplo, trans, diag, m, n,
+        _f.ref(alpha, float2), _f.items(A, 0, c_uint64), lda, _f.items(B, 0, c_uint64), ldb,
+        batchCount): _f.fail(_s)
 
 def cublasCtrsmBatched_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuComplex | None, A: _f.Items[_f.Kept] | None, lda: int, B: _f.Items[_f.Kept] | None,
         ldb: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasCtrsmBatched_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i64(m), _f.i64(n), _f.ref(alpha, float2), _f.items(A, 0, c_uint64),
-        _f.i64(lda), _f.items(B, 0, c_uint64), _f.i64(ldb), _f.i64(batchCount)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag)
+    if _s := _c.cul_cublasCtrsmBatched_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
+        _f.ref(alpha, float2), _f.items(A, 0, c_uint64), _f.i64(lda), _f.items(B, 0, c_uint64),
+        _f.i64(ldb), _f.i64(batchCount)): _f.fail(_s)
 
 def cublasCtrsm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None,
         ldb: int) -> None:
-    if _s := _c.cul_cublasCtrsm_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i64(m), _f.i64(n), _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda),
-        _f.ref(B, float2), _f.i64(ldb)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag)
+    if _s := _c.cul_cublasCtrsm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
+        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2),
+        _f.i64(ldb)): _f.fail(_s)
 
 def cublasCtrsv(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuComplex | None,
         lda: int, x: cuComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasCtrsv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.ref(A, float2), _f.i32(lda), _f.ref(x, float2), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
+    if _s := _c.cul_cublasCtrsv(_h(handle), uplo, trans, diag, n, _f.ref(A, float2), lda,
+        _f.ref(x, float2), incx): _f.fail(_s)
 
 def cublasCtrsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuComplex | None,
         lda: int, x: cuComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasCtrsv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.ref(A, float2), _f.i64(lda), _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasCtrsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(A, float2),
+        _f.i64(lda), _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
 
 def cublasCtrttp(handle: int, uplo: int, n: int, A: cuComplex | None, lda: int,
         AP: cuComplex | None) -> None:
-    if _s := _c.cul_cublasCtrttp(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(A, float2),
-        _f.i32(lda), _f.ref(AP, float2)): _f.fail(_s)
+    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
+    if _s := _c.cul_cublasCtrttp(_h(handle), uplo, n, _f.ref(A, float2), lda,
+        _f.ref(AP, float2)): _f.fail(_s)
 
 def cublasDasum(handle: int, n: int, x: _f.Items[float] | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDasum(_h(handle), _f.i32(n), _f.items(x, 0, c_double), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasDasum(_h(handle), n, _f.items(x, 0, c_double), incx,
         _f.writable(result, 0, c_double)): _f.fail(_s)
 
 def cublasDasum_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
@@ -1084,9 +1358,10 @@ def cublasDasum_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
 
 def cublasDaxpy(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Items[float] | None,
         incx: int, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasDaxpy(_h(handle), _f.i32(n), _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), _f.i32(incx), _f.writable(y, 0, c_double),
-        _f.i32(incy)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasDaxpy(_h(handle), n, _f.items(alpha, 0, c_double),
+        _f.items(x, 0, c_double), incx, _f.writable(y, 0, c_double), incy): _f.fail(_s)
 
 def cublasDaxpy_64(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Items[float] | None,
         incx: int, y: _f.Memory | None, incy: int) -> None:
@@ -1096,8 +1371,10 @@ def cublasDaxpy_64(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Ite
 
 def cublasDcopy(handle: int, n: int, x: _f.Items[float] | None, incx: int, y: _f.Memory | None,
         incy: int) -> None:
-    if _s := _c.cul_cublasDcopy(_h(handle), _f.i32(n), _f.items(x, 0, c_double), _f.i32(incx),
-        _f.writable(y, 0, c_double), _f.i32(incy)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasDcopy(_h(handle), n, _f.items(x, 0, c_double), incx,
+        _f.writable(y, 0, c_double), incy): _f.fail(_s)
 
 def cublasDcopy_64(handle: int, n: int, x: _f.Items[float] | None, incx: int, y: _f.Memory | None,
         incy: int) -> None:
@@ -1106,9 +1383,11 @@ def cublasDcopy_64(handle: int, n: int, x: _f.Items[float] | None, incx: int, y:
 
 def cublasDdgmm(handle: int, mode: int, m: int, n: int, A: _f.Items[float] | None, lda: int,
         x: _f.Items[float] | None, incx: int, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasDdgmm(_h(handle), _f.u32(mode), _f.i32(m), _f.i32(n),
-        _f.items(A, 0, c_double), _f.i32(lda), _f.items(x, 0, c_double), _f.i32(incx),
-        _f.writable(C, 0, c_double), _f.i32(ldc)): _f.fail(_s)
+    if (_n := mode | m | n | lda | incx | ldc).__class__ is not int or _n >> 31:
+        mode = _f.u32(mode); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasDdgmm(_h(handle), mode, m, n, _f.items(A, 0, c_double), lda,
+        _f.items(x, 0, c_double), incx, _f.writable(C, 0, c_double), ldc): _f.fail(_s)
 
 def cublasDdgmm_64(handle: int, mode: int, m: int, n: int, A: _f.Items[float] | None, lda: int,
         x: _f.Items[float] | None, incx: int, C: _f.Memory | None, ldc: int) -> None:
@@ -1118,8 +1397,10 @@ def cublasDdgmm_64(handle: int, mode: int, m: int, n: int, A: _f.Items[float] | 
 
 def cublasDdot(handle: int, n: int, x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None,
         incy: int, result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDdot(_h(handle), _f.i32(n), _f.items(x, 0, c_double), _f.i32(incx),
-        _f.items(y, 0, c_double), _f.i32(incy), _f.writable(result, 0, c_double)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasDdot(_h(handle), n, _f.items(x, 0, c_double), incx,
+        _f.items(y, 0, c_double), incy, _f.writable(result, 0, c_double)): _f.fail(_s)
 
 def cublasDdot_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
         y: _f.Items[float] | None, incy: int, result: _f.Memory | None) -> None:
@@ -1133,10 +1414,13 @@ def cublasDgbmv(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         x: _f.Items[float] | None, incx: int, beta: _f.Items[float] | None, y: _f.Memory | None,
         incy: int) -> None:
-    if _s := _c.cul_cublasDgbmv(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n), _f.i32(kl),
-        _f.i32(ku), _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i32(lda),
-        _f.items(x, 0, c_double), _f.i32(incx), _f.items(beta, 0, c_double),
-        _f.writable(y, 0, c_double), _f.i32(incy)): _f.fail(_s)
+    if (_n := trans | m | n | kl | ku | lda | incx | incy).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        kl = _f.i32(kl); ku = _f.i32(ku); lda = _f.i32(lda)
+        incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasDgbmv(_h(handle), trans, m, n, kl, ku, _f.items(alpha, 0, c_double),
+        _f.items(A, 0, c_double), lda, _f.items(x, 0, c_double), incx, _f.items(beta, 0, c_double),
+        _f.writable(y, 0, c_double), incy): _f.fail(_s)
 
 def cublasDgbmv_64(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
@@ -1151,16 +1435,21 @@ def cublasDgeam(handle: int, transa: int, transb: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         beta: _f.Items[float] | None, B: _f.Items[float] | None, ldb: int, C: _f.Memory | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasDgeam(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m), _f.i32(n),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i32(lda),
-        _f.items(beta, 0, c_double), _f.items(B, 0, c_double), _f.i32(ldb),
-        _f.writable(C, 0, c_double), _f.i32(ldc)): _f.fail(_s)
+    if (_n := transa | transb | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasDgeam(_h(handle), transa, transb, m, n, _f.items(alpha, 0, c_double),
+        _f.items(A, 0, c_double), lda, _f.items(beta, 0, c_double), _f.items(B, 0, c_double), ldb,
+        _f.writable(C, 0, c_double), ldc): _f.fail(_s)
 
 def cublasDgeam_64(handle: int, transa: int, transb: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         beta: _f.Items[float] | None, B: _f.Items[float] | None, ldb: int, C: _f.Memory | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasDgeam_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m), _f.i64(n),
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasDgeam_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
         _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
         _f.items(beta, 0, c_double), _f.items(B, 0, c_double), _f.i64(ldb),
         _f.writable(C, 0, c_double), _f.i64(ldc)): _f.fail(_s)
@@ -1168,55 +1457,74 @@ def cublasDgeam_64(handle: int, transa: int, transb: int, m: int, n: int,
 def cublasDgelsBatched(handle: int, trans: int, m: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, Carray: _f.Items[_f.Kept] | None, ldc: int,
         info: _f.Memory | None, devInfoArray: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasDgelsBatched(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.i32(nrhs), _f.items(Aarray, 0, c_uint64), _f.i32(lda), _f.items(Carray, 0, c_uint64),
-        _f.i32(ldc), _f.writable(info, 0, c_int), _f.writable(devInfoArray, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := trans | m | n | nrhs | lda | ldc | batchSize).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        nrhs = _f.i32(nrhs); lda = _f.i32(lda); ldc = _f.i32(ldc)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasDgelsBatched(_h(handle), trans, m, n, nrhs, _f.items(Aarray, 0, c_uint64),
+        lda, _f.items(Carray, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
+        _f.writable(devInfoArray, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasDgemm(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasDgemm(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m), _f.i32(n),
-        _f.i32(k), _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i32(lda),
-        _f.items(B, 0, c_double), _f.i32(ldb), _f.items(beta, 0, c_double),
-        _f.writable(C, 0, c_double), _f.i32(ldc)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasDgemm(_h(handle), transa, transb, m, n, k, _f.items(alpha, 0, c_double),
+        _f.items(A, 0, c_double), lda, _f.items(B, 0, c_double), ldb, _f.items(beta, 0, c_double),
+        _f.writable(C, 0, c_double), ldc): _f.fail(_s)
 
 def cublasDgemmBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: _f.Items[float] | None,
         Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasDgemmBatched(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m),
-        _f.i32(n), _f.i32(k), _f.items(alpha, 0, c_double), _f.items(Aarray, 0, c_uint64),
-        _f.i32(lda), _f.items(Barray, 0, c_uint64), _f.i32(ldb), _f.items(beta, 0, c_double),
-        _f.items(Carray, 0, c_uint64), _f.i32(ldc), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
+            batchCount).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasDgemmBatched(_h(handle), transa, transb, m, n, k,
+        _f.items(alpha, 0, c_double), _f.items(Aarray, 0, c_uint64), lda,
+        _f.items(Barray, 0, c_uint64), ldb, _f.items(beta, 0, c_double),
+        _f.items(Carray, 0, c_uint64), ldc, batchCount): _f.fail(_s)
 
 def cublasDgemmBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: _f.Items[float] | None,
         Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasDgemmBatched_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m),
-        _f.i64(n), _f.i64(k), _f.items(alpha, 0, c_double), _f.items(Aarray, 0, c_uint64),
-        _f.i64(lda), _f.items(Barray, 0, c_uint64), _f.i64(ldb), _f.items(beta, 0, c_double),
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasDgemmBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
+        _f.i64(k), _f.items(alpha, 0, c_double), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
+        _f.items(Barray, 0, c_uint64), _f.i64(ldb), _f.items(beta, 0, c_double),
         _f.items(Carray, 0, c_uint64), _f.i64(ldc), _f.i64(batchCount)): _f.fail(_s)
 
 def cublasDgemmStridedBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
         B: _f.Items[float] | None, ldb: int, strideB: int, beta: _f.Items[float] | None,
         C: _f.Memory | None, ldc: int, strideC: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasDgemmStridedBatched(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m),
-        _f.i32(n), _f.i32(k), _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i32(lda),
-        _f.i64(strideA), _f.items(B, 0, c_double), _f.i32(ldb), _f.i64(strideB),
-        _f.items(beta, 0, c_double), _f.writable(C, 0, c_double), _f.i32(ldc), _f.i64(strideC),
-        _f.i32(batchCount)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
+            batchCount).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasDgemmStridedBatched(_h(handle), transa, transb, m, n, k,
+        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), lda, _f.i64(strideA),
+        _f.items(B, 0, c_double), ldb, _f.i64(strideB), _f.items(beta, 0, c_double),
+        _f.writable(C, 0, c_double), ldc, _f.i64(strideC), batchCount): _f.fail(_s)
 
 def cublasDgemmStridedBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
         B: _f.Items[float] | None, ldb: int, strideB: int, beta: _f.Items[float] | None,
         C: _f.Memory | None, ldc: int, strideC: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasDgemmStridedBatched_64(_h(handle), _f.u32(transa), _f.u32(transb),
-        _f.i64(m), _f.i64(n), _f.i64(k), _f.items(alpha, 0, c_double), _f.items(A, 0, c_double),
-        _f.i64(lda), _f.i64(strideA), _f.items(B, 0, c_double), _f.i64(ldb), _f.i64(strideB),
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasDgemmStridedBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
+        _f.i64(k), _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
+        _f.i64(strideA), _f.items(B, 0, c_double), _f.i64(ldb), _f.i64(strideB),
         _f.items(beta, 0, c_double), _f.writable(C, 0, c_double), _f.i64(ldc), _f.i64(strideC),
         _f.i64(batchCount)): _f.fail(_s)
 
@@ -1224,27 +1532,34 @@ def cublasDgemm_64(handle: int, transa: int, transb: int, m: int, n: int, k: int
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasDgemm_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasDgemm_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
+        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
         _f.items(B, 0, c_double), _f.i64(ldb), _f.items(beta, 0, c_double),
         _f.writable(C, 0, c_double), _f.i64(ldc)): _f.fail(_s)
 
 def cublasDgemv(handle: int, trans: int, m: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
         beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasDgemv(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i32(lda),
-        _f.items(x, 0, c_double), _f.i32(incx), _f.items(beta, 0, c_double),
-        _f.writable(y, 0, c_double), _f.i32(incy)): _f.fail(_s)
+    if (_n := trans | m | n | lda | incx | incy).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasDgemv(_h(handle), trans, m, n, _f.items(alpha, 0, c_double),
+        _f.items(A, 0, c_double), lda, _f.items(x, 0, c_double), incx, _f.items(beta, 0, c_double),
+        _f.writable(y, 0, c_double), incy): _f.fail(_s)
 
 def cublasDgemvBatched(handle: int, trans: int, m: int, n: int, alpha: _f.Items[float] | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
         beta: _f.Items[float] | None, yarray: _f.Items[_f.Kept] | None, incy: int,
         batchCount: int) -> None:
-    if _s := _c.cul_cublasDgemvBatched(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.items(alpha, 0, c_double), _f.items(Aarray, 0, c_uint64), _f.i32(lda),
-        _f.items(xarray, 0, c_uint64), _f.i32(incx), _f.items(beta, 0, c_double),
-        _f.items(yarray, 0, c_uint64), _f.i32(incy), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+        batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasDgemvBatched(_h(handle), trans, m, n, _f.items(alpha, 0, c_double),
+        _f.items(Aarray, 0, c_uint64), lda, _f.items(xarray, 0, c_uint64), incx,
+        _f.items(beta, 0, c_double), _f.items(yarray, 0, c_uint64), incy, batchCount): _f.fail(_s)
 
 def cublasDgemvBatched_64(handle: int, trans: int, m: int, n: int, alpha: _f.Items[float] | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
@@ -1259,10 +1574,14 @@ def cublasDgemvStridedBatched(handle: int, trans: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
         x: _f.Items[float] | None, incx: int, stridex: int, beta: _f.Items[float] | None,
         y: _f.Memory | None, incy: int, stridey: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasDgemvStridedBatched(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i32(lda), _f.i64(strideA),
-        _f.items(x, 0, c_double), _f.i32(incx), _f.i64(stridex), _f.items(beta, 0, c_double),
-        _f.writable(y, 0, c_double), _f.i32(incy), _f.i64(stridey), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+        batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasDgemvStridedBatched(_h(handle), trans, m, n, _f.items(alpha, 0, c_double),
+        _f.items(A, 0, c_double), lda, _f.i64(strideA), _f.items(x, 0, c_double), incx,
+        _f.i64(stridex), _f.items(beta, 0, c_double), _f.writable(y, 0, c_double), incy,
+        _f.i64(stridey), batchCount): _f.fail(_s)
 
 def cublasDgemvStridedBatched_64(handle: int, trans: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
@@ -1283,16 +1602,21 @@ def cublasDgemv_64(handle: int, trans: int, m: int, n: int, alpha: _f.Items[floa
 
 def cublasDgeqrfBatched(handle: int, m: int, n: int, Aarray: _f.Items[_f.Kept] | None, lda: int,
         TauArray: _f.Items[_f.Kept] | None, info: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasDgeqrfBatched(_h(handle), _f.i32(m), _f.i32(n),
-        _f.items(Aarray, 0, c_uint64), _f.i32(lda), _f.items(TauArray, 0, c_uint64),
-        _f.writable(info, 0, c_int), _f.i32(batchSize)): _f.fail(_s)
+    if (_n := m | n | lda | batchSize).__class__ is not int or _n >> 31:
+        m = _f.i32(m); n = _f.i32(n); lda = _f.i32(lda)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasDgeqrfBatched(_h(handle), m, n, _f.items(Aarray, 0, c_uint64), lda,
+        _f.items(TauArray, 0, c_uint64), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasDger(handle: int, m: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
         A: _f.Memory | None, lda: int) -> None:
-    if _s := _c.cul_cublasDger(_h(handle), _f.i32(m), _f.i32(n), _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), _f.i32(incx), _f.items(y, 0, c_double), _f.i32(incy),
-        _f.writable(A, 0, c_double), _f.i32(lda)): _f.fail(_s)
+    if (_n := m | n | incx | incy | lda).__class__ is not int or _n >> 31:
+        m = _f.i32(m); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy); lda = _f.i32(lda)
+    if _s := _c.cul_cublasDger(_h(handle), m, n, _f.items(alpha, 0, c_double),
+        _f.items(x, 0, c_double), incx, _f.items(y, 0, c_double), incy, _f.writable(A, 0, c_double),
+        lda): _f.fail(_s)
 
 def cublasDger_64(handle: int, m: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
@@ -1303,35 +1627,45 @@ def cublasDger_64(handle: int, m: int, n: int, alpha: _f.Items[float] | None,
 
 def cublasDgetrfBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         P: _f.Memory | None, info: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasDgetrfBatched(_h(handle), _f.i32(n), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.writable(P, 0, c_int), _f.writable(info, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := n | lda | batchSize).__class__ is not int or _n >> 31:
+        n = _f.i32(n); lda = _f.i32(lda); batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasDgetrfBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
+        _f.writable(P, 0, c_int), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasDgetriBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         P: _f.Items[int] | None, C: _f.Items[_f.Kept] | None, ldc: int, info: _f.Memory | None,
         batchSize: int) -> None:
-    if _s := _c.cul_cublasDgetriBatched(_h(handle), _f.i32(n), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.items(P, 0, c_int), _f.items(C, 0, c_uint64), _f.i32(ldc),
-        _f.writable(info, 0, c_int), _f.i32(batchSize)): _f.fail(_s)
+    if (_n := n | lda | ldc | batchSize).__class__ is not int or _n >> 31:
+        n = _f.i32(n); lda = _f.i32(lda); ldc = _f.i32(ldc)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasDgetriBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
+        _f.items(P, 0, c_int), _f.items(C, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
+        batchSize): _f.fail(_s)
 
 def cublasDgetrsBatched(handle: int, trans: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, devIpiv: _f.Items[int] | None,
         Barray: _f.Items[_f.Kept] | None, ldb: int, info: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasDgetrsBatched(_h(handle), _f.u32(trans), _f.i32(n), _f.i32(nrhs),
-        _f.items(Aarray, 0, c_uint64), _f.i32(lda), _f.items(devIpiv, 0, c_int),
-        _f.items(Barray, 0, c_uint64), _f.i32(ldb), _f.writable(info, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := trans | n | nrhs | lda | ldb | batchSize).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); n = _f.i32(n); nrhs = _f.i32(nrhs)
+        lda = _f.i32(lda); ldb = _f.i32(ldb); batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasDgetrsBatched(_h(handle), trans, n, nrhs, _f.items(Aarray, 0, c_uint64),
+        lda, _f.items(devIpiv, 0, c_int), _f.items(Barray, 0, c_uint64), ldb,
+        _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasDmatinvBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         Ainv: _f.Items[_f.Kept] | None, lda_inv: int, info: _f.Memory | None,
         batchSize: int) -> None:
-    if _s := _c.cul_cublasDmatinvBatched(_h(handle), _f.i32(n), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.items(Ainv, 0, c_uint64), _f.i32(lda_inv), _f.writable(info, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := n | lda | lda_inv | batchSize).__class__ is not int or _n >> 31:
+        n = _f.i32(n); lda = _f.i32(lda); lda_inv = _f.i32(lda_inv)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasDmatinvBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
+        _f.items(Ainv, 0, c_uint64), lda_inv, _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasDnrm2(handle: int, n: int, x: _f.Items[float] | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDnrm2(_h(handle), _f.i32(n), _f.items(x, 0, c_double), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasDnrm2(_h(handle), n, _f.items(x, 0, c_double), incx,
         _f.writable(result, 0, c_double)): _f.fail(_s)
 
 def cublasDnrm2_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
@@ -1342,35 +1676,51 @@ def cublasDnrm2_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
 def cublasDotEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, result: _f.Memory | None, resultType: int,
         executionType: int) -> None:
-    if _s := _c.cul_cublasDotEx(_h(handle), _f.i32(n), _f.readable(x), _f.u32(xType), _f.i32(incx),
-        _f.readable(y), _f.u32(yType), _f.i32(incy), _f.writable(result), _f.u32(resultType),
-        _f.u32(executionType)): _f.fail(_s)
+    if (_n := n | xType | incx | yType | incy | resultType |
+            executionType).__class__ is not int or _n >> 31:
+        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
+        yType = _f.u32(yType); incy = _f.i32(incy); resultType = _f.u32(resultType)
+        executionType = _f.u32(executionType)
+    if _s := _c.cul_cublasDotEx(_h(handle), n, _f.readable(x), xType, incx, _f.readable(y), yType,
+        incy, _f.writable(result), resultType, executionType): _f.fail(_s)
 
 def cublasDotEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, result: _f.Memory | None, resultType: int,
         executionType: int) -> None:
-    if _s := _c.cul_cublasDotEx_64(_h(handle), _f.i64(n), _f.readable(x), _f.u32(xType),
-        _f.i64(incx), _f.readable(y), _f.u32(yType), _f.i64(incy), _f.writable(result),
-        _f.u32(resultType), _f.u32(executionType)): _f.fail(_s)
+    if (_n := xType | yType | resultType | executionType).__class__ is not int or _n >> 31:
+        xType = _f.u32(xType); yType = _f.u32(yType); resultType = _f.u32(resultType)
+        executionType = _f.u32(executionType)
+    if _s := _c.cul_cublasDotEx_64(_h(handle), _f.i64(n), _f.readable(x), xType, _f.i64(incx),
+        _f.readable(y), yType, _f.i64(incy), _f.writable(result), resultType,
+        executionType): _f.fail(_s)
 
 def cublasDotcEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, result: _f.Memory | None, resultType: int,
         executionType: int) -> None:
-    if _s := _c.cul_cublasDotcEx(_h(handle), _f.i32(n), _f.readable(x), _f.u32(xType), _f.i32(incx),
-        _f.readable(y), _f.u32(yType), _f.i32(incy), _f.writable(result), _f.u32(resultType),
-        _f.u32(executionType)): _f.fail(_s)
+    if (_n := n | xType | incx | yType | incy | resultType |
+            executionType).__class__ is not int or _n >> 31:
+        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
+        yType = _f.u32(yType); incy = _f.i32(incy); resultType = _f.u32(resultType)
+        executionType = _f.u32(executionType)
+    if _s := _c.cul_cublasDotcEx(_h(handle), n, _f.readable(x), xType, incx, _f.readable(y), yType,
+        incy, _f.writable(result), resultType, executionType): _f.fail(_s)
 
 def cublasDotcEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, result: _f.Memory | None, resultType: int,
         executionType: int) -> None:
-    if _s := _c.cul_cublasDotcEx_64(_h(handle), _f.i64(n), _f.readable(x), _f.u32(xType),
-        _f.i64(incx), _f.readable(y), _f.u32(yType), _f.i64(incy), _f.writable(result),
-        _f.u32(resultType), _f.u32(executionType)): _f.fail(_s)
+    if (_n := xType | yType | resultType | executionType).__class__ is not int or _n >> 31:
+        xType = _f.u32(xType); yType = _f.u32(yType); resultType = _f.u32(resultType)
+        executionType = _f.u32(executionType)
+    if _s := _c.cul_cublasDotcEx_64(_h(handle), _f.i64(n), _f.readable(x), xType, _f.i64(incx),
+        _f.readable(y), yType, _f.i64(incy), _f.writable(result), resultType,
+        executionType): _f.fail(_s)
 
 def cublasDrot(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None, incy: int,
         c: _f.Items[float] | None, s: _f.Items[float] | None) -> None:
-    if _s := _c.cul_cublasDrot(_h(handle), _f.i32(n), _f.writable(x, 0, c_double), _f.i32(incx),
-        _f.writable(y, 0, c_double), _f.i32(incy), _f.items(c, 0, c_double),
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasDrot(_h(handle), n, _f.writable(x, 0, c_double), incx,
+        _f.writable(y, 0, c_double), incy, _f.items(c, 0, c_double),
         _f.items(s, 0, c_double)): _f.fail(_s)
 
 def cublasDrot_64(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
@@ -1387,8 +1737,10 @@ def cublasDrotg(handle: int, a: _f.Memory | None, b: _f.Memory | None, c: _f.Mem
 
 def cublasDrotm(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None, incy: int,
         param: _f.Items[float] | None) -> None:
-    if _s := _c.cul_cublasDrotm(_h(handle), _f.i32(n), _f.writable(x, 0, c_double), _f.i32(incx),
-        _f.writable(y, 0, c_double), _f.i32(incy), _f.items(param, 0, c_double)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasDrotm(_h(handle), n, _f.writable(x, 0, c_double), incx,
+        _f.writable(y, 0, c_double), incy, _f.items(param, 0, c_double)): _f.fail(_s)
 
 def cublasDrotm_64(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
         incy: int, param: _f.Items[float] | None) -> None:
@@ -1404,10 +1756,12 @@ def cublasDrotmg(handle: int, d1: _f.Memory | None, d2: _f.Memory | None, x1: _f
 def cublasDsbmv(handle: int, uplo: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
         beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasDsbmv(_h(handle), _f.u32(uplo), _f.i32(n), _f.i32(k),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i32(lda),
-        _f.items(x, 0, c_double), _f.i32(incx), _f.items(beta, 0, c_double),
-        _f.writable(y, 0, c_double), _f.i32(incy)): _f.fail(_s)
+    if (_n := uplo | n | k | lda | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); k = _f.i32(k)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasDsbmv(_h(handle), uplo, n, k, _f.items(alpha, 0, c_double),
+        _f.items(A, 0, c_double), lda, _f.items(x, 0, c_double), incx, _f.items(beta, 0, c_double),
+        _f.writable(y, 0, c_double), incy): _f.fail(_s)
 
 def cublasDsbmv_64(handle: int, uplo: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
@@ -1419,8 +1773,10 @@ def cublasDsbmv_64(handle: int, uplo: int, n: int, k: int, alpha: _f.Items[float
 
 def cublasDscal(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Memory | None,
         incx: int) -> None:
-    if _s := _c.cul_cublasDscal(_h(handle), _f.i32(n), _f.items(alpha, 0, c_double),
-        _f.writable(x, 0, c_double), _f.i32(incx)): _f.fail(_s)
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasDscal(_h(handle), n, _f.items(alpha, 0, c_double),
+        _f.writable(x, 0, c_double), incx): _f.fail(_s)
 
 def cublasDscal_64(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Memory | None,
         incx: int) -> None:
@@ -1430,9 +1786,12 @@ def cublasDscal_64(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Mem
 def cublasDspmv(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         AP: _f.Items[float] | None, x: _f.Items[float] | None, incx: int,
         beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasDspmv(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_double),
-        _f.items(AP, 0, c_double), _f.items(x, 0, c_double), _f.i32(incx),
-        _f.items(beta, 0, c_double), _f.writable(y, 0, c_double), _f.i32(incy)): _f.fail(_s)
+    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy)
+    if _s := _c.cul_cublasDspmv(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
+        _f.items(AP, 0, c_double), _f.items(x, 0, c_double), incx, _f.items(beta, 0, c_double),
+        _f.writable(y, 0, c_double), incy): _f.fail(_s)
 
 def cublasDspmv_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         AP: _f.Items[float] | None, x: _f.Items[float] | None, incx: int,
@@ -1444,14 +1803,19 @@ def cublasDspmv_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None
 
 def cublasDspr(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, AP: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDspr(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), _f.i32(incx), _f.writable(AP, 0, c_double)): _f.fail(_s)
+    if (_n := uplo | n | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasDspr(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
+        _f.items(x, 0, c_double), incx, _f.writable(AP, 0, c_double)): _f.fail(_s)
 
 def cublasDspr2(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
         AP: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDspr2(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), _f.i32(incx), _f.items(y, 0, c_double), _f.i32(incy),
+    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy)
+    if _s := _c.cul_cublasDspr2(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
+        _f.items(x, 0, c_double), incx, _f.items(y, 0, c_double), incy,
         _f.writable(AP, 0, c_double)): _f.fail(_s)
 
 def cublasDspr2_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
@@ -1468,8 +1832,10 @@ def cublasDspr_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
 
 def cublasDswap(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
         incy: int) -> None:
-    if _s := _c.cul_cublasDswap(_h(handle), _f.i32(n), _f.writable(x, 0, c_double), _f.i32(incx),
-        _f.writable(y, 0, c_double), _f.i32(incy)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasDswap(_h(handle), n, _f.writable(x, 0, c_double), incx,
+        _f.writable(y, 0, c_double), incy): _f.fail(_s)
 
 def cublasDswap_64(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
         incy: int) -> None:
@@ -1479,15 +1845,20 @@ def cublasDswap_64(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Me
 def cublasDsymm(handle: int, side: int, uplo: int, m: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
         beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasDsymm(_h(handle), _f.u32(side), _f.u32(uplo), _f.i32(m), _f.i32(n),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i32(lda),
-        _f.items(B, 0, c_double), _f.i32(ldb), _f.items(beta, 0, c_double),
-        _f.writable(C, 0, c_double), _f.i32(ldc)): _f.fail(_s)
+    if (_n := side | uplo | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); m = _f.i32(m)
+        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasDsymm(_h(handle), side, uplo, m, n, _f.items(alpha, 0, c_double),
+        _f.items(A, 0, c_double), lda, _f.items(B, 0, c_double), ldb, _f.items(beta, 0, c_double),
+        _f.writable(C, 0, c_double), ldc): _f.fail(_s)
 
 def cublasDsymm_64(handle: int, side: int, uplo: int, m: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
         beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasDsymm_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.i64(m), _f.i64(n),
+    if (_n := side | uplo).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo)
+    if _s := _c.cul_cublasDsymm_64(_h(handle), side, uplo, _f.i64(m), _f.i64(n),
         _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
         _f.items(B, 0, c_double), _f.i64(ldb), _f.items(beta, 0, c_double),
         _f.writable(C, 0, c_double), _f.i64(ldc)): _f.fail(_s)
@@ -1495,9 +1866,12 @@ def cublasDsymm_64(handle: int, side: int, uplo: int, m: int, n: int, alpha: _f.
 def cublasDsymv(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
         beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasDsymv(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_double),
-        _f.items(A, 0, c_double), _f.i32(lda), _f.items(x, 0, c_double), _f.i32(incx),
-        _f.items(beta, 0, c_double), _f.writable(y, 0, c_double), _f.i32(incy)): _f.fail(_s)
+    if (_n := uplo | n | lda | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
+        incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasDsymv(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
+        _f.items(A, 0, c_double), lda, _f.items(x, 0, c_double), incx, _f.items(beta, 0, c_double),
+        _f.writable(y, 0, c_double), incy): _f.fail(_s)
 
 def cublasDsymv_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
@@ -1509,16 +1883,21 @@ def cublasDsymv_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None
 
 def cublasDsyr(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, A: _f.Memory | None, lda: int) -> None:
-    if _s := _c.cul_cublasDsyr(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), _f.i32(incx), _f.writable(A, 0, c_double),
-        _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | incx | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        lda = _f.i32(lda)
+    if _s := _c.cul_cublasDsyr(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
+        _f.items(x, 0, c_double), incx, _f.writable(A, 0, c_double), lda): _f.fail(_s)
 
 def cublasDsyr2(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
         A: _f.Memory | None, lda: int) -> None:
-    if _s := _c.cul_cublasDsyr2(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), _f.i32(incx), _f.items(y, 0, c_double), _f.i32(incy),
-        _f.writable(A, 0, c_double), _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | incx | incy | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy); lda = _f.i32(lda)
+    if _s := _c.cul_cublasDsyr2(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
+        _f.items(x, 0, c_double), incx, _f.items(y, 0, c_double), incy, _f.writable(A, 0, c_double),
+        lda): _f.fail(_s)
 
 def cublasDsyr2_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
@@ -1531,16 +1910,21 @@ def cublasDsyr2_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None
 def cublasDsyr2k(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
         beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasDsyr2k(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i32(lda),
-        _f.items(B, 0, c_double), _f.i32(ldb), _f.items(beta, 0, c_double),
-        _f.writable(C, 0, c_double), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasDsyr2k(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_double),
+        _f.items(A, 0, c_double), lda, _f.items(B, 0, c_double), ldb, _f.items(beta, 0, c_double),
+        _f.writable(C, 0, c_double), ldc): _f.fail(_s)
 
 def cublasDsyr2k_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasDsyr2k_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasDsyr2k_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
         _f.items(B, 0, c_double), _f.i64(ldb), _f.items(beta, 0, c_double),
         _f.writable(C, 0, c_double), _f.i64(ldc)): _f.fail(_s)
@@ -1554,159 +1938,225 @@ def cublasDsyr_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
 def cublasDsyrk(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, beta: _f.Items[float] | None, C: _f.Memory | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasDsyrk(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i32(lda),
-        _f.items(beta, 0, c_double), _f.writable(C, 0, c_double), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasDsyrk(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_double),
+        _f.items(A, 0, c_double), lda, _f.items(beta, 0, c_double), _f.writable(C, 0, c_double),
+        ldc): _f.fail(_s)
 
 def cublasDsyrk_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasDsyrk_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasDsyrk_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
         _f.items(beta, 0, c_double), _f.writable(C, 0, c_double), _f.i64(ldc)): _f.fail(_s)
 
 def cublasDsyrkx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
         beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasDsyrkx(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i32(lda),
-        _f.items(B, 0, c_double), _f.i32(ldb), _f.items(beta, 0, c_double),
-        _f.writable(C, 0, c_double), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasDsyrkx(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_double),
+        _f.items(A, 0, c_double), lda, _f.items(B, 0, c_double), ldb, _f.items(beta, 0, c_double),
+        _f.writable(C, 0, c_double), ldc): _f.fail(_s)
 
 def cublasDsyrkx_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasDsyrkx_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasDsyrkx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
         _f.items(B, 0, c_double), _f.i64(ldb), _f.items(beta, 0, c_double),
         _f.writable(C, 0, c_double), _f.i64(ldc)): _f.fail(_s)
 
 def cublasDtbmv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
         A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasDtbmv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.i32(k), _f.items(A, 0, c_double), _f.i32(lda), _f.writable(x, 0, c_double),
-        _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        incx = _f.i32(incx)
+    if _s := _c.cul_cublasDtbmv(_h(handle), uplo, trans, diag, n, k, _f.items(A, 0, c_double), lda,
+        _f.writable(x, 0, c_double), incx): _f.fail(_s)
 
 def cublasDtbmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
         A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasDtbmv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.i64(k), _f.items(A, 0, c_double), _f.i64(lda), _f.writable(x, 0, c_double),
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasDtbmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
+        _f.items(A, 0, c_double), _f.i64(lda), _f.writable(x, 0, c_double),
         _f.i64(incx)): _f.fail(_s)
 
 def cublasDtbsv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
         A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasDtbsv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.i32(k), _f.items(A, 0, c_double), _f.i32(lda), _f.writable(x, 0, c_double),
-        _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        incx = _f.i32(incx)
+    if _s := _c.cul_cublasDtbsv(_h(handle), uplo, trans, diag, n, k, _f.items(A, 0, c_double), lda,
+        _f.writable(x, 0, c_double), incx): _f.fail(_s)
 
 def cublasDtbsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
         A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasDtbsv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.i64(k), _f.items(A, 0, c_double), _f.i64(lda), _f.writable(x, 0, c_double),
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasDtbsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
+        _f.items(A, 0, c_double), _f.i64(lda), _f.writable(x, 0, c_double),
         _f.i64(incx)): _f.fail(_s)
 
 def cublasDtpmv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: _f.Items[float] | None,
         x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasDtpmv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.items(AP, 0, c_double), _f.writable(x, 0, c_double), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasDtpmv(_h(handle), uplo, trans, diag, n, _f.items(AP, 0, c_double),
+        _f.writable(x, 0, c_double), incx): _f.fail(_s)
 
 def cublasDtpmv_64(handle: int, uplo: int, trans: int, diag: int, n: int,
         AP: _f.Items[float] | None, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasDtpmv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasDtpmv_64(_h(handle), uplo, trans, diag, _f.i64(n),
         _f.items(AP, 0, c_double), _f.writable(x, 0, c_double), _f.i64(incx)): _f.fail(_s)
 
 def cublasDtpsv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: _f.Items[float] | None,
         x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasDtpsv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.items(AP, 0, c_double), _f.writable(x, 0, c_double), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasDtpsv(_h(handle), uplo, trans, diag, n, _f.items(AP, 0, c_double),
+        _f.writable(x, 0, c_double), incx): _f.fail(_s)
 
 def cublasDtpsv_64(handle: int, uplo: int, trans: int, diag: int, n: int,
         AP: _f.Items[float] | None, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasDtpsv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasDtpsv_64(_h(handle), uplo, trans, diag, _f.i64(n),
         _f.items(AP, 0, c_double), _f.writable(x, 0, c_double), _f.i64(incx)): _f.fail(_s)
 
 def cublasDtpttr(handle: int, uplo: int, n: int, AP: _f.Items[float] | None, A: _f.Memory | None,
         lda: int) -> None:
-    if _s := _c.cul_cublasDtpttr(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(AP, 0, c_double),
-        _f.writable(A, 0, c_double), _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
+    if _s := _c.cul_cublasDtpttr(_h(handle), uplo, n, _f.items(AP, 0, c_double),
+        _f.writable(A, 0, c_double), lda): _f.fail(_s)
 
 def cublasDtrmm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasDtrmm(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans), _f.u32(diag),
-        _f.i32(m), _f.i32(n), _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i32(lda),
-        _f.items(B, 0, c_double), _f.i32(ldb), _f.writable(C, 0, c_double),
-        _f.i32(ldc)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
+            ldc).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); ldb = _f.i32(ldb); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasDtrmm(_h(handle), side, uplo, trans, diag, m, n,
+        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), lda, _f.items(B, 0, c_double), ldb,
+        _f.writable(C, 0, c_double), ldc): _f.fail(_s)
 
 def cublasDtrmm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasDtrmm_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i64(m), _f.i64(n), _f.items(alpha, 0, c_double), _f.items(A, 0, c_double),
-        _f.i64(lda), _f.items(B, 0, c_double), _f.i64(ldb), _f.writable(C, 0, c_double),
+    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag)
+    if _s := _c.cul_cublasDtrmm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
+        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
+        _f.items(B, 0, c_double), _f.i64(ldb), _f.writable(C, 0, c_double),
         _f.i64(ldc)): _f.fail(_s)
 
 def cublasDtrmv(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
         lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasDtrmv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.items(A, 0, c_double), _f.i32(lda), _f.writable(x, 0, c_double),
-        _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
+    if _s := _c.cul_cublasDtrmv(_h(handle), uplo, trans, diag, n, _f.items(A, 0, c_double), lda,
+        _f.writable(x, 0, c_double), incx): _f.fail(_s)
 
 def cublasDtrmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
         lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasDtrmv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasDtrmv_64(_h(handle), uplo, trans, diag, _f.i64(n),
         _f.items(A, 0, c_double), _f.i64(lda), _f.writable(x, 0, c_double),
         _f.i64(incx)): _f.fail(_s)
 
 def cublasDtrsm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, B: _f.Memory | None,
         ldb: int) -> None:
-    if _s := _c.cul_cublasDtrsm(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans), _f.u32(diag),
-        _f.i32(m), _f.i32(n), _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i32(lda),
-        _f.writable(B, 0, c_double), _f.i32(ldb)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag | m | n | lda | ldb).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); ldb = _f.i32(ldb)
+    if _s := _c.cul_cublasDtrsm(_h(handle), side, uplo, trans, diag, m, n,
+        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), lda, _f.writable(B, 0, c_double),
+        ldb): _f.fail(_s)
 
 def cublasDtrsmBatched(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[_f.Kept] | None, lda: int,
         B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasDtrsmBatched(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i32(m), _f.i32(n), _f.items(alpha, 0, c_double), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.items(B, 0, c_uint64), _f.i32(ldb), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
+            batchCount).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); ldb = _f.i32(ldb); batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasDtrsmBatched(_h(handle), side, uplo, trans, diag, m, n,
+        _f.items(alpha, 0, c_double), _f.items(A, 0, c_uint64), lda, _f.items(B, 0, c_uint64), ldb,
+        batchCount): _f.fail(_s)
 
 def cublasDtrsmBatched_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[_f.Kept] | None, lda: int,
         B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasDtrsmBatched_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i64(m), _f.i64(n), _f.items(alpha, 0, c_double), _f.items(A, 0, c_uint64),
-        _f.i64(lda), _f.items(B, 0, c_uint64), _f.i64(ldb), _f.i64(batchCount)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag)
+    if _s := _c.cul_cublasDtrsmBatched_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
+        _f.items(alpha, 0, c_double), _f.items(A, 0, c_uint64), _f.i64(lda),
+        _f.items(B, 0, c_uint64), _f.i64(ldb), _f.i64(batchCount)): _f.fail(_s)
 
 def cublasDtrsm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, B: _f.Memory | None,
         ldb: int) -> None:
-    if _s := _c.cul_cublasDtrsm_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i64(m), _f.i64(n), _f.items(alpha, 0, c_double), _f.items(A, 0, c_double),
-        _f.i64(lda), _f.writable(B, 0, c_double), _f.i64(ldb)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag)
+    if _s := _c.cul_cublasDtrsm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
+        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
+        _f.writable(B, 0, c_double), _f.i64(ldb)): _f.fail(_s)
 
 def cublasDtrsv(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
         lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasDtrsv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.items(A, 0, c_double), _f.i32(lda), _f.writable(x, 0, c_double),
-        _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
+    if _s := _c.cul_cublasDtrsv(_h(handle), uplo, trans, diag, n, _f.items(A, 0, c_double), lda,
+        _f.writable(x, 0, c_double), incx): _f.fail(_s)
 
 def cublasDtrsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
         lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasDtrsv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasDtrsv_64(_h(handle), uplo, trans, diag, _f.i64(n),
         _f.items(A, 0, c_double), _f.i64(lda), _f.writable(x, 0, c_double),
         _f.i64(incx)): _f.fail(_s)
 
 def cublasDtrttp(handle: int, uplo: int, n: int, A: _f.Items[float] | None, lda: int,
         AP: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDtrttp(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(A, 0, c_double),
-        _f.i32(lda), _f.writable(AP, 0, c_double)): _f.fail(_s)
+    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
+    if _s := _c.cul_cublasDtrttp(_h(handle), uplo, n, _f.items(A, 0, c_double), lda,
+        _f.writable(AP, 0, c_double)): _f.fail(_s)
 
 def cublasDzasum(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDzasum(_h(handle), _f.i32(n), _f.ref(x, double2), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasDzasum(_h(handle), n, _f.ref(x, double2), incx,
         _f.writable(result, 0, c_double)): _f.fail(_s)
 
 def cublasDzasum_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
@@ -1716,7 +2166,9 @@ def cublasDzasum_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
 
 def cublasDznrm2(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDznrm2(_h(handle), _f.i32(n), _f.ref(x, double2), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasDznrm2(_h(handle), n, _f.ref(x, double2), incx,
         _f.writable(result, 0, c_double)): _f.fail(_s)
 
 def cublasDznrm2_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
@@ -1729,70 +2181,101 @@ def cublasGemmBatchedEx(handle: int, transa: int, transb: int, m: int, n: int, k
         Barray: _f.Items[_f.Kept] | None, Btype: int, ldb: int, beta: _f.Memory | None,
         Carray: _f.Items[_f.Kept] | None, Ctype: int, ldc: int, batchCount: int, computeType: int,
         algo: int) -> None:
-    if _s := _c.cul_cublasGemmBatchedEx(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m),
-        _f.i32(n), _f.i32(k), _f.readable(alpha), _f.items(Aarray, 0, c_uint64), _f.u32(Atype),
-        _f.i32(lda), _f.items(Barray, 0, c_uint64), _f.u32(Btype), _f.i32(ldb), _f.readable(beta),
-        _f.items(Carray, 0, c_uint64), _f.u32(Ctype), _f.i32(ldc), _f.i32(batchCount),
-        _f.u32(computeType), _f.i32(algo)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | Atype | lda | Btype | ldb | Ctype | ldc | batchCount |
+            computeType | algo).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); Atype = _f.u32(Atype)
+        lda = _f.i32(lda); Btype = _f.u32(Btype); ldb = _f.i32(ldb)
+        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
+        computeType = _f.u32(computeType); algo = _f.i32(algo)
+    if _s := _c.cul_cublasGemmBatchedEx(_h(handle), transa, transb, m, n, k, _f.readable(alpha),
+        _f.items(Aarray, 0, c_uint64), Atype, lda, _f.items(Barray, 0, c_uint64), Btype, ldb,
+        _f.readable(beta), _f.items(Carray, 0, c_uint64), Ctype, ldc, batchCount, computeType,
+        algo): _f.fail(_s)
 
 def cublasGemmBatchedEx_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Memory | None, Aarray: _f.Items[_f.Kept] | None, Atype: int, lda: int,
         Barray: _f.Items[_f.Kept] | None, Btype: int, ldb: int, beta: _f.Memory | None,
         Carray: _f.Items[_f.Kept] | None, Ctype: int, ldc: int, batchCount: int, computeType: int,
         algo: int) -> None:
-    if _s := _c.cul_cublasGemmBatchedEx_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m),
-        _f.i64(n), _f.i64(k), _f.readable(alpha), _f.items(Aarray, 0, c_uint64), _f.u32(Atype),
-        _f.i64(lda), _f.items(Barray, 0, c_uint64), _f.u32(Btype), _f.i64(ldb), _f.readable(beta),
-        _f.items(Carray, 0, c_uint64), _f.u32(Ctype), _f.i64(ldc), _f.i64(batchCount),
-        _f.u32(computeType), _f.i32(algo)): _f.fail(_s)
+    if (_n := transa | transb | Atype | Btype | Ctype | computeType |
+            algo).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); Atype = _f.u32(Atype)
+        Btype = _f.u32(Btype); Ctype = _f.u32(Ctype); computeType = _f.u32(computeType)
+        algo = _f.i32(algo)
+    if _s := _c.cul_cublasGemmBatchedEx_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
+        _f.i64(k), _f.readable(alpha), _f.items(Aarray, 0, c_uint64), Atype, _f.i64(lda),
+        _f.items(Barray, 0, c_uint64), Btype, _f.i64(ldb), _f.readable(beta),
+        _f.items(Carray, 0, c_uint64), Ctype, _f.i64(ldc), _f.i64(batchCount), computeType,
+        algo): _f.fail(_s)
 
 def cublasGemmEx(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Memory | None, A: _f.Memory | None, Atype: int, lda: int, B: _f.Memory | None,
         Btype: int, ldb: int, beta: _f.Memory | None, C: _f.Memory | None, Ctype: int, ldc: int,
         computeType: int, algo: int) -> None:
-    if _s := _c.cul_cublasGemmEx(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m), _f.i32(n),
-        _f.i32(k), _f.readable(alpha), _f.readable(A), _f.u32(Atype), _f.i32(lda), _f.readable(B),
-        _f.u32(Btype), _f.i32(ldb), _f.readable(beta), _f.writable(C), _f.u32(Ctype), _f.i32(ldc),
-        _f.u32(computeType), _f.i32(algo)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | Atype | lda | Btype | ldb | Ctype | ldc | computeType |
+            algo).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); Atype = _f.u32(Atype)
+        lda = _f.i32(lda); Btype = _f.u32(Btype); ldb = _f.i32(ldb)
+        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc); computeType = _f.u32(computeType)
+        algo = _f.i32(algo)
+    if _s := _c.cul_cublasGemmEx(_h(handle), transa, transb, m, n, k, _f.readable(alpha),
+        _f.readable(A), Atype, lda, _f.readable(B), Btype, ldb, _f.readable(beta), _f.writable(C),
+        Ctype, ldc, computeType, algo): _f.fail(_s)
 
 def cublasGemmEx_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Memory | None, A: _f.Memory | None, Atype: int, lda: int, B: _f.Memory | None,
         Btype: int, ldb: int, beta: _f.Memory | None, C: _f.Memory | None, Ctype: int, ldc: int,
         computeType: int, algo: int) -> None:
-    if _s := _c.cul_cublasGemmEx_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m),
-        _f.i64(n), _f.i64(k), _f.readable(alpha), _f.readable(A), _f.u32(Atype), _f.i64(lda),
-        _f.readable(B), _f.u32(Btype), _f.i64(ldb), _f.readable(beta), _f.writable(C),
-        _f.u32(Ctype), _f.i64(ldc), _f.u32(computeType), _f.i32(algo)): _f.fail(_s)
+    if (_n := transa | transb | Atype | Btype | Ctype | computeType |
+            algo).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); Atype = _f.u32(Atype)
+        Btype = _f.u32(Btype); Ctype = _f.u32(Ctype); computeType = _f.u32(computeType)
+        algo = _f.i32(algo)
+    if _s := _c.cul_cublasGemmEx_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
+        _f.readable(alpha), _f.readable(A), Atype, _f.i64(lda), _f.readable(B), Btype, _f.i64(ldb),
+        _f.readable(beta), _f.writable(C), Ctype, _f.i64(ldc), computeType, algo): _f.fail(_s)
 
 def cublasGemmStridedBatchedEx(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Memory | None, A: _f.Memory | None, Atype: int, lda: int, strideA: int,
         B: _f.Memory | None, Btype: int, ldb: int, strideB: int, beta: _f.Memory | None,
         C: _f.Memory | None, Ctype: int, ldc: int, strideC: int, batchCount: int, computeType: int,
         algo: int) -> None:
-    if _s := _c.cul_cublasGemmStridedBatchedEx(_h(handle), _f.u32(transa), _f.u32(transb),
-        _f.i32(m), _f.i32(n), _f.i32(k), _f.readable(alpha), _f.readable(A), _f.u32(Atype),
-        _f.i32(lda), _f.i64(strideA), _f.readable(B), _f.u32(Btype), _f.i32(ldb), _f.i64(strideB),
-        _f.readable(beta), _f.writable(C), _f.u32(Ctype), _f.i32(ldc), _f.i64(strideC),
-        _f.i32(batchCount), _f.u32(computeType), _f.i32(algo)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | Atype | lda | Btype | ldb | Ctype | ldc | batchCount |
+            computeType | algo).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); Atype = _f.u32(Atype)
+        lda = _f.i32(lda); Btype = _f.u32(Btype); ldb = _f.i32(ldb)
+        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
+        computeType = _f.u32(computeType); algo = _f.i32(algo)
+    if _s := _c.cul_cublasGemmStridedBatchedEx(_h(handle), transa, transb, m, n, k,
+        _f.readable(alpha), _f.readable(A), Atype, lda, _f.i64(strideA), _f.readable(B), Btype, ldb,
+        _f.i64(strideB), _f.readable(beta), _f.writable(C), Ctype, ldc, _f.i64(strideC), batchCount,
+        computeType, algo): _f.fail(_s)
 
 def cublasGemmStridedBatchedEx_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Memory | None, A: _f.Memory | None, Atype: int, lda: int, strideA: int,
         B: _f.Memory | None, Btype: int, ldb: int, strideB: int, beta: _f.Memory | None,
         C: _f.Memory | None, Ctype: int, ldc: int, strideC: int, batchCount: int, computeType: int,
         algo: int) -> None:
-    if _s := _c.cul_cublasGemmStridedBatchedEx_64(_h(handle), _f.u32(transa), _f.u32(transb),
-        _f.i64(m), _f.i64(n), _f.i64(k), _f.readable(alpha), _f.readable(A), _f.u32(Atype),
-        _f.i64(lda), _f.i64(strideA), _f.readable(B), _f.u32(Btype), _f.i64(ldb), _f.i64(strideB),
-        _f.readable(beta), _f.writable(C), _f.u32(Ctype), _f.i64(ldc), _f.i64(strideC),
-        _f.i64(batchCount), _f.u32(computeType), _f.i32(algo)): _f.fail(_s)
+    if (_n := transa | transb | Atype | Btype | Ctype | computeType |
+            algo).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); Atype = _f.u32(Atype)
+        Btype = _f.u32(Btype); Ctype = _f.u32(Ctype); computeType = _f.u32(computeType)
+        algo = _f.i32(algo)
+    if _s := _c.cul_cublasGemmStridedBatchedEx_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
+        _f.i64(k), _f.readable(alpha), _f.readable(A), Atype, _f.i64(lda), _f.i64(strideA),
+        _f.readable(B), Btype, _f.i64(ldb), _f.i64(strideB), _f.readable(beta), _f.writable(C),
+        Ctype, _f.i64(ldc), _f.i64(strideC), _f.i64(batchCount), computeType, algo): _f.fail(_s)
 
 def cublasGetAtomicsMode(handle: int, mode: _f.Memory | None) -> None:
     if _s := _c.cul_cublasGetAtomicsMode(_h(handle), _f.writable(mode, 0, c_uint)): _f.fail(_s)
 
 def cublasGetCudartVersion() -> int:
-    _result = c_ulong()
-    if _s := _c.cul_cublasGetCudartVersion(byref(_result)): _f.fail(_s)
-    return _result.value
+    _result = _f.one_ulong()
+    if _s := _c.cul_cublasGetCudartVersion(_result): _f.fail(_s)
+    return _result[0]
 
 def cublasGetLoggerCallback(userCallback: _f.Memory | None) -> None:
     if _s := _c.cul_cublasGetLoggerCallback(_f.writable(userCallback, 0, c_uint64)): _f.fail(_s)
@@ -1802,13 +2285,19 @@ def cublasGetMathMode(handle: int, mode: _f.Memory | None) -> None:
 
 def cublasGetMatrix(rows: int, cols: int, elemSize: int, A: _f.Memory | None, lda: int,
         B: _f.Memory | None, ldb: int) -> None:
-    if _s := _c.cul_cublasGetMatrix(_f.i32(rows), _f.i32(cols), _f.i32(elemSize), _f.readable(A),
-        _f.i32(lda), _f.writable(B), _f.i32(ldb)): _f.fail(_s)
+    if (_n := rows | cols | elemSize | lda | ldb).__class__ is not int or _n >> 31:
+        rows = _f.i32(rows); cols = _f.i32(cols); elemSize = _f.i32(elemSize)
+        lda = _f.i32(lda); ldb = _f.i32(ldb)
+    if _s := _c.cul_cublasGetMatrix(rows, cols, elemSize, _f.readable(A), lda, _f.writable(B),
+        ldb): _f.fail(_s)
 
 def cublasGetMatrixAsync(rows: int, cols: int, elemSize: int, A: _f.Memory | None, lda: int,
         B: _f.Memory | None, ldb: int, stream: int) -> None:
-    if _s := _c.cul_cublasGetMatrixAsync(_f.i32(rows), _f.i32(cols), _f.i32(elemSize),
-        _f.readable(A), _f.i32(lda), _f.writable(B), _f.i32(ldb), _h(stream)): _f.fail(_s)
+    if (_n := rows | cols | elemSize | lda | ldb).__class__ is not int or _n >> 31:
+        rows = _f.i32(rows); cols = _f.i32(cols); elemSize = _f.i32(elemSize)
+        lda = _f.i32(lda); ldb = _f.i32(ldb)
+    if _s := _c.cul_cublasGetMatrixAsync(rows, cols, elemSize, _f.readable(A), lda, _f.writable(B),
+        ldb, _h(stream)): _f.fail(_s)
 
 def cublasGetMatrixAsync_64(rows: int, cols: int, elemSize: int, A: _f.Memory | None, lda: int,
         B: _f.Memory | None, ldb: int, stream: int) -> None:
@@ -1831,29 +2320,35 @@ def cublasGetSmCountTarget(handle: int, smCountTarget: _f.Memory | None) -> None
         _f.writable(smCountTarget, 0, c_int)): _f.fail(_s)
 
 def cublasGetStatusName(status: int) -> str:
-    _result = c_char_p()
-    if _s := _c.cul_cublasGetStatusName(_f.u32(status), byref(_result)): _f.fail(_s)
-    return _f.string(_result.value)
+    _result = _f.one_char_p()
+    if _s := _c.cul_cublasGetStatusName(_f.u32(status), _result): _f.fail(_s)
+    return _f.string(_result[0])
 
 def cublasGetStatusString(status: int) -> str:
-    _result = c_char_p()
-    if _s := _c.cul_cublasGetStatusString(_f.u32(status), byref(_result)): _f.fail(_s)
-    return _f.string(_result.value)
+    _result = _f.one_char_p()
+    if _s := _c.cul_cublasGetStatusString(_f.u32(status), _result): _f.fail(_s)
+    return _f.string(_result[0])
 
 def cublasGetStream(handle: int) -> int:
-    _streamId = c_uint64()
-    if _s := _c.cul_cublasGetStream(_h(handle), byref(_streamId)): _f.fail(_s)
-    return _streamId.value
+    _streamId = _f.one_uint64()
+    if _s := _c.cul_cublasGetStream(_h(handle), _streamId): _f.fail(_s)
+    return _streamId[0]
 
 def cublasGetVector(n: int, elemSize: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
         incy: int) -> None:
-    if _s := _c.cul_cublasGetVector(_f.i32(n), _f.i32(elemSize), _f.readable(x), _f.i32(incx),
-        _f.writable(y), _f.i32(incy)): _f.fail(_s)
+    if (_n := n | elemSize | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); elemSize = _f.i32(elemSize); incx = _f.i32(incx)
+        incy = _f.i32(incy)
+    if _s := _c.cul_cublasGetVector(n, elemSize, _f.readable(x), incx, _f.writable(y),
+        incy): _f.fail(_s)
 
 def cublasGetVectorAsync(n: int, elemSize: int, devicePtr: _f.Memory | None, incx: int,
         hostPtr: _f.Memory | None, incy: int, stream: int) -> None:
-    if _s := _c.cul_cublasGetVectorAsync(_f.i32(n), _f.i32(elemSize), _f.readable(devicePtr),
-        _f.i32(incx), _f.writable(hostPtr), _f.i32(incy), _h(stream)): _f.fail(_s)
+    if (_n := n | elemSize | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); elemSize = _f.i32(elemSize); incx = _f.i32(incx)
+        incy = _f.i32(incy)
+    if _s := _c.cul_cublasGetVectorAsync(n, elemSize, _f.readable(devicePtr), incx,
+        _f.writable(hostPtr), incy, _h(stream)): _f.fail(_s)
 
 def cublasGetVectorAsync_64(n: int, elemSize: int, devicePtr: _f.Memory | None, incx: int,
         hostPtr: _f.Memory | None, incy: int, stream: int) -> None:
@@ -1870,8 +2365,10 @@ def cublasGetVersion(handle: int, version: _f.Memory | None) -> None:
 
 def cublasIamaxEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIamaxEx(_h(handle), _f.i32(n), _f.readable(x), _f.u32(xType),
-        _f.i32(incx), _f.writable(result, 0, c_int)): _f.fail(_s)
+    if (_n := n | xType | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
+    if _s := _c.cul_cublasIamaxEx(_h(handle), n, _f.readable(x), xType, incx,
+        _f.writable(result, 0, c_int)): _f.fail(_s)
 
 def cublasIamaxEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         result: _f.Memory | None) -> None:
@@ -1880,8 +2377,10 @@ def cublasIamaxEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx:
 
 def cublasIaminEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIaminEx(_h(handle), _f.i32(n), _f.readable(x), _f.u32(xType),
-        _f.i32(incx), _f.writable(result, 0, c_int)): _f.fail(_s)
+    if (_n := n | xType | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
+    if _s := _c.cul_cublasIaminEx(_h(handle), n, _f.readable(x), xType, incx,
+        _f.writable(result, 0, c_int)): _f.fail(_s)
 
 def cublasIaminEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         result: _f.Memory | None) -> None:
@@ -1890,7 +2389,9 @@ def cublasIaminEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx:
 
 def cublasIcamax(handle: int, n: int, x: cuComplex | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIcamax(_h(handle), _f.i32(n), _f.ref(x, float2), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasIcamax(_h(handle), n, _f.ref(x, float2), incx,
         _f.writable(result, 0, c_int)): _f.fail(_s)
 
 def cublasIcamax_64(handle: int, n: int, x: cuComplex | None, incx: int,
@@ -1900,7 +2401,9 @@ def cublasIcamax_64(handle: int, n: int, x: cuComplex | None, incx: int,
 
 def cublasIcamin(handle: int, n: int, x: cuComplex | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIcamin(_h(handle), _f.i32(n), _f.ref(x, float2), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasIcamin(_h(handle), n, _f.ref(x, float2), incx,
         _f.writable(result, 0, c_int)): _f.fail(_s)
 
 def cublasIcamin_64(handle: int, n: int, x: cuComplex | None, incx: int,
@@ -1910,7 +2413,9 @@ def cublasIcamin_64(handle: int, n: int, x: cuComplex | None, incx: int,
 
 def cublasIdamax(handle: int, n: int, x: _f.Items[float] | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIdamax(_h(handle), _f.i32(n), _f.items(x, 0, c_double), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasIdamax(_h(handle), n, _f.items(x, 0, c_double), incx,
         _f.writable(result, 0, c_int)): _f.fail(_s)
 
 def cublasIdamax_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
@@ -1920,7 +2425,9 @@ def cublasIdamax_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
 
 def cublasIdamin(handle: int, n: int, x: _f.Items[float] | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIdamin(_h(handle), _f.i32(n), _f.items(x, 0, c_double), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasIdamin(_h(handle), n, _f.items(x, 0, c_double), incx,
         _f.writable(result, 0, c_int)): _f.fail(_s)
 
 def cublasIdamin_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
@@ -1930,7 +2437,9 @@ def cublasIdamin_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
 
 def cublasIsamax(handle: int, n: int, x: _f.Items[float] | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIsamax(_h(handle), _f.i32(n), _f.items(x, 0, c_float), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasIsamax(_h(handle), n, _f.items(x, 0, c_float), incx,
         _f.writable(result, 0, c_int)): _f.fail(_s)
 
 def cublasIsamax_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
@@ -1940,7 +2449,9 @@ def cublasIsamax_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
 
 def cublasIsamin(handle: int, n: int, x: _f.Items[float] | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIsamin(_h(handle), _f.i32(n), _f.items(x, 0, c_float), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasIsamin(_h(handle), n, _f.items(x, 0, c_float), incx,
         _f.writable(result, 0, c_int)): _f.fail(_s)
 
 def cublasIsamin_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
@@ -1950,7 +2461,9 @@ def cublasIsamin_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
 
 def cublasIzamax(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIzamax(_h(handle), _f.i32(n), _f.ref(x, double2), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasIzamax(_h(handle), n, _f.ref(x, double2), incx,
         _f.writable(result, 0, c_int)): _f.fail(_s)
 
 def cublasIzamax_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
@@ -1960,7 +2473,9 @@ def cublasIzamax_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
 
 def cublasIzamin(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIzamin(_h(handle), _f.i32(n), _f.ref(x, double2), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasIzamin(_h(handle), n, _f.ref(x, double2), incx,
         _f.writable(result, 0, c_int)): _f.fail(_s)
 
 def cublasIzamin_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
@@ -1970,62 +2485,91 @@ def cublasIzamin_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
 
 def cublasLoggerConfigure(logIsOn: int, logToStdOut: int, logToStdErr: int,
         logFileName: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasLoggerConfigure(_f.i32(logIsOn), _f.i32(logToStdOut), _f.i32(logToStdErr),
+    if (_n := logIsOn | logToStdOut | logToStdErr).__class__ is not int or _n >> 31:
+        logIsOn = _f.i32(logIsOn); logToStdOut = _f.i32(logToStdOut); logToStdErr = _f.i32(logToStdErr)
+    if _s := _c.cul_cublasLoggerConfigure(logIsOn, logToStdOut, logToStdErr,
         _f.readable(logFileName)): _f.fail(_s)
 
 def cublasNrm2Ex(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         result: _f.Memory | None, resultType: int, executionType: int) -> None:
-    if _s := _c.cul_cublasNrm2Ex(_h(handle), _f.i32(n), _f.readable(x), _f.u32(xType), _f.i32(incx),
-        _f.writable(result), _f.u32(resultType), _f.u32(executionType)): _f.fail(_s)
+    if (_n := n | xType | incx | resultType | executionType).__class__ is not int or _n >> 31:
+        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
+        resultType = _f.u32(resultType); executionType = _f.u32(executionType)
+    if _s := _c.cul_cublasNrm2Ex(_h(handle), n, _f.readable(x), xType, incx, _f.writable(result),
+        resultType, executionType): _f.fail(_s)
 
 def cublasNrm2Ex_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         result: _f.Memory | None, resultType: int, executionType: int) -> None:
-    if _s := _c.cul_cublasNrm2Ex_64(_h(handle), _f.i64(n), _f.readable(x), _f.u32(xType),
-        _f.i64(incx), _f.writable(result), _f.u32(resultType), _f.u32(executionType)): _f.fail(_s)
+    if (_n := xType | resultType | executionType).__class__ is not int or _n >> 31:
+        xType = _f.u32(xType); resultType = _f.u32(resultType); executionType = _f.u32(executionType)
+    if _s := _c.cul_cublasNrm2Ex_64(_h(handle), _f.i64(n), _f.readable(x), xType, _f.i64(incx),
+        _f.writable(result), resultType, executionType): _f.fail(_s)
 
 def cublasRotEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, c: _f.Memory | None, s: _f.Memory | None,
         csType: int, executiontype: int) -> None:
-    if _s := _c.cul_cublasRotEx(_h(handle), _f.i32(n), _f.writable(x), _f.u32(xType), _f.i32(incx),
-        _f.writable(y), _f.u32(yType), _f.i32(incy), _f.readable(c), _f.readable(s), _f.u32(csType),
-        _f.u32(executiontype)): _f.fail(_s)
+    if (_n := n | xType | incx | yType | incy | csType |
+            executiontype).__class__ is not int or _n >> 31:
+        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
+        yType = _f.u32(yType); incy = _f.i32(incy); csType = _f.u32(csType)
+        executiontype = _f.u32(executiontype)
+    if _s := _c.cul_cublasRotEx(_h(handle), n, _f.writable(x), xType, incx, _f.writable(y), yType,
+        incy, _f.readable(c), _f.readable(s), csType, executiontype): _f.fail(_s)
 
 def cublasRotEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, c: _f.Memory | None, s: _f.Memory | None,
         csType: int, executiontype: int) -> None:
-    if _s := _c.cul_cublasRotEx_64(_h(handle), _f.i64(n), _f.writable(x), _f.u32(xType),
-        _f.i64(incx), _f.writable(y), _f.u32(yType), _f.i64(incy), _f.readable(c), _f.readable(s),
-        _f.u32(csType), _f.u32(executiontype)): _f.fail(_s)
+    if (_n := xType | yType | csType | executiontype).__class__ is not int or _n >> 31:
+        xType = _f.u32(xType); yType = _f.u32(yType); csType = _f.u32(csType)
+        executiontype = _f.u32(executiontype)
+    if _s := _c.cul_cublasRotEx_64(_h(handle), _f.i64(n), _f.writable(x), xType, _f.i64(incx),
+        _f.writable(y), yType, _f.i64(incy), _f.readable(c), _f.readable(s), csType,
+        executiontype): _f.fail(_s)
 
 def cublasRotgEx(handle: int, a: _f.Memory | None, b: _f.Memory | None, abType: int,
         c: _f.Memory | None, s: _f.Memory | None, csType: int, executiontype: int) -> None:
-    if _s := _c.cul_cublasRotgEx(_h(handle), _f.writable(a), _f.writable(b), _f.u32(abType),
-        _f.writable(c), _f.writable(s), _f.u32(csType), _f.u32(executiontype)): _f.fail(_s)
+    if (_n := abType | csType | executiontype).__class__ is not int or _n >> 31:
+        abType = _f.u32(abType); csType = _f.u32(csType); executiontype = _f.u32(executiontype)
+    if _s := _c.cul_cublasRotgEx(_h(handle), _f.writable(a), _f.writable(b), abType, _f.writable(c),
+        _f.writable(s), csType, executiontype): _f.fail(_s)
 
 def cublasRotmEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, param: _f.Memory | None, paramType: int,
         executiontype: int) -> None:
-    if _s := _c.cul_cublasRotmEx(_h(handle), _f.i32(n), _f.writable(x), _f.u32(xType), _f.i32(incx),
-        _f.writable(y), _f.u32(yType), _f.i32(incy), _f.readable(param), _f.u32(paramType),
-        _f.u32(executiontype)): _f.fail(_s)
+    if (_n := n | xType | incx | yType | incy | paramType |
+            executiontype).__class__ is not int or _n >> 31:
+        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
+        yType = _f.u32(yType); incy = _f.i32(incy); paramType = _f.u32(paramType)
+        executiontype = _f.u32(executiontype)
+    if _s := _c.cul_cublasRotmEx(_h(handle), n, _f.writable(x), xType, incx, _f.writable(y), yType,
+        incy, _f.readable(param), paramType, executiontype): _f.fail(_s)
 
 def cublasRotmEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, param: _f.Memory | None, paramType: int,
         executiontype: int) -> None:
-    if _s := _c.cul_cublasRotmEx_64(_h(handle), _f.i64(n), _f.writable(x), _f.u32(xType),
-        _f.i64(incx), _f.writable(y), _f.u32(yType), _f.i64(incy), _f.readable(param),
-        _f.u32(paramType), _f.u32(executiontype)): _f.fail(_s)
+    if (_n := xType | yType | paramType | executiontype).__class__ is not int or _n >> 31:
+        xType = _f.u32(xType); yType = _f.u32(yType); paramType = _f.u32(paramType)
+        executiontype = _f.u32(executiontype)
+    if _s := _c.cul_cublasRotmEx_64(_h(handle), _f.i64(n), _f.writable(x), xType, _f.i64(incx),
+        _f.writable(y), yType, _f.i64(incy), _f.readable(param), paramType,
+        executiontype): _f.fail(_s)
 
 def cublasRotmgEx(handle: int, d1: _f.Memory | None, d1Type: int, d2: _f.Memory | None, d2Type: int,
         x1: _f.Memory | None, x1Type: int, y1: _f.Memory | None, y1Type: int,
         param: _f.Memory | None, paramType: int, executiontype: int) -> None:
-    if _s := _c.cul_cublasRotmgEx(_h(handle), _f.writable(d1), _f.u32(d1Type), _f.writable(d2),
-        _f.u32(d2Type), _f.writable(x1), _f.u32(x1Type), _f.readable(y1), _f.u32(y1Type),
-        _f.writable(param), _f.u32(paramType), _f.u32(executiontype)): _f.fail(_s)
+    if (_n := d1Type | d2Type | x1Type | y1Type | paramType |
+            executiontype).__class__ is not int or _n >> 31:
+        d1Type = _f.u32(d1Type); d2Type = _f.u32(d2Type); x1Type = _f.u32(x1Type)
+        y1Type = _f.u32(y1Type); paramType = _f.u32(paramType); executiontype = _f.u32(executiontype)
+    if _s := _c.cul_cublasRotmgEx(_h(handle), _f.writable(d1), d1Type, _f.writable(d2), d2Type,
+        _f.writable(x1), x1Type, _f.readable(y1), y1Type, _f.writable(param), paramType,
+        executiontype): _f.fail(_s)
 
 def cublasSasum(handle: int, n: int, x: _f.Items[float] | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasSasum(_h(handle), _f.i32(n), _f.items(x, 0, c_float), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasSasum(_h(handle), n, _f.items(x, 0, c_float), incx,
         _f.writable(result, 0, c_float)): _f.fail(_s)
 
 def cublasSasum_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
@@ -2035,9 +2579,10 @@ def cublasSasum_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
 
 def cublasSaxpy(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Items[float] | None,
         incx: int, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasSaxpy(_h(handle), _f.i32(n), _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), _f.i32(incx), _f.writable(y, 0, c_float),
-        _f.i32(incy)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasSaxpy(_h(handle), n, _f.items(alpha, 0, c_float), _f.items(x, 0, c_float),
+        incx, _f.writable(y, 0, c_float), incy): _f.fail(_s)
 
 def cublasSaxpy_64(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Items[float] | None,
         incx: int, y: _f.Memory | None, incy: int) -> None:
@@ -2047,17 +2592,24 @@ def cublasSaxpy_64(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Ite
 
 def cublasScalEx(handle: int, n: int, alpha: _f.Memory | None, alphaType: int, x: _f.Memory | None,
         xType: int, incx: int, executionType: int) -> None:
-    if _s := _c.cul_cublasScalEx(_h(handle), _f.i32(n), _f.readable(alpha), _f.u32(alphaType),
-        _f.writable(x), _f.u32(xType), _f.i32(incx), _f.u32(executionType)): _f.fail(_s)
+    if (_n := n | alphaType | xType | incx | executionType).__class__ is not int or _n >> 31:
+        n = _f.i32(n); alphaType = _f.u32(alphaType); xType = _f.u32(xType)
+        incx = _f.i32(incx); executionType = _f.u32(executionType)
+    if _s := _c.cul_cublasScalEx(_h(handle), n, _f.readable(alpha), alphaType, _f.writable(x),
+        xType, incx, executionType): _f.fail(_s)
 
 def cublasScalEx_64(handle: int, n: int, alpha: _f.Memory | None, alphaType: int,
         x: _f.Memory | None, xType: int, incx: int, executionType: int) -> None:
-    if _s := _c.cul_cublasScalEx_64(_h(handle), _f.i64(n), _f.readable(alpha), _f.u32(alphaType),
-        _f.writable(x), _f.u32(xType), _f.i64(incx), _f.u32(executionType)): _f.fail(_s)
+    if (_n := alphaType | xType | executionType).__class__ is not int or _n >> 31:
+        alphaType = _f.u32(alphaType); xType = _f.u32(xType); executionType = _f.u32(executionType)
+    if _s := _c.cul_cublasScalEx_64(_h(handle), _f.i64(n), _f.readable(alpha), alphaType,
+        _f.writable(x), xType, _f.i64(incx), executionType): _f.fail(_s)
 
 def cublasScasum(handle: int, n: int, x: cuComplex | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasScasum(_h(handle), _f.i32(n), _f.ref(x, float2), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasScasum(_h(handle), n, _f.ref(x, float2), incx,
         _f.writable(result, 0, c_float)): _f.fail(_s)
 
 def cublasScasum_64(handle: int, n: int, x: cuComplex | None, incx: int,
@@ -2067,7 +2619,9 @@ def cublasScasum_64(handle: int, n: int, x: cuComplex | None, incx: int,
 
 def cublasScnrm2(handle: int, n: int, x: cuComplex | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasScnrm2(_h(handle), _f.i32(n), _f.ref(x, float2), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasScnrm2(_h(handle), n, _f.ref(x, float2), incx,
         _f.writable(result, 0, c_float)): _f.fail(_s)
 
 def cublasScnrm2_64(handle: int, n: int, x: cuComplex | None, incx: int,
@@ -2077,8 +2631,10 @@ def cublasScnrm2_64(handle: int, n: int, x: cuComplex | None, incx: int,
 
 def cublasScopy(handle: int, n: int, x: _f.Items[float] | None, incx: int, y: _f.Memory | None,
         incy: int) -> None:
-    if _s := _c.cul_cublasScopy(_h(handle), _f.i32(n), _f.items(x, 0, c_float), _f.i32(incx),
-        _f.writable(y, 0, c_float), _f.i32(incy)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasScopy(_h(handle), n, _f.items(x, 0, c_float), incx,
+        _f.writable(y, 0, c_float), incy): _f.fail(_s)
 
 def cublasScopy_64(handle: int, n: int, x: _f.Items[float] | None, incx: int, y: _f.Memory | None,
         incy: int) -> None:
@@ -2087,9 +2643,11 @@ def cublasScopy_64(handle: int, n: int, x: _f.Items[float] | None, incx: int, y:
 
 def cublasSdgmm(handle: int, mode: int, m: int, n: int, A: _f.Items[float] | None, lda: int,
         x: _f.Items[float] | None, incx: int, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasSdgmm(_h(handle), _f.u32(mode), _f.i32(m), _f.i32(n),
-        _f.items(A, 0, c_float), _f.i32(lda), _f.items(x, 0, c_float), _f.i32(incx),
-        _f.writable(C, 0, c_float), _f.i32(ldc)): _f.fail(_s)
+    if (_n := mode | m | n | lda | incx | ldc).__class__ is not int or _n >> 31:
+        mode = _f.u32(mode); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasSdgmm(_h(handle), mode, m, n, _f.items(A, 0, c_float), lda,
+        _f.items(x, 0, c_float), incx, _f.writable(C, 0, c_float), ldc): _f.fail(_s)
 
 def cublasSdgmm_64(handle: int, mode: int, m: int, n: int, A: _f.Items[float] | None, lda: int,
         x: _f.Items[float] | None, incx: int, C: _f.Memory | None, ldc: int) -> None:
@@ -2099,8 +2657,10 @@ def cublasSdgmm_64(handle: int, mode: int, m: int, n: int, A: _f.Items[float] | 
 
 def cublasSdot(handle: int, n: int, x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None,
         incy: int, result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasSdot(_h(handle), _f.i32(n), _f.items(x, 0, c_float), _f.i32(incx),
-        _f.items(y, 0, c_float), _f.i32(incy), _f.writable(result, 0, c_float)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasSdot(_h(handle), n, _f.items(x, 0, c_float), incx,
+        _f.items(y, 0, c_float), incy, _f.writable(result, 0, c_float)): _f.fail(_s)
 
 def cublasSdot_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
         y: _f.Items[float] | None, incy: int, result: _f.Memory | None) -> None:
@@ -2119,13 +2679,19 @@ def cublasSetMathMode(handle: int, mode: int) -> None:
 
 def cublasSetMatrix(rows: int, cols: int, elemSize: int, A: _f.Memory | None, lda: int,
         B: _f.Memory | None, ldb: int) -> None:
-    if _s := _c.cul_cublasSetMatrix(_f.i32(rows), _f.i32(cols), _f.i32(elemSize), _f.readable(A),
-        _f.i32(lda), _f.writable(B), _f.i32(ldb)): _f.fail(_s)
+    if (_n := rows | cols | elemSize | lda | ldb).__class__ is not int or _n >> 31:
+        rows = _f.i32(rows); cols = _f.i32(cols); elemSize = _f.i32(elemSize)
+        lda = _f.i32(lda); ldb = _f.i32(ldb)
+    if _s := _c.cul_cublasSetMatrix(rows, cols, elemSize, _f.readable(A), lda, _f.writable(B),
+        ldb): _f.fail(_s)
 
 def cublasSetMatrixAsync(rows: int, cols: int, elemSize: int, A: _f.Memory | None, lda: int,
         B: _f.Memory | None, ldb: int, stream: int) -> None:
-    if _s := _c.cul_cublasSetMatrixAsync(_f.i32(rows), _f.i32(cols), _f.i32(elemSize),
-        _f.readable(A), _f.i32(lda), _f.writable(B), _f.i32(ldb), _h(stream)): _f.fail(_s)
+    if (_n := rows | cols | elemSize | lda | ldb).__class__ is not int or _n >> 31:
+        rows = _f.i32(rows); cols = _f.i32(cols); elemSize = _f.i32(elemSize)
+        lda = _f.i32(lda); ldb = _f.i32(ldb)
+    if _s := _c.cul_cublasSetMatrixAsync(rows, cols, elemSize, _f.readable(A), lda, _f.writable(B),
+        ldb, _h(stream)): _f.fail(_s)
 
 def cublasSetMatrixAsync_64(rows: int, cols: int, elemSize: int, A: _f.Memory | None, lda: int,
         B: _f.Memory | None, ldb: int, stream: int) -> None:
@@ -2148,13 +2714,19 @@ def cublasSetStream(handle: int, streamId: int) -> None:
 
 def cublasSetVector(n: int, elemSize: int, x: _f.Memory | None, incx: int,
         devicePtr: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasSetVector(_f.i32(n), _f.i32(elemSize), _f.readable(x), _f.i32(incx),
-        _f.writable(devicePtr), _f.i32(incy)): _f.fail(_s)
+    if (_n := n | elemSize | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); elemSize = _f.i32(elemSize); incx = _f.i32(incx)
+        incy = _f.i32(incy)
+    if _s := _c.cul_cublasSetVector(n, elemSize, _f.readable(x), incx, _f.writable(devicePtr),
+        incy): _f.fail(_s)
 
 def cublasSetVectorAsync(n: int, elemSize: int, hostPtr: _f.Memory | None, incx: int,
         devicePtr: _f.Memory | None, incy: int, stream: int) -> None:
-    if _s := _c.cul_cublasSetVectorAsync(_f.i32(n), _f.i32(elemSize), _f.readable(hostPtr),
-        _f.i32(incx), _f.writable(devicePtr), _f.i32(incy), _h(stream)): _f.fail(_s)
+    if (_n := n | elemSize | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); elemSize = _f.i32(elemSize); incx = _f.i32(incx)
+        incy = _f.i32(incy)
+    if _s := _c.cul_cublasSetVectorAsync(n, elemSize, _f.readable(hostPtr), incx,
+        _f.writable(devicePtr), incy, _h(stream)): _f.fail(_s)
 
 def cublasSetVectorAsync_64(n: int, elemSize: int, hostPtr: _f.Memory | None, incx: int,
         devicePtr: _f.Memory | None, incy: int, stream: int) -> None:
@@ -2174,10 +2746,13 @@ def cublasSgbmv(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         x: _f.Items[float] | None, incx: int, beta: _f.Items[float] | None, y: _f.Memory | None,
         incy: int) -> None:
-    if _s := _c.cul_cublasSgbmv(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n), _f.i32(kl),
-        _f.i32(ku), _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i32(lda),
-        _f.items(x, 0, c_float), _f.i32(incx), _f.items(beta, 0, c_float),
-        _f.writable(y, 0, c_float), _f.i32(incy)): _f.fail(_s)
+    if (_n := trans | m | n | kl | ku | lda | incx | incy).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        kl = _f.i32(kl); ku = _f.i32(ku); lda = _f.i32(lda)
+        incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasSgbmv(_h(handle), trans, m, n, kl, ku, _f.items(alpha, 0, c_float),
+        _f.items(A, 0, c_float), lda, _f.items(x, 0, c_float), incx, _f.items(beta, 0, c_float),
+        _f.writable(y, 0, c_float), incy): _f.fail(_s)
 
 def cublasSgbmv_64(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
@@ -2192,16 +2767,21 @@ def cublasSgeam(handle: int, transa: int, transb: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         beta: _f.Items[float] | None, B: _f.Items[float] | None, ldb: int, C: _f.Memory | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasSgeam(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m), _f.i32(n),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i32(lda),
-        _f.items(beta, 0, c_float), _f.items(B, 0, c_float), _f.i32(ldb),
-        _f.writable(C, 0, c_float), _f.i32(ldc)): _f.fail(_s)
+    if (_n := transa | transb | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasSgeam(_h(handle), transa, transb, m, n, _f.items(alpha, 0, c_float),
+        _f.items(A, 0, c_float), lda, _f.items(beta, 0, c_float), _f.items(B, 0, c_float), ldb,
+        _f.writable(C, 0, c_float), ldc): _f.fail(_s)
 
 def cublasSgeam_64(handle: int, transa: int, transb: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         beta: _f.Items[float] | None, B: _f.Items[float] | None, ldb: int, C: _f.Memory | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasSgeam_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m), _f.i64(n),
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasSgeam_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
         _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda),
         _f.items(beta, 0, c_float), _f.items(B, 0, c_float), _f.i64(ldb),
         _f.writable(C, 0, c_float), _f.i64(ldc)): _f.fail(_s)
@@ -2209,73 +2789,99 @@ def cublasSgeam_64(handle: int, transa: int, transb: int, m: int, n: int,
 def cublasSgelsBatched(handle: int, trans: int, m: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, Carray: _f.Items[_f.Kept] | None, ldc: int,
         info: _f.Memory | None, devInfoArray: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasSgelsBatched(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.i32(nrhs), _f.items(Aarray, 0, c_uint64), _f.i32(lda), _f.items(Carray, 0, c_uint64),
-        _f.i32(ldc), _f.writable(info, 0, c_int), _f.writable(devInfoArray, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := trans | m | n | nrhs | lda | ldc | batchSize).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        nrhs = _f.i32(nrhs); lda = _f.i32(lda); ldc = _f.i32(ldc)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasSgelsBatched(_h(handle), trans, m, n, nrhs, _f.items(Aarray, 0, c_uint64),
+        lda, _f.items(Carray, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
+        _f.writable(devInfoArray, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasSgemm(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasSgemm(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m), _f.i32(n),
-        _f.i32(k), _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i32(lda),
-        _f.items(B, 0, c_float), _f.i32(ldb), _f.items(beta, 0, c_float),
-        _f.writable(C, 0, c_float), _f.i32(ldc)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasSgemm(_h(handle), transa, transb, m, n, k, _f.items(alpha, 0, c_float),
+        _f.items(A, 0, c_float), lda, _f.items(B, 0, c_float), ldb, _f.items(beta, 0, c_float),
+        _f.writable(C, 0, c_float), ldc): _f.fail(_s)
 
 def cublasSgemmBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: _f.Items[float] | None,
         Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasSgemmBatched(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m),
-        _f.i32(n), _f.i32(k), _f.items(alpha, 0, c_float), _f.items(Aarray, 0, c_uint64),
-        _f.i32(lda), _f.items(Barray, 0, c_uint64), _f.i32(ldb), _f.items(beta, 0, c_float),
-        _f.items(Carray, 0, c_uint64), _f.i32(ldc), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
+            batchCount).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasSgemmBatched(_h(handle), transa, transb, m, n, k,
+        _f.items(alpha, 0, c_float), _f.items(Aarray, 0, c_uint64), lda,
+        _f.items(Barray, 0, c_uint64), ldb, _f.items(beta, 0, c_float),
+        _f.items(Carray, 0, c_uint64), ldc, batchCount): _f.fail(_s)
 
 def cublasSgemmBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: _f.Items[float] | None,
         Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasSgemmBatched_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m),
-        _f.i64(n), _f.i64(k), _f.items(alpha, 0, c_float), _f.items(Aarray, 0, c_uint64),
-        _f.i64(lda), _f.items(Barray, 0, c_uint64), _f.i64(ldb), _f.items(beta, 0, c_float),
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasSgemmBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
+        _f.i64(k), _f.items(alpha, 0, c_float), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
+        _f.items(Barray, 0, c_uint64), _f.i64(ldb), _f.items(beta, 0, c_float),
         _f.items(Carray, 0, c_uint64), _f.i64(ldc), _f.i64(batchCount)): _f.fail(_s)
 
 def cublasSgemmEx(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Memory | None, Atype: int, lda: int,
         B: _f.Memory | None, Btype: int, ldb: int, beta: _f.Items[float] | None,
         C: _f.Memory | None, Ctype: int, ldc: int) -> None:
-    if _s := _c.cul_cublasSgemmEx(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m), _f.i32(n),
-        _f.i32(k), _f.items(alpha, 0, c_float), _f.readable(A), _f.u32(Atype), _f.i32(lda),
-        _f.readable(B), _f.u32(Btype), _f.i32(ldb), _f.items(beta, 0, c_float), _f.writable(C),
-        _f.u32(Ctype), _f.i32(ldc)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | Atype | lda | Btype | ldb | Ctype |
+            ldc).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); Atype = _f.u32(Atype)
+        lda = _f.i32(lda); Btype = _f.u32(Btype); ldb = _f.i32(ldb)
+        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasSgemmEx(_h(handle), transa, transb, m, n, k, _f.items(alpha, 0, c_float),
+        _f.readable(A), Atype, lda, _f.readable(B), Btype, ldb, _f.items(beta, 0, c_float),
+        _f.writable(C), Ctype, ldc): _f.fail(_s)
 
 def cublasSgemmEx_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Memory | None, Atype: int, lda: int,
         B: _f.Memory | None, Btype: int, ldb: int, beta: _f.Items[float] | None,
         C: _f.Memory | None, Ctype: int, ldc: int) -> None:
-    if _s := _c.cul_cublasSgemmEx_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m),
-        _f.i64(n), _f.i64(k), _f.items(alpha, 0, c_float), _f.readable(A), _f.u32(Atype),
-        _f.i64(lda), _f.readable(B), _f.u32(Btype), _f.i64(ldb), _f.items(beta, 0, c_float),
-        _f.writable(C), _f.u32(Ctype), _f.i64(ldc)): _f.fail(_s)
+    if (_n := transa | transb | Atype | Btype | Ctype).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); Atype = _f.u32(Atype)
+        Btype = _f.u32(Btype); Ctype = _f.u32(Ctype)
+    if _s := _c.cul_cublasSgemmEx_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
+        _f.items(alpha, 0, c_float), _f.readable(A), Atype, _f.i64(lda), _f.readable(B), Btype,
+        _f.i64(ldb), _f.items(beta, 0, c_float), _f.writable(C), Ctype, _f.i64(ldc)): _f.fail(_s)
 
 def cublasSgemmStridedBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
         B: _f.Items[float] | None, ldb: int, strideB: int, beta: _f.Items[float] | None,
         C: _f.Memory | None, ldc: int, strideC: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasSgemmStridedBatched(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m),
-        _f.i32(n), _f.i32(k), _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i32(lda),
-        _f.i64(strideA), _f.items(B, 0, c_float), _f.i32(ldb), _f.i64(strideB),
-        _f.items(beta, 0, c_float), _f.writable(C, 0, c_float), _f.i32(ldc), _f.i64(strideC),
-        _f.i32(batchCount)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
+            batchCount).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasSgemmStridedBatched(_h(handle), transa, transb, m, n, k,
+        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), lda, _f.i64(strideA),
+        _f.items(B, 0, c_float), ldb, _f.i64(strideB), _f.items(beta, 0, c_float),
+        _f.writable(C, 0, c_float), ldc, _f.i64(strideC), batchCount): _f.fail(_s)
 
 def cublasSgemmStridedBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
         B: _f.Items[float] | None, ldb: int, strideB: int, beta: _f.Items[float] | None,
         C: _f.Memory | None, ldc: int, strideC: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasSgemmStridedBatched_64(_h(handle), _f.u32(transa), _f.u32(transb),
-        _f.i64(m), _f.i64(n), _f.i64(k), _f.items(alpha, 0, c_float), _f.items(A, 0, c_float),
-        _f.i64(lda), _f.i64(strideA), _f.items(B, 0, c_float), _f.i64(ldb), _f.i64(strideB),
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasSgemmStridedBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
+        _f.i64(k), _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda),
+        _f.i64(strideA), _f.items(B, 0, c_float), _f.i64(ldb), _f.i64(strideB),
         _f.items(beta, 0, c_float), _f.writable(C, 0, c_float), _f.i64(ldc), _f.i64(strideC),
         _f.i64(batchCount)): _f.fail(_s)
 
@@ -2283,27 +2889,34 @@ def cublasSgemm_64(handle: int, transa: int, transb: int, m: int, n: int, k: int
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasSgemm_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda),
-        _f.items(B, 0, c_float), _f.i64(ldb), _f.items(beta, 0, c_float),
-        _f.writable(C, 0, c_float), _f.i64(ldc)): _f.fail(_s)
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasSgemm_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
+        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda), _f.items(B, 0, c_float),
+        _f.i64(ldb), _f.items(beta, 0, c_float), _f.writable(C, 0, c_float),
+        _f.i64(ldc)): _f.fail(_s)
 
 def cublasSgemv(handle: int, trans: int, m: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
         beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasSgemv(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i32(lda), _f.items(x, 0, c_float),
-        _f.i32(incx), _f.items(beta, 0, c_float), _f.writable(y, 0, c_float),
-        _f.i32(incy)): _f.fail(_s)
+    if (_n := trans | m | n | lda | incx | incy).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasSgemv(_h(handle), trans, m, n, _f.items(alpha, 0, c_float),
+        _f.items(A, 0, c_float), lda, _f.items(x, 0, c_float), incx, _f.items(beta, 0, c_float),
+        _f.writable(y, 0, c_float), incy): _f.fail(_s)
 
 def cublasSgemvBatched(handle: int, trans: int, m: int, n: int, alpha: _f.Items[float] | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
         beta: _f.Items[float] | None, yarray: _f.Items[_f.Kept] | None, incy: int,
         batchCount: int) -> None:
-    if _s := _c.cul_cublasSgemvBatched(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.items(alpha, 0, c_float), _f.items(Aarray, 0, c_uint64), _f.i32(lda),
-        _f.items(xarray, 0, c_uint64), _f.i32(incx), _f.items(beta, 0, c_float),
-        _f.items(yarray, 0, c_uint64), _f.i32(incy), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+        batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasSgemvBatched(_h(handle), trans, m, n, _f.items(alpha, 0, c_float),
+        _f.items(Aarray, 0, c_uint64), lda, _f.items(xarray, 0, c_uint64), incx,
+        _f.items(beta, 0, c_float), _f.items(yarray, 0, c_uint64), incy, batchCount): _f.fail(_s)
 
 def cublasSgemvBatched_64(handle: int, trans: int, m: int, n: int, alpha: _f.Items[float] | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
@@ -2318,10 +2931,14 @@ def cublasSgemvStridedBatched(handle: int, trans: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
         x: _f.Items[float] | None, incx: int, stridex: int, beta: _f.Items[float] | None,
         y: _f.Memory | None, incy: int, stridey: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasSgemvStridedBatched(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i32(lda), _f.i64(strideA),
-        _f.items(x, 0, c_float), _f.i32(incx), _f.i64(stridex), _f.items(beta, 0, c_float),
-        _f.writable(y, 0, c_float), _f.i32(incy), _f.i64(stridey), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+        batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasSgemvStridedBatched(_h(handle), trans, m, n, _f.items(alpha, 0, c_float),
+        _f.items(A, 0, c_float), lda, _f.i64(strideA), _f.items(x, 0, c_float), incx,
+        _f.i64(stridex), _f.items(beta, 0, c_float), _f.writable(y, 0, c_float), incy,
+        _f.i64(stridey), batchCount): _f.fail(_s)
 
 def cublasSgemvStridedBatched_64(handle: int, trans: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
@@ -2342,16 +2959,21 @@ def cublasSgemv_64(handle: int, trans: int, m: int, n: int, alpha: _f.Items[floa
 
 def cublasSgeqrfBatched(handle: int, m: int, n: int, Aarray: _f.Items[_f.Kept] | None, lda: int,
         TauArray: _f.Items[_f.Kept] | None, info: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasSgeqrfBatched(_h(handle), _f.i32(m), _f.i32(n),
-        _f.items(Aarray, 0, c_uint64), _f.i32(lda), _f.items(TauArray, 0, c_uint64),
-        _f.writable(info, 0, c_int), _f.i32(batchSize)): _f.fail(_s)
+    if (_n := m | n | lda | batchSize).__class__ is not int or _n >> 31:
+        m = _f.i32(m); n = _f.i32(n); lda = _f.i32(lda)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasSgeqrfBatched(_h(handle), m, n, _f.items(Aarray, 0, c_uint64), lda,
+        _f.items(TauArray, 0, c_uint64), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasSger(handle: int, m: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
         A: _f.Memory | None, lda: int) -> None:
-    if _s := _c.cul_cublasSger(_h(handle), _f.i32(m), _f.i32(n), _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), _f.i32(incx), _f.items(y, 0, c_float), _f.i32(incy),
-        _f.writable(A, 0, c_float), _f.i32(lda)): _f.fail(_s)
+    if (_n := m | n | incx | incy | lda).__class__ is not int or _n >> 31:
+        m = _f.i32(m); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy); lda = _f.i32(lda)
+    if _s := _c.cul_cublasSger(_h(handle), m, n, _f.items(alpha, 0, c_float),
+        _f.items(x, 0, c_float), incx, _f.items(y, 0, c_float), incy, _f.writable(A, 0, c_float),
+        lda): _f.fail(_s)
 
 def cublasSger_64(handle: int, m: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
@@ -2362,35 +2984,45 @@ def cublasSger_64(handle: int, m: int, n: int, alpha: _f.Items[float] | None,
 
 def cublasSgetrfBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         P: _f.Memory | None, info: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasSgetrfBatched(_h(handle), _f.i32(n), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.writable(P, 0, c_int), _f.writable(info, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := n | lda | batchSize).__class__ is not int or _n >> 31:
+        n = _f.i32(n); lda = _f.i32(lda); batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasSgetrfBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
+        _f.writable(P, 0, c_int), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasSgetriBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         P: _f.Items[int] | None, C: _f.Items[_f.Kept] | None, ldc: int, info: _f.Memory | None,
         batchSize: int) -> None:
-    if _s := _c.cul_cublasSgetriBatched(_h(handle), _f.i32(n), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.items(P, 0, c_int), _f.items(C, 0, c_uint64), _f.i32(ldc),
-        _f.writable(info, 0, c_int), _f.i32(batchSize)): _f.fail(_s)
+    if (_n := n | lda | ldc | batchSize).__class__ is not int or _n >> 31:
+        n = _f.i32(n); lda = _f.i32(lda); ldc = _f.i32(ldc)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasSgetriBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
+        _f.items(P, 0, c_int), _f.items(C, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
+        batchSize): _f.fail(_s)
 
 def cublasSgetrsBatched(handle: int, trans: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, devIpiv: _f.Items[int] | None,
         Barray: _f.Items[_f.Kept] | None, ldb: int, info: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasSgetrsBatched(_h(handle), _f.u32(trans), _f.i32(n), _f.i32(nrhs),
-        _f.items(Aarray, 0, c_uint64), _f.i32(lda), _f.items(devIpiv, 0, c_int),
-        _f.items(Barray, 0, c_uint64), _f.i32(ldb), _f.writable(info, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := trans | n | nrhs | lda | ldb | batchSize).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); n = _f.i32(n); nrhs = _f.i32(nrhs)
+        lda = _f.i32(lda); ldb = _f.i32(ldb); batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasSgetrsBatched(_h(handle), trans, n, nrhs, _f.items(Aarray, 0, c_uint64),
+        lda, _f.items(devIpiv, 0, c_int), _f.items(Barray, 0, c_uint64), ldb,
+        _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasSmatinvBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         Ainv: _f.Items[_f.Kept] | None, lda_inv: int, info: _f.Memory | None,
         batchSize: int) -> None:
-    if _s := _c.cul_cublasSmatinvBatched(_h(handle), _f.i32(n), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.items(Ainv, 0, c_uint64), _f.i32(lda_inv), _f.writable(info, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := n | lda | lda_inv | batchSize).__class__ is not int or _n >> 31:
+        n = _f.i32(n); lda = _f.i32(lda); lda_inv = _f.i32(lda_inv)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasSmatinvBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
+        _f.items(Ainv, 0, c_uint64), lda_inv, _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasSnrm2(handle: int, n: int, x: _f.Items[float] | None, incx: int,
         result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasSnrm2(_h(handle), _f.i32(n), _f.items(x, 0, c_float), _f.i32(incx),
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasSnrm2(_h(handle), n, _f.items(x, 0, c_float), incx,
         _f.writable(result, 0, c_float)): _f.fail(_s)
 
 def cublasSnrm2_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
@@ -2400,8 +3032,10 @@ def cublasSnrm2_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
 
 def cublasSrot(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None, incy: int,
         c: _f.Items[float] | None, s: _f.Items[float] | None) -> None:
-    if _s := _c.cul_cublasSrot(_h(handle), _f.i32(n), _f.writable(x, 0, c_float), _f.i32(incx),
-        _f.writable(y, 0, c_float), _f.i32(incy), _f.items(c, 0, c_float),
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasSrot(_h(handle), n, _f.writable(x, 0, c_float), incx,
+        _f.writable(y, 0, c_float), incy, _f.items(c, 0, c_float),
         _f.items(s, 0, c_float)): _f.fail(_s)
 
 def cublasSrot_64(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
@@ -2417,8 +3051,10 @@ def cublasSrotg(handle: int, a: _f.Memory | None, b: _f.Memory | None, c: _f.Mem
 
 def cublasSrotm(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None, incy: int,
         param: _f.Items[float] | None) -> None:
-    if _s := _c.cul_cublasSrotm(_h(handle), _f.i32(n), _f.writable(x, 0, c_float), _f.i32(incx),
-        _f.writable(y, 0, c_float), _f.i32(incy), _f.items(param, 0, c_float)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasSrotm(_h(handle), n, _f.writable(x, 0, c_float), incx,
+        _f.writable(y, 0, c_float), incy, _f.items(param, 0, c_float)): _f.fail(_s)
 
 def cublasSrotm_64(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
         incy: int, param: _f.Items[float] | None) -> None:
@@ -2434,10 +3070,12 @@ def cublasSrotmg(handle: int, d1: _f.Memory | None, d2: _f.Memory | None, x1: _f
 def cublasSsbmv(handle: int, uplo: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
         beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasSsbmv(_h(handle), _f.u32(uplo), _f.i32(n), _f.i32(k),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i32(lda), _f.items(x, 0, c_float),
-        _f.i32(incx), _f.items(beta, 0, c_float), _f.writable(y, 0, c_float),
-        _f.i32(incy)): _f.fail(_s)
+    if (_n := uplo | n | k | lda | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); k = _f.i32(k)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasSsbmv(_h(handle), uplo, n, k, _f.items(alpha, 0, c_float),
+        _f.items(A, 0, c_float), lda, _f.items(x, 0, c_float), incx, _f.items(beta, 0, c_float),
+        _f.writable(y, 0, c_float), incy): _f.fail(_s)
 
 def cublasSsbmv_64(handle: int, uplo: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
@@ -2449,8 +3087,10 @@ def cublasSsbmv_64(handle: int, uplo: int, n: int, k: int, alpha: _f.Items[float
 
 def cublasSscal(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Memory | None,
         incx: int) -> None:
-    if _s := _c.cul_cublasSscal(_h(handle), _f.i32(n), _f.items(alpha, 0, c_float),
-        _f.writable(x, 0, c_float), _f.i32(incx)): _f.fail(_s)
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasSscal(_h(handle), n, _f.items(alpha, 0, c_float),
+        _f.writable(x, 0, c_float), incx): _f.fail(_s)
 
 def cublasSscal_64(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Memory | None,
         incx: int) -> None:
@@ -2460,9 +3100,12 @@ def cublasSscal_64(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Mem
 def cublasSspmv(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         AP: _f.Items[float] | None, x: _f.Items[float] | None, incx: int,
         beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasSspmv(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_float),
-        _f.items(AP, 0, c_float), _f.items(x, 0, c_float), _f.i32(incx), _f.items(beta, 0, c_float),
-        _f.writable(y, 0, c_float), _f.i32(incy)): _f.fail(_s)
+    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy)
+    if _s := _c.cul_cublasSspmv(_h(handle), uplo, n, _f.items(alpha, 0, c_float),
+        _f.items(AP, 0, c_float), _f.items(x, 0, c_float), incx, _f.items(beta, 0, c_float),
+        _f.writable(y, 0, c_float), incy): _f.fail(_s)
 
 def cublasSspmv_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         AP: _f.Items[float] | None, x: _f.Items[float] | None, incx: int,
@@ -2473,14 +3116,19 @@ def cublasSspmv_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None
 
 def cublasSspr(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, AP: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasSspr(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), _f.i32(incx), _f.writable(AP, 0, c_float)): _f.fail(_s)
+    if (_n := uplo | n | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasSspr(_h(handle), uplo, n, _f.items(alpha, 0, c_float),
+        _f.items(x, 0, c_float), incx, _f.writable(AP, 0, c_float)): _f.fail(_s)
 
 def cublasSspr2(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
         AP: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasSspr2(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), _f.i32(incx), _f.items(y, 0, c_float), _f.i32(incy),
+    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy)
+    if _s := _c.cul_cublasSspr2(_h(handle), uplo, n, _f.items(alpha, 0, c_float),
+        _f.items(x, 0, c_float), incx, _f.items(y, 0, c_float), incy,
         _f.writable(AP, 0, c_float)): _f.fail(_s)
 
 def cublasSspr2_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
@@ -2497,8 +3145,10 @@ def cublasSspr_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
 
 def cublasSswap(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
         incy: int) -> None:
-    if _s := _c.cul_cublasSswap(_h(handle), _f.i32(n), _f.writable(x, 0, c_float), _f.i32(incx),
-        _f.writable(y, 0, c_float), _f.i32(incy)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasSswap(_h(handle), n, _f.writable(x, 0, c_float), incx,
+        _f.writable(y, 0, c_float), incy): _f.fail(_s)
 
 def cublasSswap_64(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
         incy: int) -> None:
@@ -2508,15 +3158,20 @@ def cublasSswap_64(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Me
 def cublasSsymm(handle: int, side: int, uplo: int, m: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
         beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasSsymm(_h(handle), _f.u32(side), _f.u32(uplo), _f.i32(m), _f.i32(n),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i32(lda), _f.items(B, 0, c_float),
-        _f.i32(ldb), _f.items(beta, 0, c_float), _f.writable(C, 0, c_float),
-        _f.i32(ldc)): _f.fail(_s)
+    if (_n := side | uplo | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); m = _f.i32(m)
+        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasSsymm(_h(handle), side, uplo, m, n, _f.items(alpha, 0, c_float),
+        _f.items(A, 0, c_float), lda, _f.items(B, 0, c_float), ldb, _f.items(beta, 0, c_float),
+        _f.writable(C, 0, c_float), ldc): _f.fail(_s)
 
 def cublasSsymm_64(handle: int, side: int, uplo: int, m: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
         beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasSsymm_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.i64(m), _f.i64(n),
+    if (_n := side | uplo).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo)
+    if _s := _c.cul_cublasSsymm_64(_h(handle), side, uplo, _f.i64(m), _f.i64(n),
         _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda), _f.items(B, 0, c_float),
         _f.i64(ldb), _f.items(beta, 0, c_float), _f.writable(C, 0, c_float),
         _f.i64(ldc)): _f.fail(_s)
@@ -2524,9 +3179,12 @@ def cublasSsymm_64(handle: int, side: int, uplo: int, m: int, n: int, alpha: _f.
 def cublasSsymv(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
         beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasSsymv(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_float),
-        _f.items(A, 0, c_float), _f.i32(lda), _f.items(x, 0, c_float), _f.i32(incx),
-        _f.items(beta, 0, c_float), _f.writable(y, 0, c_float), _f.i32(incy)): _f.fail(_s)
+    if (_n := uplo | n | lda | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
+        incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasSsymv(_h(handle), uplo, n, _f.items(alpha, 0, c_float),
+        _f.items(A, 0, c_float), lda, _f.items(x, 0, c_float), incx, _f.items(beta, 0, c_float),
+        _f.writable(y, 0, c_float), incy): _f.fail(_s)
 
 def cublasSsymv_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
@@ -2537,15 +3195,21 @@ def cublasSsymv_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None
 
 def cublasSsyr(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, A: _f.Memory | None, lda: int) -> None:
-    if _s := _c.cul_cublasSsyr(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), _f.i32(incx), _f.writable(A, 0, c_float), _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | incx | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        lda = _f.i32(lda)
+    if _s := _c.cul_cublasSsyr(_h(handle), uplo, n, _f.items(alpha, 0, c_float),
+        _f.items(x, 0, c_float), incx, _f.writable(A, 0, c_float), lda): _f.fail(_s)
 
 def cublasSsyr2(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
         A: _f.Memory | None, lda: int) -> None:
-    if _s := _c.cul_cublasSsyr2(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), _f.i32(incx), _f.items(y, 0, c_float), _f.i32(incy),
-        _f.writable(A, 0, c_float), _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | incx | incy | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy); lda = _f.i32(lda)
+    if _s := _c.cul_cublasSsyr2(_h(handle), uplo, n, _f.items(alpha, 0, c_float),
+        _f.items(x, 0, c_float), incx, _f.items(y, 0, c_float), incy, _f.writable(A, 0, c_float),
+        lda): _f.fail(_s)
 
 def cublasSsyr2_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
@@ -2557,16 +3221,21 @@ def cublasSsyr2_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None
 def cublasSsyr2k(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
         beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasSsyr2k(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i32(lda), _f.items(B, 0, c_float),
-        _f.i32(ldb), _f.items(beta, 0, c_float), _f.writable(C, 0, c_float),
-        _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasSsyr2k(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_float),
+        _f.items(A, 0, c_float), lda, _f.items(B, 0, c_float), ldb, _f.items(beta, 0, c_float),
+        _f.writable(C, 0, c_float), ldc): _f.fail(_s)
 
 def cublasSsyr2k_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasSsyr2k_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasSsyr2k_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda), _f.items(B, 0, c_float),
         _f.i64(ldb), _f.items(beta, 0, c_float), _f.writable(C, 0, c_float),
         _f.i64(ldc)): _f.fail(_s)
@@ -2579,176 +3248,253 @@ def cublasSsyr_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
 def cublasSsyrk(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, beta: _f.Items[float] | None, C: _f.Memory | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasSsyrk(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i32(lda),
-        _f.items(beta, 0, c_float), _f.writable(C, 0, c_float), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasSsyrk(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_float),
+        _f.items(A, 0, c_float), lda, _f.items(beta, 0, c_float), _f.writable(C, 0, c_float),
+        ldc): _f.fail(_s)
 
 def cublasSsyrk_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasSsyrk_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasSsyrk_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda),
         _f.items(beta, 0, c_float), _f.writable(C, 0, c_float), _f.i64(ldc)): _f.fail(_s)
 
 def cublasSsyrkx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
         beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasSsyrkx(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i32(lda), _f.items(B, 0, c_float),
-        _f.i32(ldb), _f.items(beta, 0, c_float), _f.writable(C, 0, c_float),
-        _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasSsyrkx(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_float),
+        _f.items(A, 0, c_float), lda, _f.items(B, 0, c_float), ldb, _f.items(beta, 0, c_float),
+        _f.writable(C, 0, c_float), ldc): _f.fail(_s)
 
 def cublasSsyrkx_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
         ldc: int) -> None:
-    if _s := _c.cul_cublasSsyrkx_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasSsyrkx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda), _f.items(B, 0, c_float),
         _f.i64(ldb), _f.items(beta, 0, c_float), _f.writable(C, 0, c_float),
         _f.i64(ldc)): _f.fail(_s)
 
 def cublasStbmv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
         A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasStbmv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.i32(k), _f.items(A, 0, c_float), _f.i32(lda), _f.writable(x, 0, c_float),
-        _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        incx = _f.i32(incx)
+    if _s := _c.cul_cublasStbmv(_h(handle), uplo, trans, diag, n, k, _f.items(A, 0, c_float), lda,
+        _f.writable(x, 0, c_float), incx): _f.fail(_s)
 
 def cublasStbmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
         A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasStbmv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.i64(k), _f.items(A, 0, c_float), _f.i64(lda), _f.writable(x, 0, c_float),
-        _f.i64(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasStbmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
+        _f.items(A, 0, c_float), _f.i64(lda), _f.writable(x, 0, c_float), _f.i64(incx)): _f.fail(_s)
 
 def cublasStbsv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
         A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasStbsv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.i32(k), _f.items(A, 0, c_float), _f.i32(lda), _f.writable(x, 0, c_float),
-        _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        incx = _f.i32(incx)
+    if _s := _c.cul_cublasStbsv(_h(handle), uplo, trans, diag, n, k, _f.items(A, 0, c_float), lda,
+        _f.writable(x, 0, c_float), incx): _f.fail(_s)
 
 def cublasStbsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
         A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasStbsv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.i64(k), _f.items(A, 0, c_float), _f.i64(lda), _f.writable(x, 0, c_float),
-        _f.i64(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasStbsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
+        _f.items(A, 0, c_float), _f.i64(lda), _f.writable(x, 0, c_float), _f.i64(incx)): _f.fail(_s)
 
 def cublasStpmv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: _f.Items[float] | None,
         x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasStpmv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.items(AP, 0, c_float), _f.writable(x, 0, c_float), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasStpmv(_h(handle), uplo, trans, diag, n, _f.items(AP, 0, c_float),
+        _f.writable(x, 0, c_float), incx): _f.fail(_s)
 
 def cublasStpmv_64(handle: int, uplo: int, trans: int, diag: int, n: int,
         AP: _f.Items[float] | None, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasStpmv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasStpmv_64(_h(handle), uplo, trans, diag, _f.i64(n),
         _f.items(AP, 0, c_float), _f.writable(x, 0, c_float), _f.i64(incx)): _f.fail(_s)
 
 def cublasStpsv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: _f.Items[float] | None,
         x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasStpsv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.items(AP, 0, c_float), _f.writable(x, 0, c_float), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasStpsv(_h(handle), uplo, trans, diag, n, _f.items(AP, 0, c_float),
+        _f.writable(x, 0, c_float), incx): _f.fail(_s)
 
 def cublasStpsv_64(handle: int, uplo: int, trans: int, diag: int, n: int,
         AP: _f.Items[float] | None, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasStpsv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasStpsv_64(_h(handle), uplo, trans, diag, _f.i64(n),
         _f.items(AP, 0, c_float), _f.writable(x, 0, c_float), _f.i64(incx)): _f.fail(_s)
 
 def cublasStpttr(handle: int, uplo: int, n: int, AP: _f.Items[float] | None, A: _f.Memory | None,
         lda: int) -> None:
-    if _s := _c.cul_cublasStpttr(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(AP, 0, c_float),
-        _f.writable(A, 0, c_float), _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
+    if _s := _c.cul_cublasStpttr(_h(handle), uplo, n, _f.items(AP, 0, c_float),
+        _f.writable(A, 0, c_float), lda): _f.fail(_s)
 
 def cublasStrmm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasStrmm(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans), _f.u32(diag),
-        _f.i32(m), _f.i32(n), _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i32(lda),
-        _f.items(B, 0, c_float), _f.i32(ldb), _f.writable(C, 0, c_float), _f.i32(ldc)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
+            ldc).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); ldb = _f.i32(ldb); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasStrmm(_h(handle), side, uplo, trans, diag, m, n,
+        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), lda, _f.items(B, 0, c_float), ldb,
+        _f.writable(C, 0, c_float), ldc): _f.fail(_s)
 
 def cublasStrmm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasStrmm_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i64(m), _f.i64(n), _f.items(alpha, 0, c_float), _f.items(A, 0, c_float),
-        _f.i64(lda), _f.items(B, 0, c_float), _f.i64(ldb), _f.writable(C, 0, c_float),
-        _f.i64(ldc)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag)
+    if _s := _c.cul_cublasStrmm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
+        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda), _f.items(B, 0, c_float),
+        _f.i64(ldb), _f.writable(C, 0, c_float), _f.i64(ldc)): _f.fail(_s)
 
 def cublasStrmv(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
         lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasStrmv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.items(A, 0, c_float), _f.i32(lda), _f.writable(x, 0, c_float), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
+    if _s := _c.cul_cublasStrmv(_h(handle), uplo, trans, diag, n, _f.items(A, 0, c_float), lda,
+        _f.writable(x, 0, c_float), incx): _f.fail(_s)
 
 def cublasStrmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
         lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasStrmv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasStrmv_64(_h(handle), uplo, trans, diag, _f.i64(n),
         _f.items(A, 0, c_float), _f.i64(lda), _f.writable(x, 0, c_float), _f.i64(incx)): _f.fail(_s)
 
 def cublasStrsm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, B: _f.Memory | None,
         ldb: int) -> None:
-    if _s := _c.cul_cublasStrsm(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans), _f.u32(diag),
-        _f.i32(m), _f.i32(n), _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i32(lda),
-        _f.writable(B, 0, c_float), _f.i32(ldb)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag | m | n | lda | ldb).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); ldb = _f.i32(ldb)
+    if _s := _c.cul_cublasStrsm(_h(handle), side, uplo, trans, diag, m, n,
+        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), lda, _f.writable(B, 0, c_float),
+        ldb): _f.fail(_s)
 
 def cublasStrsmBatched(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[_f.Kept] | None, lda: int,
         B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasStrsmBatched(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i32(m), _f.i32(n), _f.items(alpha, 0, c_float), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.items(B, 0, c_uint64), _f.i32(ldb), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
+            batchCount).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); ldb = _f.i32(ldb); batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasStrsmBatched(_h(handle), side, uplo, trans, diag, m, n,
+        _f.items(alpha, 0, c_float), _f.items(A, 0, c_uint64), lda, _f.items(B, 0, c_uint64), ldb,
+        batchCount): _f.fail(_s)
 
 def cublasStrsmBatched_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[_f.Kept] | None, lda: int,
         B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasStrsmBatched_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i64(m), _f.i64(n), _f.items(alpha, 0, c_float), _f.items(A, 0, c_uint64),
-        _f.i64(lda), _f.items(B, 0, c_uint64), _f.i64(ldb), _f.i64(batchCount)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag)
+    if _s := _c.cul_cublasStrsmBatched_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
+        _f.items(alpha, 0, c_float), _f.items(A, 0, c_uint64), _f.i64(lda),
+        _f.items(B, 0, c_uint64), _f.i64(ldb), _f.i64(batchCount)): _f.fail(_s)
 
 def cublasStrsm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, B: _f.Memory | None,
         ldb: int) -> None:
-    if _s := _c.cul_cublasStrsm_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i64(m), _f.i64(n), _f.items(alpha, 0, c_float), _f.items(A, 0, c_float),
-        _f.i64(lda), _f.writable(B, 0, c_float), _f.i64(ldb)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag)
+    if _s := _c.cul_cublasStrsm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
+        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda),
+        _f.writable(B, 0, c_float), _f.i64(ldb)): _f.fail(_s)
 
 def cublasStrsv(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
         lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasStrsv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.items(A, 0, c_float), _f.i32(lda), _f.writable(x, 0, c_float), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
+    if _s := _c.cul_cublasStrsv(_h(handle), uplo, trans, diag, n, _f.items(A, 0, c_float), lda,
+        _f.writable(x, 0, c_float), incx): _f.fail(_s)
 
 def cublasStrsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
         lda: int, x: _f.Memory | None, incx: int) -> None:
-    if _s := _c.cul_cublasStrsv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasStrsv_64(_h(handle), uplo, trans, diag, _f.i64(n),
         _f.items(A, 0, c_float), _f.i64(lda), _f.writable(x, 0, c_float), _f.i64(incx)): _f.fail(_s)
 
 def cublasStrttp(handle: int, uplo: int, n: int, A: _f.Items[float] | None, lda: int,
         AP: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasStrttp(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(A, 0, c_float),
-        _f.i32(lda), _f.writable(AP, 0, c_float)): _f.fail(_s)
+    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
+    if _s := _c.cul_cublasStrttp(_h(handle), uplo, n, _f.items(A, 0, c_float), lda,
+        _f.writable(AP, 0, c_float)): _f.fail(_s)
 
 def cublasSwapEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int) -> None:
-    if _s := _c.cul_cublasSwapEx(_h(handle), _f.i32(n), _f.writable(x), _f.u32(xType), _f.i32(incx),
-        _f.writable(y), _f.u32(yType), _f.i32(incy)): _f.fail(_s)
+    if (_n := n | xType | incx | yType | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
+        yType = _f.u32(yType); incy = _f.i32(incy)
+    if _s := _c.cul_cublasSwapEx(_h(handle), n, _f.writable(x), xType, incx, _f.writable(y), yType,
+        incy): _f.fail(_s)
 
 def cublasSwapEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int) -> None:
-    if _s := _c.cul_cublasSwapEx_64(_h(handle), _f.i64(n), _f.writable(x), _f.u32(xType),
-        _f.i64(incx), _f.writable(y), _f.u32(yType), _f.i64(incy)): _f.fail(_s)
+    if (_n := xType | yType).__class__ is not int or _n >> 31:
+        xType = _f.u32(xType); yType = _f.u32(yType)
+    if _s := _c.cul_cublasSwapEx_64(_h(handle), _f.i64(n), _f.writable(x), xType, _f.i64(incx),
+        _f.writable(y), yType, _f.i64(incy)): _f.fail(_s)
 
 def cublasUint8gemmBias(handle: int, transa: int, transb: int, transc: int, m: int, n: int, k: int,
         A: _f.Items[int] | None, A_bias: int, lda: int, B: _f.Items[int] | None, B_bias: int,
         ldb: int, C: _f.Memory | None, C_bias: int, ldc: int, C_mult: int, C_shift: int) -> None:
-    if _s := _c.cul_cublasUint8gemmBias(_h(handle), _f.u32(transa), _f.u32(transb), _f.u32(transc),
-        _f.i32(m), _f.i32(n), _f.i32(k), _f.items(A, 0, c_ubyte), _f.i32(A_bias), _f.i32(lda),
-        _f.items(B, 0, c_ubyte), _f.i32(B_bias), _f.i32(ldb), _f.writable(C, 0, c_ubyte),
-        _f.i32(C_bias), _f.i32(ldc), _f.i32(C_mult), _f.i32(C_shift)): _f.fail(_s)
+    if (_n := transa | transb | transc | m | n | k | A_bias | lda | B_bias | ldb | C_bias | ldc |
+            C_mult | C_shift).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); transc = _f.u32(transc)
+        m = _f.i32(m); n = _f.i32(n); k = _f.i32(k)
+        A_bias = _f.i32(A_bias); lda = _f.i32(lda); B_bias = _f.i32(B_bias)
+        ldb = _f.i32(ldb); C_bias = _f.i32(C_bias); ldc = _f.i32(ldc)
+        C_mult = _f.i32(C_mult); C_shift = _f.i32(C_shift)
+    if _s := _c.cul_cublasUint8gemmBias(_h(handle), transa, transb, transc, m, n, k,
+        _f.items(A, 0, c_ubyte), A_bias, lda, _f.items(B, 0, c_ubyte), B_bias, ldb,
+        _f.writable(C, 0, c_ubyte), C_bias, ldc, C_mult, C_shift): _f.fail(_s)
 
 def cublasXerbla(srName: _f.Memory | None, info: int) -> None:
     if _s := _c.cul_cublasXerbla(_f.readable(srName), _f.i32(info)): _f.fail(_s)
 
 def cublasZaxpy(handle: int, n: int, alpha: cuDoubleComplex | None, x: cuDoubleComplex | None,
         incx: int, y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZaxpy(_h(handle), _f.i32(n), _f.ref(alpha, double2), _f.ref(x, double2),
-        _f.i32(incx), _f.ref(y, double2), _f.i32(incy)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasZaxpy(_h(handle), n, _f.ref(alpha, double2), _f.ref(x, double2), incx,
+        _f.ref(y, double2), incy): _f.fail(_s)
 
 def cublasZaxpy_64(handle: int, n: int, alpha: cuDoubleComplex | None, x: cuDoubleComplex | None,
         incx: int, y: cuDoubleComplex | None, incy: int) -> None:
@@ -2757,8 +3503,10 @@ def cublasZaxpy_64(handle: int, n: int, alpha: cuDoubleComplex | None, x: cuDoub
 
 def cublasZcopy(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZcopy(_h(handle), _f.i32(n), _f.ref(x, double2), _f.i32(incx),
-        _f.ref(y, double2), _f.i32(incy)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasZcopy(_h(handle), n, _f.ref(x, double2), incx, _f.ref(y, double2),
+        incy): _f.fail(_s)
 
 def cublasZcopy_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         y: cuDoubleComplex | None, incy: int) -> None:
@@ -2767,8 +3515,11 @@ def cublasZcopy_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
 
 def cublasZdgmm(handle: int, mode: int, m: int, n: int, A: cuDoubleComplex | None, lda: int,
         x: cuDoubleComplex | None, incx: int, C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZdgmm(_h(handle), _f.u32(mode), _f.i32(m), _f.i32(n), _f.ref(A, double2),
-        _f.i32(lda), _f.ref(x, double2), _f.i32(incx), _f.ref(C, double2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := mode | m | n | lda | incx | ldc).__class__ is not int or _n >> 31:
+        mode = _f.u32(mode); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasZdgmm(_h(handle), mode, m, n, _f.ref(A, double2), lda, _f.ref(x, double2),
+        incx, _f.ref(C, double2), ldc): _f.fail(_s)
 
 def cublasZdgmm_64(handle: int, mode: int, m: int, n: int, A: cuDoubleComplex | None, lda: int,
         x: cuDoubleComplex | None, incx: int, C: cuDoubleComplex | None, ldc: int) -> None:
@@ -2778,8 +3529,10 @@ def cublasZdgmm_64(handle: int, mode: int, m: int, n: int, A: cuDoubleComplex | 
 
 def cublasZdotc(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         y: cuDoubleComplex | None, incy: int, result: cuDoubleComplex | None) -> None:
-    if _s := _c.cul_cublasZdotc(_h(handle), _f.i32(n), _f.ref(x, double2), _f.i32(incx),
-        _f.ref(y, double2), _f.i32(incy), _f.ref(result, double2)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasZdotc(_h(handle), n, _f.ref(x, double2), incx, _f.ref(y, double2), incy,
+        _f.ref(result, double2)): _f.fail(_s)
 
 def cublasZdotc_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         y: cuDoubleComplex | None, incy: int, result: cuDoubleComplex | None) -> None:
@@ -2788,8 +3541,10 @@ def cublasZdotc_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
 
 def cublasZdotu(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         y: cuDoubleComplex | None, incy: int, result: cuDoubleComplex | None) -> None:
-    if _s := _c.cul_cublasZdotu(_h(handle), _f.i32(n), _f.ref(x, double2), _f.i32(incx),
-        _f.ref(y, double2), _f.i32(incy), _f.ref(result, double2)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasZdotu(_h(handle), n, _f.ref(x, double2), incx, _f.ref(y, double2), incy,
+        _f.ref(result, double2)): _f.fail(_s)
 
 def cublasZdotu_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         y: cuDoubleComplex | None, incy: int, result: cuDoubleComplex | None) -> None:
@@ -2799,9 +3554,10 @@ def cublasZdotu_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
 def cublasZdrot(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         y: cuDoubleComplex | None, incy: int, c: _f.Items[float] | None,
         s: _f.Items[float] | None) -> None:
-    if _s := _c.cul_cublasZdrot(_h(handle), _f.i32(n), _f.ref(x, double2), _f.i32(incx),
-        _f.ref(y, double2), _f.i32(incy), _f.items(c, 0, c_double),
-        _f.items(s, 0, c_double)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasZdrot(_h(handle), n, _f.ref(x, double2), incx, _f.ref(y, double2), incy,
+        _f.items(c, 0, c_double), _f.items(s, 0, c_double)): _f.fail(_s)
 
 def cublasZdrot_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         y: cuDoubleComplex | None, incy: int, c: _f.Items[float] | None,
@@ -2812,8 +3568,10 @@ def cublasZdrot_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
 
 def cublasZdscal(handle: int, n: int, alpha: _f.Items[float] | None, x: cuDoubleComplex | None,
         incx: int) -> None:
-    if _s := _c.cul_cublasZdscal(_h(handle), _f.i32(n), _f.items(alpha, 0, c_double),
-        _f.ref(x, double2), _f.i32(incx)): _f.fail(_s)
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasZdscal(_h(handle), n, _f.items(alpha, 0, c_double), _f.ref(x, double2),
+        incx): _f.fail(_s)
 
 def cublasZdscal_64(handle: int, n: int, alpha: _f.Items[float] | None, x: cuDoubleComplex | None,
         incx: int) -> None:
@@ -2824,9 +3582,13 @@ def cublasZgbmv(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         x: cuDoubleComplex | None, incx: int, beta: cuDoubleComplex | None,
         y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZgbmv(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n), _f.i32(kl),
-        _f.i32(ku), _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda), _f.ref(x, double2),
-        _f.i32(incx), _f.ref(beta, double2), _f.ref(y, double2), _f.i32(incy)): _f.fail(_s)
+    if (_n := trans | m | n | kl | ku | lda | incx | incy).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        kl = _f.i32(kl); ku = _f.i32(ku); lda = _f.i32(lda)
+        incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasZgbmv(_h(handle), trans, m, n, kl, ku, _f.ref(alpha, double2),
+        _f.ref(A, double2), lda, _f.ref(x, double2), incx, _f.ref(beta, double2),
+        _f.ref(y, double2), incy): _f.fail(_s)
 
 def cublasZgbmv_64(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
@@ -2840,66 +3602,90 @@ def cublasZgeam(handle: int, transa: int, transb: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         beta: cuDoubleComplex | None, B: cuDoubleComplex | None, ldb: int,
         C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZgeam(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m), _f.i32(n),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda), _f.ref(beta, double2),
-        _f.ref(B, double2), _f.i32(ldb), _f.ref(C, double2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := transa | transb | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasZgeam(_h(handle), transa, transb, m, n, _f.ref(alpha, double2),
+        _f.ref(A, double2), lda, _f.ref(beta, double2), _f.ref(B, double2), ldb, _f.ref(C, double2),
+        ldc): _f.fail(_s)
 
 def cublasZgeam_64(handle: int, transa: int, transb: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         beta: cuDoubleComplex | None, B: cuDoubleComplex | None, ldb: int,
         C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZgeam_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m), _f.i64(n),
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasZgeam_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
         _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(beta, double2),
         _f.ref(B, double2), _f.i64(ldb), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasZgelsBatched(handle: int, trans: int, m: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, Carray: _f.Items[_f.Kept] | None, ldc: int,
         info: _f.Memory | None, devInfoArray: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasZgelsBatched(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.i32(nrhs), _f.items(Aarray, 0, c_uint64), _f.i32(lda), _f.items(Carray, 0, c_uint64),
-        _f.i32(ldc), _f.writable(info, 0, c_int), _f.writable(devInfoArray, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := trans | m | n | nrhs | lda | ldc | batchSize).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        nrhs = _f.i32(nrhs); lda = _f.i32(lda); ldc = _f.i32(ldc)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasZgelsBatched(_h(handle), trans, m, n, nrhs, _f.items(Aarray, 0, c_uint64),
+        lda, _f.items(Carray, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
+        _f.writable(devInfoArray, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasZgemm(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: cuDoubleComplex | None,
         C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZgemm(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m), _f.i32(n),
-        _f.i32(k), _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda), _f.ref(B, double2),
-        _f.i32(ldb), _f.ref(beta, double2), _f.ref(C, double2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasZgemm(_h(handle), transa, transb, m, n, k, _f.ref(alpha, double2),
+        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.ref(beta, double2), _f.ref(C, double2),
+        ldc): _f.fail(_s)
 
 def cublasZgemm3m(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: cuDoubleComplex | None,
         C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZgemm3m(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m), _f.i32(n),
-        _f.i32(k), _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda), _f.ref(B, double2),
-        _f.i32(ldb), _f.ref(beta, double2), _f.ref(C, double2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasZgemm3m(_h(handle), transa, transb, m, n, k, _f.ref(alpha, double2),
+        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.ref(beta, double2), _f.ref(C, double2),
+        ldc): _f.fail(_s)
 
 def cublasZgemm3m_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: cuDoubleComplex | None,
         C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZgemm3m_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m),
-        _f.i64(n), _f.i64(k), _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda),
-        _f.ref(B, double2), _f.i64(ldb), _f.ref(beta, double2), _f.ref(C, double2),
-        _f.i64(ldc)): _f.fail(_s)
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasZgemm3m_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
+        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
+        _f.ref(beta, double2), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasZgemmBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: cuDoubleComplex | None,
         Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasZgemmBatched(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m),
-        _f.i32(n), _f.i32(k), _f.ref(alpha, double2), _f.items(Aarray, 0, c_uint64), _f.i32(lda),
-        _f.items(Barray, 0, c_uint64), _f.i32(ldb), _f.ref(beta, double2),
-        _f.items(Carray, 0, c_uint64), _f.i32(ldc), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
+            batchCount).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasZgemmBatched(_h(handle), transa, transb, m, n, k, _f.ref(alpha, double2),
+        _f.items(Aarray, 0, c_uint64), lda, _f.items(Barray, 0, c_uint64), ldb,
+        _f.ref(beta, double2), _f.items(Carray, 0, c_uint64), ldc, batchCount): _f.fail(_s)
 
 def cublasZgemmBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: cuDoubleComplex | None,
         Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasZgemmBatched_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m),
-        _f.i64(n), _f.i64(k), _f.ref(alpha, double2), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasZgemmBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
+        _f.i64(k), _f.ref(alpha, double2), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
         _f.items(Barray, 0, c_uint64), _f.i64(ldb), _f.ref(beta, double2),
         _f.items(Carray, 0, c_uint64), _f.i64(ldc), _f.i64(batchCount)): _f.fail(_s)
 
@@ -2907,43 +3693,57 @@ def cublasZgemmStridedBatched(handle: int, transa: int, transb: int, m: int, n: 
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int, strideA: int,
         B: cuDoubleComplex | None, ldb: int, strideB: int, beta: cuDoubleComplex | None,
         C: cuDoubleComplex | None, ldc: int, strideC: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasZgemmStridedBatched(_h(handle), _f.u32(transa), _f.u32(transb), _f.i32(m),
-        _f.i32(n), _f.i32(k), _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda),
-        _f.i64(strideA), _f.ref(B, double2), _f.i32(ldb), _f.i64(strideB), _f.ref(beta, double2),
-        _f.ref(C, double2), _f.i32(ldc), _f.i64(strideC), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
+            batchCount).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasZgemmStridedBatched(_h(handle), transa, transb, m, n, k,
+        _f.ref(alpha, double2), _f.ref(A, double2), lda, _f.i64(strideA), _f.ref(B, double2), ldb,
+        _f.i64(strideB), _f.ref(beta, double2), _f.ref(C, double2), ldc, _f.i64(strideC),
+        batchCount): _f.fail(_s)
 
 def cublasZgemmStridedBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int, strideA: int,
         B: cuDoubleComplex | None, ldb: int, strideB: int, beta: cuDoubleComplex | None,
         C: cuDoubleComplex | None, ldc: int, strideC: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasZgemmStridedBatched_64(_h(handle), _f.u32(transa), _f.u32(transb),
-        _f.i64(m), _f.i64(n), _f.i64(k), _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda),
-        _f.i64(strideA), _f.ref(B, double2), _f.i64(ldb), _f.i64(strideB), _f.ref(beta, double2),
-        _f.ref(C, double2), _f.i64(ldc), _f.i64(strideC), _f.i64(batchCount)): _f.fail(_s)
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasZgemmStridedBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
+        _f.i64(k), _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.i64(strideA),
+        _f.ref(B, double2), _f.i64(ldb), _f.i64(strideB), _f.ref(beta, double2), _f.ref(C, double2),
+        _f.i64(ldc), _f.i64(strideC), _f.i64(batchCount)): _f.fail(_s)
 
 def cublasZgemm_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: cuDoubleComplex | None,
         C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZgemm_64(_h(handle), _f.u32(transa), _f.u32(transb), _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2),
-        _f.i64(ldb), _f.ref(beta, double2), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
+    if (_n := transa | transb).__class__ is not int or _n >> 31:
+        transa = _f.u32(transa); transb = _f.u32(transb)
+    if _s := _c.cul_cublasZgemm_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
+        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
+        _f.ref(beta, double2), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasZgemv(handle: int, trans: int, m: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
         beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZgemv(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda), _f.ref(x, double2), _f.i32(incx),
-        _f.ref(beta, double2), _f.ref(y, double2), _f.i32(incy)): _f.fail(_s)
+    if (_n := trans | m | n | lda | incx | incy).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasZgemv(_h(handle), trans, m, n, _f.ref(alpha, double2), _f.ref(A, double2),
+        lda, _f.ref(x, double2), incx, _f.ref(beta, double2), _f.ref(y, double2), incy): _f.fail(_s)
 
 def cublasZgemvBatched(handle: int, trans: int, m: int, n: int, alpha: cuDoubleComplex | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
         beta: cuDoubleComplex | None, yarray: _f.Items[_f.Kept] | None, incy: int,
         batchCount: int) -> None:
-    if _s := _c.cul_cublasZgemvBatched(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.ref(alpha, double2), _f.items(Aarray, 0, c_uint64), _f.i32(lda),
-        _f.items(xarray, 0, c_uint64), _f.i32(incx), _f.ref(beta, double2),
-        _f.items(yarray, 0, c_uint64), _f.i32(incy), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+        batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasZgemvBatched(_h(handle), trans, m, n, _f.ref(alpha, double2),
+        _f.items(Aarray, 0, c_uint64), lda, _f.items(xarray, 0, c_uint64), incx,
+        _f.ref(beta, double2), _f.items(yarray, 0, c_uint64), incy, batchCount): _f.fail(_s)
 
 def cublasZgemvBatched_64(handle: int, trans: int, m: int, n: int, alpha: cuDoubleComplex | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
@@ -2958,10 +3758,13 @@ def cublasZgemvStridedBatched(handle: int, trans: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int, strideA: int,
         x: cuDoubleComplex | None, incx: int, stridex: int, beta: cuDoubleComplex | None,
         y: cuDoubleComplex | None, incy: int, stridey: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasZgemvStridedBatched(_h(handle), _f.u32(trans), _f.i32(m), _f.i32(n),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda), _f.i64(strideA),
-        _f.ref(x, double2), _f.i32(incx), _f.i64(stridex), _f.ref(beta, double2),
-        _f.ref(y, double2), _f.i32(incy), _f.i64(stridey), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+        batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasZgemvStridedBatched(_h(handle), trans, m, n, _f.ref(alpha, double2),
+        _f.ref(A, double2), lda, _f.i64(strideA), _f.ref(x, double2), incx, _f.i64(stridex),
+        _f.ref(beta, double2), _f.ref(y, double2), incy, _f.i64(stridey), batchCount): _f.fail(_s)
 
 def cublasZgemvStridedBatched_64(handle: int, trans: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int, strideA: int,
@@ -2981,16 +3784,20 @@ def cublasZgemv_64(handle: int, trans: int, m: int, n: int, alpha: cuDoubleCompl
 
 def cublasZgeqrfBatched(handle: int, m: int, n: int, Aarray: _f.Items[_f.Kept] | None, lda: int,
         TauArray: _f.Items[_f.Kept] | None, info: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasZgeqrfBatched(_h(handle), _f.i32(m), _f.i32(n),
-        _f.items(Aarray, 0, c_uint64), _f.i32(lda), _f.items(TauArray, 0, c_uint64),
-        _f.writable(info, 0, c_int), _f.i32(batchSize)): _f.fail(_s)
+    if (_n := m | n | lda | batchSize).__class__ is not int or _n >> 31:
+        m = _f.i32(m); n = _f.i32(n); lda = _f.i32(lda)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasZgeqrfBatched(_h(handle), m, n, _f.items(Aarray, 0, c_uint64), lda,
+        _f.items(TauArray, 0, c_uint64), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasZgerc(handle: int, m: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
         A: cuDoubleComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasZgerc(_h(handle), _f.i32(m), _f.i32(n), _f.ref(alpha, double2),
-        _f.ref(x, double2), _f.i32(incx), _f.ref(y, double2), _f.i32(incy), _f.ref(A, double2),
-        _f.i32(lda)): _f.fail(_s)
+    if (_n := m | n | incx | incy | lda).__class__ is not int or _n >> 31:
+        m = _f.i32(m); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy); lda = _f.i32(lda)
+    if _s := _c.cul_cublasZgerc(_h(handle), m, n, _f.ref(alpha, double2), _f.ref(x, double2), incx,
+        _f.ref(y, double2), incy, _f.ref(A, double2), lda): _f.fail(_s)
 
 def cublasZgerc_64(handle: int, m: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
@@ -3002,9 +3809,11 @@ def cublasZgerc_64(handle: int, m: int, n: int, alpha: cuDoubleComplex | None,
 def cublasZgeru(handle: int, m: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
         A: cuDoubleComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasZgeru(_h(handle), _f.i32(m), _f.i32(n), _f.ref(alpha, double2),
-        _f.ref(x, double2), _f.i32(incx), _f.ref(y, double2), _f.i32(incy), _f.ref(A, double2),
-        _f.i32(lda)): _f.fail(_s)
+    if (_n := m | n | incx | incy | lda).__class__ is not int or _n >> 31:
+        m = _f.i32(m); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy); lda = _f.i32(lda)
+    if _s := _c.cul_cublasZgeru(_h(handle), m, n, _f.ref(alpha, double2), _f.ref(x, double2), incx,
+        _f.ref(y, double2), incy, _f.ref(A, double2), lda): _f.fail(_s)
 
 def cublasZgeru_64(handle: int, m: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
@@ -3015,31 +3824,39 @@ def cublasZgeru_64(handle: int, m: int, n: int, alpha: cuDoubleComplex | None,
 
 def cublasZgetrfBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         P: _f.Memory | None, info: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasZgetrfBatched(_h(handle), _f.i32(n), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.writable(P, 0, c_int), _f.writable(info, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := n | lda | batchSize).__class__ is not int or _n >> 31:
+        n = _f.i32(n); lda = _f.i32(lda); batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasZgetrfBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
+        _f.writable(P, 0, c_int), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasZgetriBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         P: _f.Items[int] | None, C: _f.Items[_f.Kept] | None, ldc: int, info: _f.Memory | None,
         batchSize: int) -> None:
-    if _s := _c.cul_cublasZgetriBatched(_h(handle), _f.i32(n), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.items(P, 0, c_int), _f.items(C, 0, c_uint64), _f.i32(ldc),
-        _f.writable(info, 0, c_int), _f.i32(batchSize)): _f.fail(_s)
+    if (_n := n | lda | ldc | batchSize).__class__ is not int or _n >> 31:
+        n = _f.i32(n); lda = _f.i32(lda); ldc = _f.i32(ldc)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasZgetriBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
+        _f.items(P, 0, c_int), _f.items(C, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
+        batchSize): _f.fail(_s)
 
 def cublasZgetrsBatched(handle: int, trans: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, devIpiv: _f.Items[int] | None,
         Barray: _f.Items[_f.Kept] | None, ldb: int, info: _f.Memory | None, batchSize: int) -> None:
-    if _s := _c.cul_cublasZgetrsBatched(_h(handle), _f.u32(trans), _f.i32(n), _f.i32(nrhs),
-        _f.items(Aarray, 0, c_uint64), _f.i32(lda), _f.items(devIpiv, 0, c_int),
-        _f.items(Barray, 0, c_uint64), _f.i32(ldb), _f.writable(info, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := trans | n | nrhs | lda | ldb | batchSize).__class__ is not int or _n >> 31:
+        trans = _f.u32(trans); n = _f.i32(n); nrhs = _f.i32(nrhs)
+        lda = _f.i32(lda); ldb = _f.i32(ldb); batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasZgetrsBatched(_h(handle), trans, n, nrhs, _f.items(Aarray, 0, c_uint64),
+        lda, _f.items(devIpiv, 0, c_int), _f.items(Barray, 0, c_uint64), ldb,
+        _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasZhbmv(handle: int, uplo: int, n: int, k: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
         beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZhbmv(_h(handle), _f.u32(uplo), _f.i32(n), _f.i32(k),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda), _f.ref(x, double2), _f.i32(incx),
-        _f.ref(beta, double2), _f.ref(y, double2), _f.i32(incy)): _f.fail(_s)
+    if (_n := uplo | n | k | lda | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); k = _f.i32(k)
+        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasZhbmv(_h(handle), uplo, n, k, _f.ref(alpha, double2), _f.ref(A, double2),
+        lda, _f.ref(x, double2), incx, _f.ref(beta, double2), _f.ref(y, double2), incy): _f.fail(_s)
 
 def cublasZhbmv_64(handle: int, uplo: int, n: int, k: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
@@ -3051,23 +3868,31 @@ def cublasZhbmv_64(handle: int, uplo: int, n: int, k: int, alpha: cuDoubleComple
 def cublasZhemm(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
         beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZhemm(_h(handle), _f.u32(side), _f.u32(uplo), _f.i32(m), _f.i32(n),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda), _f.ref(B, double2), _f.i32(ldb),
-        _f.ref(beta, double2), _f.ref(C, double2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := side | uplo | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); m = _f.i32(m)
+        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasZhemm(_h(handle), side, uplo, m, n, _f.ref(alpha, double2),
+        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.ref(beta, double2), _f.ref(C, double2),
+        ldc): _f.fail(_s)
 
 def cublasZhemm_64(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
         beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZhemm_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.i64(m), _f.i64(n),
+    if (_n := side | uplo).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo)
+    if _s := _c.cul_cublasZhemm_64(_h(handle), side, uplo, _f.i64(m), _f.i64(n),
         _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
         _f.ref(beta, double2), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasZhemv(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
         beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZhemv(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(alpha, double2),
-        _f.ref(A, double2), _f.i32(lda), _f.ref(x, double2), _f.i32(incx), _f.ref(beta, double2),
-        _f.ref(y, double2), _f.i32(incy)): _f.fail(_s)
+    if (_n := uplo | n | lda | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
+        incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasZhemv(_h(handle), uplo, n, _f.ref(alpha, double2), _f.ref(A, double2),
+        lda, _f.ref(x, double2), incx, _f.ref(beta, double2), _f.ref(y, double2), incy): _f.fail(_s)
 
 def cublasZhemv_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
@@ -3078,15 +3903,20 @@ def cublasZhemv_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None
 
 def cublasZher(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: cuDoubleComplex | None, incx: int, A: cuDoubleComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasZher(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_double),
-        _f.ref(x, double2), _f.i32(incx), _f.ref(A, double2), _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | incx | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        lda = _f.i32(lda)
+    if _s := _c.cul_cublasZher(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
+        _f.ref(x, double2), incx, _f.ref(A, double2), lda): _f.fail(_s)
 
 def cublasZher2(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
         A: cuDoubleComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasZher2(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(alpha, double2),
-        _f.ref(x, double2), _f.i32(incx), _f.ref(y, double2), _f.i32(incy), _f.ref(A, double2),
-        _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | incx | incy | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy); lda = _f.i32(lda)
+    if _s := _c.cul_cublasZher2(_h(handle), uplo, n, _f.ref(alpha, double2), _f.ref(x, double2),
+        incx, _f.ref(y, double2), incy, _f.ref(A, double2), lda): _f.fail(_s)
 
 def cublasZher2_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
@@ -3098,15 +3928,21 @@ def cublasZher2_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None
 def cublasZher2k(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
         beta: _f.Items[float] | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZher2k(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda), _f.ref(B, double2), _f.i32(ldb),
-        _f.items(beta, 0, c_double), _f.ref(C, double2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasZher2k(_h(handle), uplo, trans, n, k, _f.ref(alpha, double2),
+        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.items(beta, 0, c_double),
+        _f.ref(C, double2), ldc): _f.fail(_s)
 
 def cublasZher2k_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: _f.Items[float] | None,
         C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZher2k_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasZher2k_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
         _f.items(beta, 0, c_double), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
 
@@ -3118,38 +3954,50 @@ def cublasZher_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
 def cublasZherk(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: cuDoubleComplex | None, lda: int, beta: _f.Items[float] | None,
         C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZherk(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.items(alpha, 0, c_double), _f.ref(A, double2), _f.i32(lda), _f.items(beta, 0, c_double),
-        _f.ref(C, double2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasZherk(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_double),
+        _f.ref(A, double2), lda, _f.items(beta, 0, c_double), _f.ref(C, double2), ldc): _f.fail(_s)
 
 def cublasZherk_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: cuDoubleComplex | None, lda: int,
         beta: _f.Items[float] | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZherk_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasZherk_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.items(alpha, 0, c_double), _f.ref(A, double2), _f.i64(lda), _f.items(beta, 0, c_double),
         _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasZherkx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
         beta: _f.Items[float] | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZherkx(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda), _f.ref(B, double2), _f.i32(ldb),
-        _f.items(beta, 0, c_double), _f.ref(C, double2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasZherkx(_h(handle), uplo, trans, n, k, _f.ref(alpha, double2),
+        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.items(beta, 0, c_double),
+        _f.ref(C, double2), ldc): _f.fail(_s)
 
 def cublasZherkx_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: _f.Items[float] | None,
         C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZherkx_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasZherkx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
         _f.items(beta, 0, c_double), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasZhpmv(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         AP: cuDoubleComplex | None, x: cuDoubleComplex | None, incx: int,
         beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZhpmv(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(alpha, double2),
-        _f.ref(AP, double2), _f.ref(x, double2), _f.i32(incx), _f.ref(beta, double2),
-        _f.ref(y, double2), _f.i32(incy)): _f.fail(_s)
+    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy)
+    if _s := _c.cul_cublasZhpmv(_h(handle), uplo, n, _f.ref(alpha, double2), _f.ref(AP, double2),
+        _f.ref(x, double2), incx, _f.ref(beta, double2), _f.ref(y, double2), incy): _f.fail(_s)
 
 def cublasZhpmv_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         AP: cuDoubleComplex | None, x: cuDoubleComplex | None, incx: int,
@@ -3160,15 +4008,19 @@ def cublasZhpmv_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None
 
 def cublasZhpr(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: cuDoubleComplex | None, incx: int, AP: cuDoubleComplex | None) -> None:
-    if _s := _c.cul_cublasZhpr(_h(handle), _f.u32(uplo), _f.i32(n), _f.items(alpha, 0, c_double),
-        _f.ref(x, double2), _f.i32(incx), _f.ref(AP, double2)): _f.fail(_s)
+    if (_n := uplo | n | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasZhpr(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
+        _f.ref(x, double2), incx, _f.ref(AP, double2)): _f.fail(_s)
 
 def cublasZhpr2(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
         AP: cuDoubleComplex | None) -> None:
-    if _s := _c.cul_cublasZhpr2(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(alpha, double2),
-        _f.ref(x, double2), _f.i32(incx), _f.ref(y, double2), _f.i32(incy),
-        _f.ref(AP, double2)): _f.fail(_s)
+    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy)
+    if _s := _c.cul_cublasZhpr2(_h(handle), uplo, n, _f.ref(alpha, double2), _f.ref(x, double2),
+        incx, _f.ref(y, double2), incy, _f.ref(AP, double2)): _f.fail(_s)
 
 def cublasZhpr2_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
@@ -3185,14 +4037,18 @@ def cublasZhpr_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
 def cublasZmatinvBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         Ainv: _f.Items[_f.Kept] | None, lda_inv: int, info: _f.Memory | None,
         batchSize: int) -> None:
-    if _s := _c.cul_cublasZmatinvBatched(_h(handle), _f.i32(n), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.items(Ainv, 0, c_uint64), _f.i32(lda_inv), _f.writable(info, 0, c_int),
-        _f.i32(batchSize)): _f.fail(_s)
+    if (_n := n | lda | lda_inv | batchSize).__class__ is not int or _n >> 31:
+        n = _f.i32(n); lda = _f.i32(lda); lda_inv = _f.i32(lda_inv)
+        batchSize = _f.i32(batchSize)
+    if _s := _c.cul_cublasZmatinvBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
+        _f.items(Ainv, 0, c_uint64), lda_inv, _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
 
 def cublasZrot(handle: int, n: int, x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None,
         incy: int, c: _f.Items[float] | None, s: cuDoubleComplex | None) -> None:
-    if _s := _c.cul_cublasZrot(_h(handle), _f.i32(n), _f.ref(x, double2), _f.i32(incx),
-        _f.ref(y, double2), _f.i32(incy), _f.items(c, 0, c_double), _f.ref(s, double2)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasZrot(_h(handle), n, _f.ref(x, double2), incx, _f.ref(y, double2), incy,
+        _f.items(c, 0, c_double), _f.ref(s, double2)): _f.fail(_s)
 
 def cublasZrot_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         y: cuDoubleComplex | None, incy: int, c: _f.Items[float] | None,
@@ -3207,8 +4063,10 @@ def cublasZrotg(handle: int, a: cuDoubleComplex | None, b: cuDoubleComplex | Non
 
 def cublasZscal(handle: int, n: int, alpha: cuDoubleComplex | None, x: cuDoubleComplex | None,
         incx: int) -> None:
-    if _s := _c.cul_cublasZscal(_h(handle), _f.i32(n), _f.ref(alpha, double2), _f.ref(x, double2),
-        _f.i32(incx)): _f.fail(_s)
+    if (_n := n | incx).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasZscal(_h(handle), n, _f.ref(alpha, double2), _f.ref(x, double2),
+        incx): _f.fail(_s)
 
 def cublasZscal_64(handle: int, n: int, alpha: cuDoubleComplex | None, x: cuDoubleComplex | None,
         incx: int) -> None:
@@ -3217,8 +4075,10 @@ def cublasZscal_64(handle: int, n: int, alpha: cuDoubleComplex | None, x: cuDoub
 
 def cublasZswap(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZswap(_h(handle), _f.i32(n), _f.ref(x, double2), _f.i32(incx),
-        _f.ref(y, double2), _f.i32(incy)): _f.fail(_s)
+    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
+        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasZswap(_h(handle), n, _f.ref(x, double2), incx, _f.ref(y, double2),
+        incy): _f.fail(_s)
 
 def cublasZswap_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         y: cuDoubleComplex | None, incy: int) -> None:
@@ -3228,23 +4088,31 @@ def cublasZswap_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
 def cublasZsymm(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
         beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZsymm(_h(handle), _f.u32(side), _f.u32(uplo), _f.i32(m), _f.i32(n),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda), _f.ref(B, double2), _f.i32(ldb),
-        _f.ref(beta, double2), _f.ref(C, double2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := side | uplo | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); m = _f.i32(m)
+        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasZsymm(_h(handle), side, uplo, m, n, _f.ref(alpha, double2),
+        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.ref(beta, double2), _f.ref(C, double2),
+        ldc): _f.fail(_s)
 
 def cublasZsymm_64(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
         beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZsymm_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.i64(m), _f.i64(n),
+    if (_n := side | uplo).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo)
+    if _s := _c.cul_cublasZsymm_64(_h(handle), side, uplo, _f.i64(m), _f.i64(n),
         _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
         _f.ref(beta, double2), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasZsymv(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
         beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZsymv(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(alpha, double2),
-        _f.ref(A, double2), _f.i32(lda), _f.ref(x, double2), _f.i32(incx), _f.ref(beta, double2),
-        _f.ref(y, double2), _f.i32(incy)): _f.fail(_s)
+    if (_n := uplo | n | lda | incx | incy).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
+        incx = _f.i32(incx); incy = _f.i32(incy)
+    if _s := _c.cul_cublasZsymv(_h(handle), uplo, n, _f.ref(alpha, double2), _f.ref(A, double2),
+        lda, _f.ref(x, double2), incx, _f.ref(beta, double2), _f.ref(y, double2), incy): _f.fail(_s)
 
 def cublasZsymv_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
@@ -3255,15 +4123,20 @@ def cublasZsymv_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None
 
 def cublasZsyr(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, A: cuDoubleComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasZsyr(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(alpha, double2),
-        _f.ref(x, double2), _f.i32(incx), _f.ref(A, double2), _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | incx | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        lda = _f.i32(lda)
+    if _s := _c.cul_cublasZsyr(_h(handle), uplo, n, _f.ref(alpha, double2), _f.ref(x, double2),
+        incx, _f.ref(A, double2), lda): _f.fail(_s)
 
 def cublasZsyr2(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
         A: cuDoubleComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasZsyr2(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(alpha, double2),
-        _f.ref(x, double2), _f.i32(incx), _f.ref(y, double2), _f.i32(incy), _f.ref(A, double2),
-        _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | incx | incy | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
+        incy = _f.i32(incy); lda = _f.i32(lda)
+    if _s := _c.cul_cublasZsyr2(_h(handle), uplo, n, _f.ref(alpha, double2), _f.ref(x, double2),
+        incx, _f.ref(y, double2), incy, _f.ref(A, double2), lda): _f.fail(_s)
 
 def cublasZsyr2_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
@@ -3275,15 +4148,21 @@ def cublasZsyr2_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None
 def cublasZsyr2k(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
         beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZsyr2k(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda), _f.ref(B, double2), _f.i32(ldb),
-        _f.ref(beta, double2), _f.ref(C, double2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasZsyr2k(_h(handle), uplo, trans, n, k, _f.ref(alpha, double2),
+        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.ref(beta, double2), _f.ref(C, double2),
+        ldc): _f.fail(_s)
 
 def cublasZsyr2k_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: cuDoubleComplex | None,
         C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZsyr2k_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasZsyr2k_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
         _f.ref(beta, double2), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
 
@@ -3295,143 +4174,210 @@ def cublasZsyr_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
 def cublasZsyrk(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, beta: cuDoubleComplex | None,
         C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZsyrk(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda), _f.ref(beta, double2),
-        _f.ref(C, double2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasZsyrk(_h(handle), uplo, trans, n, k, _f.ref(alpha, double2),
+        _f.ref(A, double2), lda, _f.ref(beta, double2), _f.ref(C, double2), ldc): _f.fail(_s)
 
 def cublasZsyrk_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZsyrk_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasZsyrk_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(beta, double2),
         _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasZsyrkx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
         beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZsyrkx(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i32(n), _f.i32(k),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda), _f.ref(B, double2), _f.i32(ldb),
-        _f.ref(beta, double2), _f.ref(C, double2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
+        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
+        ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasZsyrkx(_h(handle), uplo, trans, n, k, _f.ref(alpha, double2),
+        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.ref(beta, double2), _f.ref(C, double2),
+        ldc): _f.fail(_s)
 
 def cublasZsyrkx_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: cuDoubleComplex | None,
         C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZsyrkx_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.i64(n), _f.i64(k),
+    if (_n := uplo | trans).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans)
+    if _s := _c.cul_cublasZsyrkx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
         _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
         _f.ref(beta, double2), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasZtbmv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasZtbmv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.i32(k), _f.ref(A, double2), _f.i32(lda), _f.ref(x, double2), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        incx = _f.i32(incx)
+    if _s := _c.cul_cublasZtbmv(_h(handle), uplo, trans, diag, n, k, _f.ref(A, double2), lda,
+        _f.ref(x, double2), incx): _f.fail(_s)
 
 def cublasZtbmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasZtbmv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.i64(k), _f.ref(A, double2), _f.i64(lda), _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasZtbmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
+        _f.ref(A, double2), _f.i64(lda), _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
 
 def cublasZtbsv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasZtbsv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.i32(k), _f.ref(A, double2), _f.i32(lda), _f.ref(x, double2), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
+        incx = _f.i32(incx)
+    if _s := _c.cul_cublasZtbsv(_h(handle), uplo, trans, diag, n, k, _f.ref(A, double2), lda,
+        _f.ref(x, double2), incx): _f.fail(_s)
 
 def cublasZtbsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasZtbsv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.i64(k), _f.ref(A, double2), _f.i64(lda), _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasZtbsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
+        _f.ref(A, double2), _f.i64(lda), _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
 
 def cublasZtpmv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasZtpmv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.ref(AP, double2), _f.ref(x, double2), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasZtpmv(_h(handle), uplo, trans, diag, n, _f.ref(AP, double2),
+        _f.ref(x, double2), incx): _f.fail(_s)
 
 def cublasZtpmv_64(handle: int, uplo: int, trans: int, diag: int, n: int,
         AP: cuDoubleComplex | None, x: cuDoubleComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasZtpmv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.ref(AP, double2), _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasZtpmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(AP, double2),
+        _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
 
 def cublasZtpsv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasZtpsv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.ref(AP, double2), _f.ref(x, double2), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); incx = _f.i32(incx)
+    if _s := _c.cul_cublasZtpsv(_h(handle), uplo, trans, diag, n, _f.ref(AP, double2),
+        _f.ref(x, double2), incx): _f.fail(_s)
 
 def cublasZtpsv_64(handle: int, uplo: int, trans: int, diag: int, n: int,
         AP: cuDoubleComplex | None, x: cuDoubleComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasZtpsv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.ref(AP, double2), _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasZtpsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(AP, double2),
+        _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
 
 def cublasZtpttr(handle: int, uplo: int, n: int, AP: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasZtpttr(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(AP, double2),
-        _f.ref(A, double2), _f.i32(lda)): _f.fail(_s)
+    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
+    if _s := _c.cul_cublasZtpttr(_h(handle), uplo, n, _f.ref(AP, double2), _f.ref(A, double2),
+        lda): _f.fail(_s)
 
 def cublasZtrmm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZtrmm(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans), _f.u32(diag),
-        _f.i32(m), _f.i32(n), _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda),
-        _f.ref(B, double2), _f.i32(ldb), _f.ref(C, double2), _f.i32(ldc)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
+            ldc).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); ldb = _f.i32(ldb); ldc = _f.i32(ldc)
+    if _s := _c.cul_cublasZtrmm(_h(handle), side, uplo, trans, diag, m, n, _f.ref(alpha, double2),
+        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.ref(C, double2), ldc): _f.fail(_s)
 
 def cublasZtrmm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZtrmm_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i64(m), _f.i64(n), _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda),
-        _f.ref(B, double2), _f.i64(ldb), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag)
+    if _s := _c.cul_cublasZtrmm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
+        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
+        _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
 
 def cublasZtrmv(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuDoubleComplex | None,
         lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasZtrmv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.ref(A, double2), _f.i32(lda), _f.ref(x, double2), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
+    if _s := _c.cul_cublasZtrmv(_h(handle), uplo, trans, diag, n, _f.ref(A, double2), lda,
+        _f.ref(x, double2), incx): _f.fail(_s)
 
 def cublasZtrmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuDoubleComplex | None,
         lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasZtrmv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.ref(A, double2), _f.i64(lda), _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasZtrmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(A, double2),
+        _f.i64(lda), _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
 
 def cublasZtrsm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int) -> None:
-    if _s := _c.cul_cublasZtrsm(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans), _f.u32(diag),
-        _f.i32(m), _f.i32(n), _f.ref(alpha, double2), _f.ref(A, double2), _f.i32(lda),
-        _f.ref(B, double2), _f.i32(ldb)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag | m | n | lda | ldb).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); ldb = _f.i32(ldb)
+    if _s := _c.cul_cublasZtrsm(_h(handle), side, uplo, trans, diag, m, n, _f.ref(alpha, double2),
+        _f.ref(A, double2), lda, _f.ref(B, double2), ldb): _f.fail(_s)
 
 def cublasZtrsmBatched(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: _f.Items[_f.Kept] | None, lda: int,
         B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasZtrsmBatched(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i32(m), _f.i32(n), _f.ref(alpha, double2), _f.items(A, 0, c_uint64),
-        _f.i32(lda), _f.items(B, 0, c_uint64), _f.i32(ldb), _f.i32(batchCount)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
+            batchCount).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
+        lda = _f.i32(lda); ldb = _f.i32(ldb); batchCount = _f.i32(batchCount)
+    if _s := _c.cul_cublasZtrsmBatched(_h(handle), side, uplo, trans, diag, m, n,
+        _f.ref(alpha, double2), _f.items(A, 0, c_uint64), lda, _f.items(B, 0, c_uint64), ldb,
+        batchCount): _f.fail(_s)
 
 def cublasZtrsmBatched_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: _f.Items[_f.Kept] | None, lda: int,
         B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasZtrsmBatched_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i64(m), _f.i64(n), _f.ref(alpha, double2), _f.items(A, 0, c_uint64),
-        _f.i64(lda), _f.items(B, 0, c_uint64), _f.i64(ldb), _f.i64(batchCount)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag)
+    if _s := _c.cul_cublasZtrsmBatched_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
+        _f.ref(alpha, double2), _f.items(A, 0, c_uint64), _f.i64(lda), _f.items(B, 0, c_uint64),
+        _f.i64(ldb), _f.i64(batchCount)): _f.fail(_s)
 
 def cublasZtrsm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int) -> None:
-    if _s := _c.cul_cublasZtrsm_64(_h(handle), _f.u32(side), _f.u32(uplo), _f.u32(trans),
-        _f.u32(diag), _f.i64(m), _f.i64(n), _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda),
-        _f.ref(B, double2), _f.i64(ldb)): _f.fail(_s)
+    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
+        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
+        diag = _f.u32(diag)
+    if _s := _c.cul_cublasZtrsm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
+        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2),
+        _f.i64(ldb)): _f.fail(_s)
 
 def cublasZtrsv(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuDoubleComplex | None,
         lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasZtrsv(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i32(n),
-        _f.ref(A, double2), _f.i32(lda), _f.ref(x, double2), _f.i32(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
+    if _s := _c.cul_cublasZtrsv(_h(handle), uplo, trans, diag, n, _f.ref(A, double2), lda,
+        _f.ref(x, double2), incx): _f.fail(_s)
 
 def cublasZtrsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuDoubleComplex | None,
         lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if _s := _c.cul_cublasZtrsv_64(_h(handle), _f.u32(uplo), _f.u32(trans), _f.u32(diag), _f.i64(n),
-        _f.ref(A, double2), _f.i64(lda), _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
+    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
+    if _s := _c.cul_cublasZtrsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(A, double2),
+        _f.i64(lda), _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
 
 def cublasZtrttp(handle: int, uplo: int, n: int, A: cuDoubleComplex | None, lda: int,
         AP: cuDoubleComplex | None) -> None:
-    if _s := _c.cul_cublasZtrttp(_h(handle), _f.u32(uplo), _f.i32(n), _f.ref(A, double2),
-        _f.i32(lda), _f.ref(AP, double2)): _f.fail(_s)
+    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
+        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
+    if _s := _c.cul_cublasZtrttp(_h(handle), uplo, n, _f.ref(A, double2), lda,
+        _f.ref(AP, double2)): _f.fail(_s)
 
 if _V >= 12040:
     def cublasDgemmGroupedBatched(handle: int, transa_array: _f.Items[int] | None,
@@ -3509,13 +4455,16 @@ if _V >= 12060:
             beta_array: _f.Memory | None, Carray: _f.Items[_f.Kept] | None, Ctype: int,
             ldc_array: _f.Items[int] | None, group_count: int, group_size: _f.Items[int] | None,
             computeType: int) -> None:
+        if (_n := Atype | Btype | Ctype | group_count | computeType).__class__ is not int or _n >> 31:
+            Atype = _f.u32(Atype); Btype = _f.u32(Btype); Ctype = _f.u32(Ctype)
+            group_count = _f.i32(group_count); computeType = _f.u32(computeType)
         if _s := _c.cul_cublasGemmGroupedBatchedEx(_h(handle), _f.items(transa_array, 0, c_uint),
             _f.items(transb_array, 0, c_uint), _f.items(m_array, 0, c_int), _f.items(n_array, 0, c_int),
-            _f.items(k_array, 0, c_int), _f.readable(alpha_array), _f.items(Aarray, 0, c_uint64),
-            _f.u32(Atype), _f.items(lda_array, 0, c_int), _f.items(Barray, 0, c_uint64), _f.u32(Btype),
+            _f.items(k_array, 0, c_int), _f.readable(alpha_array), _f.items(Aarray, 0, c_uint64), Atype,
+            _f.items(lda_array, 0, c_int), _f.items(Barray, 0, c_uint64), Btype,
             _f.items(ldb_array, 0, c_int), _f.readable(beta_array), _f.items(Carray, 0, c_uint64),
-            _f.u32(Ctype), _f.items(ldc_array, 0, c_int), _f.i32(group_count),
-            _f.items(group_size, 0, c_int), _f.u32(computeType)): _f.fail(_s)
+            Ctype, _f.items(ldc_array, 0, c_int), group_count, _f.items(group_size, 0, c_int),
+            computeType): _f.fail(_s)
 
     def cublasGemmGroupedBatchedEx_64(handle: int, transa_array: _f.Items[int] | None,
             transb_array: _f.Items[int] | None, m_array: _f.Items[int] | None,
@@ -3525,14 +4474,17 @@ if _V >= 12060:
             beta_array: _f.Memory | None, Carray: _f.Items[_f.Kept] | None, Ctype: int,
             ldc_array: _f.Items[int] | None, group_count: int, group_size: _f.Items[int] | None,
             computeType: int) -> None:
+        if (_n := Atype | Btype | Ctype | computeType).__class__ is not int or _n >> 31:
+            Atype = _f.u32(Atype); Btype = _f.u32(Btype); Ctype = _f.u32(Ctype)
+            computeType = _f.u32(computeType)
         if _s := _c.cul_cublasGemmGroupedBatchedEx_64(_h(handle), _f.items(transa_array, 0, c_uint),
             _f.items(transb_array, 0, c_uint), _f.items(m_array, 0, c_long),
             _f.items(n_array, 0, c_long), _f.items(k_array, 0, c_long), _f.readable(alpha_array),
-            _f.items(Aarray, 0, c_uint64), _f.u32(Atype), _f.items(lda_array, 0, c_long),
-            _f.items(Barray, 0, c_uint64), _f.u32(Btype), _f.items(ldb_array, 0, c_long),
-            _f.readable(beta_array), _f.items(Carray, 0, c_uint64), _f.u32(Ctype),
+            _f.items(Aarray, 0, c_uint64), Atype, _f.items(lda_array, 0, c_long),
+            _f.items(Barray, 0, c_uint64), Btype, _f.items(ldb_array, 0, c_long),
+            _f.readable(beta_array), _f.items(Carray, 0, c_uint64), Ctype,
             _f.items(ldc_array, 0, c_long), _f.i64(group_count), _f.items(group_size, 0, c_long),
-            _f.u32(computeType)): _f.fail(_s)
+            computeType): _f.fail(_s)
 
 if _V >= 12090:
     def cublasGetEmulationStrategy(handle: int, emulationStrategy: _f.Memory | None) -> None:

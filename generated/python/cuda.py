@@ -9,7 +9,7 @@ from ctypes import *
 
 from culvert import _ffi as _f
 from culvert._ffi import handle as _h
-from culvert._library import library as _c
+from culvert._library import functions as _c
 
 _V = _f.release_of("cuda")
 
@@ -2096,10 +2096,10 @@ if _V < 12020:
     CUDA_MEM_ALLOC_NODE_PARAMS = CUDA_MEM_ALLOC_NODE_PARAMS_st
 
 def cuArray3DCreate(pAllocateArray: CUDA_ARRAY3D_DESCRIPTOR) -> int:
-    _pHandle = c_uint64()
-    if _s := _c.cul_cuArray3DCreate(byref(_pHandle),
+    _pHandle = _f.one_uint64()
+    if _s := _c.cul_cuArray3DCreate(_pHandle,
         _f.ref(pAllocateArray, CUDA_ARRAY3D_DESCRIPTOR_st)): _f.fail(_s)
-    return _pHandle.value
+    return _pHandle[0]
 
 def cuArray3DGetDescriptor(hArray: int) -> CUDA_ARRAY3D_DESCRIPTOR:
     _pArrayDescriptor = CUDA_ARRAY3D_DESCRIPTOR_st()
@@ -2107,10 +2107,10 @@ def cuArray3DGetDescriptor(hArray: int) -> CUDA_ARRAY3D_DESCRIPTOR:
     return _pArrayDescriptor
 
 def cuArrayCreate(pAllocateArray: CUDA_ARRAY_DESCRIPTOR) -> int:
-    _pHandle = c_uint64()
-    if _s := _c.cul_cuArrayCreate(byref(_pHandle),
+    _pHandle = _f.one_uint64()
+    if _s := _c.cul_cuArrayCreate(_pHandle,
         _f.ref(pAllocateArray, CUDA_ARRAY_DESCRIPTOR_st)): _f.fail(_s)
-    return _pHandle.value
+    return _pHandle[0]
 
 def cuArrayDestroy(hArray: int) -> None:
     if _s := _c.cul_cuArrayDestroy(_h(hArray)): _f.fail(_s)
@@ -2127,9 +2127,9 @@ def cuArrayGetMemoryRequirements(array: int, device: int) -> CUDA_ARRAY_MEMORY_R
     return _memoryRequirements
 
 def cuArrayGetPlane(hArray: int, planeIdx: int) -> int:
-    _pPlaneArray = c_uint64()
-    if _s := _c.cul_cuArrayGetPlane(byref(_pPlaneArray), _h(hArray), _f.u32(planeIdx)): _f.fail(_s)
-    return _pPlaneArray.value
+    _pPlaneArray = _f.one_uint64()
+    if _s := _c.cul_cuArrayGetPlane(_pPlaneArray, _h(hArray), _f.u32(planeIdx)): _f.fail(_s)
+    return _pPlaneArray[0]
 
 def cuArrayGetSparseProperties(array: int) -> CUDA_ARRAY_SPARSE_PROPERTIES:
     _sparseProperties = CUDA_ARRAY_SPARSE_PROPERTIES_st()
@@ -2137,9 +2137,9 @@ def cuArrayGetSparseProperties(array: int) -> CUDA_ARRAY_SPARSE_PROPERTIES:
     return _sparseProperties
 
 def cuCtxAttach(flags: int) -> int:
-    _pctx = c_uint64()
-    if _s := _c.cul_cuCtxAttach(byref(_pctx), _f.u32(flags)): _f.fail(_s)
-    return _pctx.value
+    _pctx = _f.one_uint64()
+    if _s := _c.cul_cuCtxAttach(_pctx, _f.u32(flags)): _f.fail(_s)
+    return _pctx[0]
 
 def cuCtxDestroy(ctx: int) -> None:
     if _s := _c.cul_cuCtxDestroy(_h(ctx)): _f.fail(_s)
@@ -2154,24 +2154,24 @@ def cuCtxEnablePeerAccess(peerContext: int, Flags: int) -> None:
     if _s := _c.cul_cuCtxEnablePeerAccess(_h(peerContext), _f.u32(Flags)): _f.fail(_s)
 
 def cuCtxGetApiVersion(ctx: int) -> int:
-    _version = c_uint()
-    if _s := _c.cul_cuCtxGetApiVersion(_h(ctx), byref(_version)): _f.fail(_s)
-    return _version.value
+    _version = _f.one_uint()
+    if _s := _c.cul_cuCtxGetApiVersion(_h(ctx), _version): _f.fail(_s)
+    return _version[0]
 
 def cuCtxGetCacheConfig() -> int:
-    _pconfig = c_uint()
-    if _s := _c.cul_cuCtxGetCacheConfig(byref(_pconfig)): _f.fail(_s)
-    return _pconfig.value
+    _pconfig = _f.one_uint()
+    if _s := _c.cul_cuCtxGetCacheConfig(_pconfig): _f.fail(_s)
+    return _pconfig[0]
 
 def cuCtxGetCurrent() -> int:
-    _pctx = c_uint64()
-    if _s := _c.cul_cuCtxGetCurrent(byref(_pctx)): _f.fail(_s)
-    return _pctx.value
+    _pctx = _f.one_uint64()
+    if _s := _c.cul_cuCtxGetCurrent(_pctx): _f.fail(_s)
+    return _pctx[0]
 
 def cuCtxGetDevice() -> int:
-    _device = c_int()
-    if _s := _c.cul_cuCtxGetDevice(byref(_device)): _f.fail(_s)
-    return _device.value
+    _device = _f.one_int()
+    if _s := _c.cul_cuCtxGetDevice(_device): _f.fail(_s)
+    return _device[0]
 
 def cuCtxGetExecAffinity(type: int) -> CUexecAffinityParam:
     _pExecAffinity = CUexecAffinityParam_st()
@@ -2179,36 +2179,35 @@ def cuCtxGetExecAffinity(type: int) -> CUexecAffinityParam:
     return _pExecAffinity
 
 def cuCtxGetFlags() -> int:
-    _flags = c_uint()
-    if _s := _c.cul_cuCtxGetFlags(byref(_flags)): _f.fail(_s)
-    return _flags.value
+    _flags = _f.one_uint()
+    if _s := _c.cul_cuCtxGetFlags(_flags): _f.fail(_s)
+    return _flags[0]
 
 def cuCtxGetId(ctx: int) -> int:
-    _ctxId = c_ulonglong()
-    if _s := _c.cul_cuCtxGetId(_h(ctx), byref(_ctxId)): _f.fail(_s)
-    return _ctxId.value
+    _ctxId = _f.one_ulonglong()
+    if _s := _c.cul_cuCtxGetId(_h(ctx), _ctxId): _f.fail(_s)
+    return _ctxId[0]
 
 def cuCtxGetLimit(limit: int) -> int:
-    _pvalue = c_ulong()
-    if _s := _c.cul_cuCtxGetLimit(byref(_pvalue), _f.u32(limit)): _f.fail(_s)
-    return _pvalue.value
+    _pvalue = _f.one_ulong()
+    if _s := _c.cul_cuCtxGetLimit(_pvalue, _f.u32(limit)): _f.fail(_s)
+    return _pvalue[0]
 
 def cuCtxGetSharedMemConfig() -> int:
-    _pConfig = c_uint()
-    if _s := _c.cul_cuCtxGetSharedMemConfig(byref(_pConfig)): _f.fail(_s)
-    return _pConfig.value
+    _pConfig = _f.one_uint()
+    if _s := _c.cul_cuCtxGetSharedMemConfig(_pConfig): _f.fail(_s)
+    return _pConfig[0]
 
 def cuCtxGetStreamPriorityRange() -> tuple[int, int]:
-    _leastPriority = c_int()
-    _greatestPriority = c_int()
-    if _s := _c.cul_cuCtxGetStreamPriorityRange(byref(_leastPriority),
-        byref(_greatestPriority)): _f.fail(_s)
-    return _leastPriority.value, _greatestPriority.value
+    _leastPriority = _f.one_int()
+    _greatestPriority = _f.one_int()
+    if _s := _c.cul_cuCtxGetStreamPriorityRange(_leastPriority, _greatestPriority): _f.fail(_s)
+    return _leastPriority[0], _greatestPriority[0]
 
 def cuCtxPopCurrent() -> int:
-    _pctx = c_uint64()
-    if _s := _c.cul_cuCtxPopCurrent(byref(_pctx)): _f.fail(_s)
-    return _pctx.value
+    _pctx = _f.one_uint64()
+    if _s := _c.cul_cuCtxPopCurrent(_pctx): _f.fail(_s)
+    return _pctx[0]
 
 def cuCtxPushCurrent(ctx: int) -> None:
     if _s := _c.cul_cuCtxPushCurrent(_h(ctx)): _f.fail(_s)
@@ -2238,82 +2237,91 @@ def cuDestroyExternalSemaphore(extSem: int) -> None:
     if _s := _c.cul_cuDestroyExternalSemaphore(_h(extSem)): _f.fail(_s)
 
 def cuDeviceCanAccessPeer(dev: int, peerDev: int) -> int:
-    _canAccessPeer = c_int()
-    if _s := _c.cul_cuDeviceCanAccessPeer(byref(_canAccessPeer), _f.i32(dev),
-        _f.i32(peerDev)): _f.fail(_s)
-    return _canAccessPeer.value
+    if (_n := dev | peerDev).__class__ is not int or _n >> 31:
+        dev = _f.i32(dev); peerDev = _f.i32(peerDev)
+    _canAccessPeer = _f.one_int()
+    if _s := _c.cul_cuDeviceCanAccessPeer(_canAccessPeer, dev, peerDev): _f.fail(_s)
+    return _canAccessPeer[0]
 
 def cuDeviceComputeCapability(dev: int) -> tuple[int, int]:
-    _major = c_int()
-    _minor = c_int()
-    if _s := _c.cul_cuDeviceComputeCapability(byref(_major), byref(_minor),
-        _f.i32(dev)): _f.fail(_s)
-    return _major.value, _minor.value
+    _major = _f.one_int()
+    _minor = _f.one_int()
+    if _s := _c.cul_cuDeviceComputeCapability(_major, _minor, _f.i32(dev)): _f.fail(_s)
+    return _major[0], _minor[0]
 
 def cuDeviceGet(ordinal: int) -> int:
-    _device = c_int()
-    if _s := _c.cul_cuDeviceGet(byref(_device), _f.i32(ordinal)): _f.fail(_s)
-    return _device.value
+    _device = _f.one_int()
+    if _s := _c.cul_cuDeviceGet(_device, _f.i32(ordinal)): _f.fail(_s)
+    return _device[0]
 
 def cuDeviceGetAttribute(attrib: int, dev: int) -> int:
-    _pi = c_int()
-    if _s := _c.cul_cuDeviceGetAttribute(byref(_pi), _f.u32(attrib), _f.i32(dev)): _f.fail(_s)
-    return _pi.value
+    if (_n := attrib | dev).__class__ is not int or _n >> 31:
+        attrib = _f.u32(attrib); dev = _f.i32(dev)
+    _pi = _f.one_int()
+    if _s := _c.cul_cuDeviceGetAttribute(_pi, attrib, dev): _f.fail(_s)
+    return _pi[0]
 
 def cuDeviceGetByPCIBusId(pciBusId: _f.Text) -> int:
-    _dev = c_int()
-    if _s := _c.cul_cuDeviceGetByPCIBusId(byref(_dev), _f.text(pciBusId)): _f.fail(_s)
-    return _dev.value
+    _dev = _f.one_int()
+    if _s := _c.cul_cuDeviceGetByPCIBusId(_dev, _f.text(pciBusId)): _f.fail(_s)
+    return _dev[0]
 
 def cuDeviceGetCount() -> int:
-    _count = c_int()
-    if _s := _c.cul_cuDeviceGetCount(byref(_count)): _f.fail(_s)
-    return _count.value
+    _count = _f.one_int()
+    if _s := _c.cul_cuDeviceGetCount(_count): _f.fail(_s)
+    return _count[0]
 
 def cuDeviceGetDefaultMemPool(dev: int) -> int:
-    _pool_out = c_uint64()
-    if _s := _c.cul_cuDeviceGetDefaultMemPool(byref(_pool_out), _f.i32(dev)): _f.fail(_s)
-    return _pool_out.value
+    _pool_out = _f.one_uint64()
+    if _s := _c.cul_cuDeviceGetDefaultMemPool(_pool_out, _f.i32(dev)): _f.fail(_s)
+    return _pool_out[0]
 
 def cuDeviceGetExecAffinitySupport(type: int, dev: int) -> int:
-    _pi = c_int()
-    if _s := _c.cul_cuDeviceGetExecAffinitySupport(byref(_pi), _f.u32(type),
-        _f.i32(dev)): _f.fail(_s)
-    return _pi.value
+    if (_n := type | dev).__class__ is not int or _n >> 31:
+        type = _f.u32(type); dev = _f.i32(dev)
+    _pi = _f.one_int()
+    if _s := _c.cul_cuDeviceGetExecAffinitySupport(_pi, type, dev): _f.fail(_s)
+    return _pi[0]
 
 def cuDeviceGetGraphMemAttribute(device: int, attr: int, value: _f.Memory) -> None:
-    if _s := _c.cul_cuDeviceGetGraphMemAttribute(_f.i32(device), _f.u32(attr),
-        _f.writable(value)): _f.fail(_s)
+    if (_n := device | attr).__class__ is not int or _n >> 31:
+        device = _f.i32(device); attr = _f.u32(attr)
+    if _s := _c.cul_cuDeviceGetGraphMemAttribute(device, attr, _f.writable(value)): _f.fail(_s)
 
 def cuDeviceGetLuid(luid: _f.Memory, dev: int) -> int:
-    _deviceNodeMask = c_uint()
-    if _s := _c.cul_cuDeviceGetLuid(_f.writable(luid, 8), byref(_deviceNodeMask),
-        _f.i32(dev)): _f.fail(_s)
-    return _deviceNodeMask.value
+    _deviceNodeMask = _f.one_uint()
+    if _s := _c.cul_cuDeviceGetLuid(_f.writable(luid, 8), _deviceNodeMask, _f.i32(dev)): _f.fail(_s)
+    return _deviceNodeMask[0]
 
 def cuDeviceGetMemPool(dev: int) -> int:
-    _pool = c_uint64()
-    if _s := _c.cul_cuDeviceGetMemPool(byref(_pool), _f.i32(dev)): _f.fail(_s)
-    return _pool.value
+    _pool = _f.one_uint64()
+    if _s := _c.cul_cuDeviceGetMemPool(_pool, _f.i32(dev)): _f.fail(_s)
+    return _pool[0]
 
 def cuDeviceGetName(len: int, dev: int) -> str:
+    if (_n := len | dev).__class__ is not int or _n >> 31:
+        len = _f.i32(len); dev = _f.i32(dev)
     _name = create_string_buffer(len)
-    if _s := _c.cul_cuDeviceGetName(_name, _f.i32(len), _f.i32(dev)): _f.fail(_s)
+    if _s := _c.cul_cuDeviceGetName(_name, len, dev): _f.fail(_s)
     return _f.string(_name.value)
 
 def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList: int, dev: int, flags: int) -> None:
-    if _s := _c.cul_cuDeviceGetNvSciSyncAttributes(_h(nvSciSyncAttrList), _f.i32(dev),
-        _f.i32(flags)): _f.fail(_s)
+    if (_n := dev | flags).__class__ is not int or _n >> 31:
+        dev = _f.i32(dev); flags = _f.i32(flags)
+    if _s := _c.cul_cuDeviceGetNvSciSyncAttributes(_h(nvSciSyncAttrList), dev, flags): _f.fail(_s)
 
 def cuDeviceGetP2PAttribute(attrib: int, srcDevice: int, dstDevice: int) -> int:
-    _value = c_int()
-    if _s := _c.cul_cuDeviceGetP2PAttribute(byref(_value), _f.u32(attrib), _f.i32(srcDevice),
-        _f.i32(dstDevice)): _f.fail(_s)
-    return _value.value
+    if (_n := attrib | srcDevice | dstDevice).__class__ is not int or _n >> 31:
+        attrib = _f.u32(attrib); srcDevice = _f.i32(srcDevice); dstDevice = _f.i32(dstDevice)
+    _value = _f.one_int()
+    if _s := _c.cul_cuDeviceGetP2PAttribute(_value, attrib, srcDevice, dstDevice): _f.fail(_s)
+    return _value[0]
 
 def cuDeviceGetPCIBusId(len: int, dev: int) -> str:
+    if (_n := len | dev).__class__ is not int or _n >> 31:
+        len = _f.i32(len); dev = _f.i32(dev)
     _pciBusId = create_string_buffer(len)
-    if _s := _c.cul_cuDeviceGetPCIBusId(_pciBusId, _f.i32(len), _f.i32(dev)): _f.fail(_s)
+    if _s := _c.cul_cuDeviceGetPCIBusId(_pciBusId, len, dev): _f.fail(_s)
     return _f.string(_pciBusId.value)
 
 def cuDeviceGetProperties(dev: int) -> CUdevprop:
@@ -2322,10 +2330,12 @@ def cuDeviceGetProperties(dev: int) -> CUdevprop:
     return _prop
 
 def cuDeviceGetTexture1DLinearMaxWidth(format: int, numChannels: int, dev: int) -> int:
-    _maxWidthInElements = c_ulong()
-    if _s := _c.cul_cuDeviceGetTexture1DLinearMaxWidth(byref(_maxWidthInElements), _f.u32(format),
-        _f.u32(numChannels), _f.i32(dev)): _f.fail(_s)
-    return _maxWidthInElements.value
+    if (_n := format | numChannels | dev).__class__ is not int or _n >> 31:
+        format = _f.u32(format); numChannels = _f.u32(numChannels); dev = _f.i32(dev)
+    _maxWidthInElements = _f.one_ulong()
+    if _s := _c.cul_cuDeviceGetTexture1DLinearMaxWidth(_maxWidthInElements, format, numChannels,
+        dev): _f.fail(_s)
+    return _maxWidthInElements[0]
 
 def cuDeviceGetUuid(dev: int) -> CUuuid:
     _uuid = CUuuid_st()
@@ -2336,11 +2346,10 @@ def cuDeviceGraphMemTrim(device: int) -> None:
     if _s := _c.cul_cuDeviceGraphMemTrim(_f.i32(device)): _f.fail(_s)
 
 def cuDevicePrimaryCtxGetState(dev: int) -> tuple[int, int]:
-    _flags = c_uint()
-    _active = c_int()
-    if _s := _c.cul_cuDevicePrimaryCtxGetState(_f.i32(dev), byref(_flags),
-        byref(_active)): _f.fail(_s)
-    return _flags.value, _active.value
+    _flags = _f.one_uint()
+    _active = _f.one_int()
+    if _s := _c.cul_cuDevicePrimaryCtxGetState(_f.i32(dev), _flags, _active): _f.fail(_s)
+    return _flags[0], _active[0]
 
 def cuDevicePrimaryCtxRelease(dev: int) -> None:
     if _s := _c.cul_cuDevicePrimaryCtxRelease(_f.i32(dev)): _f.fail(_s)
@@ -2349,42 +2358,45 @@ def cuDevicePrimaryCtxReset(dev: int) -> None:
     if _s := _c.cul_cuDevicePrimaryCtxReset(_f.i32(dev)): _f.fail(_s)
 
 def cuDevicePrimaryCtxRetain(dev: int) -> int:
-    _pctx = c_uint64()
-    if _s := _c.cul_cuDevicePrimaryCtxRetain(byref(_pctx), _f.i32(dev)): _f.fail(_s)
-    return _pctx.value
+    _pctx = _f.one_uint64()
+    if _s := _c.cul_cuDevicePrimaryCtxRetain(_pctx, _f.i32(dev)): _f.fail(_s)
+    return _pctx[0]
 
 def cuDevicePrimaryCtxSetFlags(dev: int, flags: int) -> None:
-    if _s := _c.cul_cuDevicePrimaryCtxSetFlags(_f.i32(dev), _f.u32(flags)): _f.fail(_s)
+    if (_n := dev | flags).__class__ is not int or _n >> 31:
+        dev = _f.i32(dev); flags = _f.u32(flags)
+    if _s := _c.cul_cuDevicePrimaryCtxSetFlags(dev, flags): _f.fail(_s)
 
 def cuDeviceSetGraphMemAttribute(device: int, attr: int, value: _f.Memory) -> None:
-    if _s := _c.cul_cuDeviceSetGraphMemAttribute(_f.i32(device), _f.u32(attr),
-        _f.readable(value)): _f.fail(_s)
+    if (_n := device | attr).__class__ is not int or _n >> 31:
+        device = _f.i32(device); attr = _f.u32(attr)
+    if _s := _c.cul_cuDeviceSetGraphMemAttribute(device, attr, _f.readable(value)): _f.fail(_s)
 
 def cuDeviceSetMemPool(dev: int, pool: int) -> None:
     if _s := _c.cul_cuDeviceSetMemPool(_f.i32(dev), _h(pool)): _f.fail(_s)
 
 def cuDeviceTotalMem(dev: int) -> int:
-    _bytes = c_ulong()
-    if _s := _c.cul_cuDeviceTotalMem(byref(_bytes), _f.i32(dev)): _f.fail(_s)
-    return _bytes.value
+    _bytes = _f.one_ulong()
+    if _s := _c.cul_cuDeviceTotalMem(_bytes, _f.i32(dev)): _f.fail(_s)
+    return _bytes[0]
 
 def cuDriverGetVersion() -> int:
-    _driverVersion = c_int()
-    if _s := _c.cul_cuDriverGetVersion(byref(_driverVersion)): _f.fail(_s)
-    return _driverVersion.value
+    _driverVersion = _f.one_int()
+    if _s := _c.cul_cuDriverGetVersion(_driverVersion): _f.fail(_s)
+    return _driverVersion[0]
 
 def cuEventCreate(Flags: int) -> int:
-    _phEvent = c_uint64()
-    if _s := _c.cul_cuEventCreate(byref(_phEvent), _f.u32(Flags)): _f.fail(_s)
-    return _phEvent.value
+    _phEvent = _f.one_uint64()
+    if _s := _c.cul_cuEventCreate(_phEvent, _f.u32(Flags)): _f.fail(_s)
+    return _phEvent[0]
 
 def cuEventDestroy(hEvent: int) -> None:
     if _s := _c.cul_cuEventDestroy(_h(hEvent)): _f.fail(_s)
 
 def cuEventElapsedTime(hStart: int, hEnd: int) -> float:
-    _pMilliseconds = c_float()
-    if _s := _c.cul_cuEventElapsedTime(byref(_pMilliseconds), _h(hStart), _h(hEnd)): _f.fail(_s)
-    return _pMilliseconds.value
+    _pMilliseconds = _f.one_float()
+    if _s := _c.cul_cuEventElapsedTime(_pMilliseconds, _h(hStart), _h(hEnd)): _f.fail(_s)
+    return _pMilliseconds[0]
 
 def cuEventQuery(hEvent: int) -> bool:
     _s = _c.cul_cuEventQuery(_h(hEvent))
@@ -2403,36 +2415,42 @@ def cuEventSynchronize(hEvent: int) -> None:
 
 def cuExternalMemoryGetMappedBuffer(extMem: int,
         bufferDesc: CUDA_EXTERNAL_MEMORY_BUFFER_DESC) -> int:
-    _devPtr = c_ulonglong()
-    if _s := _c.cul_cuExternalMemoryGetMappedBuffer(byref(_devPtr), _h(extMem),
+    _devPtr = _f.one_ulonglong()
+    if _s := _c.cul_cuExternalMemoryGetMappedBuffer(_devPtr, _h(extMem),
         _f.ref(bufferDesc, CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st)): _f.fail(_s)
-    return _devPtr.value
+    return _devPtr[0]
 
 def cuExternalMemoryGetMappedMipmappedArray(extMem: int,
         mipmapDesc: CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC) -> int:
-    _mipmap = c_uint64()
-    if _s := _c.cul_cuExternalMemoryGetMappedMipmappedArray(byref(_mipmap), _h(extMem),
+    _mipmap = _f.one_uint64()
+    if _s := _c.cul_cuExternalMemoryGetMappedMipmappedArray(_mipmap, _h(extMem),
         _f.ref(mipmapDesc, CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st)): _f.fail(_s)
-    return _mipmap.value
+    return _mipmap[0]
 
 def cuFlushGPUDirectRDMAWrites(target: int, scope: int) -> None:
-    if _s := _c.cul_cuFlushGPUDirectRDMAWrites(_f.u32(target), _f.u32(scope)): _f.fail(_s)
+    if (_n := target | scope).__class__ is not int or _n >> 31:
+        target = _f.u32(target); scope = _f.u32(scope)
+    if _s := _c.cul_cuFlushGPUDirectRDMAWrites(target, scope): _f.fail(_s)
 
 def cuFuncGetAttribute(attrib: int, hfunc: int) -> int:
-    _pi = c_int()
-    if _s := _c.cul_cuFuncGetAttribute(byref(_pi), _f.u32(attrib), _h(hfunc)): _f.fail(_s)
-    return _pi.value
+    _pi = _f.one_int()
+    if _s := _c.cul_cuFuncGetAttribute(_pi, _f.u32(attrib), _h(hfunc)): _f.fail(_s)
+    return _pi[0]
 
 def cuFuncGetModule(hfunc: int) -> int:
-    _hmod = c_uint64()
-    if _s := _c.cul_cuFuncGetModule(byref(_hmod), _h(hfunc)): _f.fail(_s)
-    return _hmod.value
+    _hmod = _f.one_uint64()
+    if _s := _c.cul_cuFuncGetModule(_hmod, _h(hfunc)): _f.fail(_s)
+    return _hmod[0]
 
 def cuFuncSetAttribute(hfunc: int, attrib: int, value: int) -> None:
-    if _s := _c.cul_cuFuncSetAttribute(_h(hfunc), _f.u32(attrib), _f.i32(value)): _f.fail(_s)
+    if (_n := attrib | value).__class__ is not int or _n >> 31:
+        attrib = _f.u32(attrib); value = _f.i32(value)
+    if _s := _c.cul_cuFuncSetAttribute(_h(hfunc), attrib, value): _f.fail(_s)
 
 def cuFuncSetBlockShape(hfunc: int, x: int, y: int, z: int) -> None:
-    if _s := _c.cul_cuFuncSetBlockShape(_h(hfunc), _f.i32(x), _f.i32(y), _f.i32(z)): _f.fail(_s)
+    if (_n := x | y | z).__class__ is not int or _n >> 31:
+        x = _f.i32(x); y = _f.i32(y); z = _f.i32(z)
+    if _s := _c.cul_cuFuncSetBlockShape(_h(hfunc), x, y, z): _f.fail(_s)
 
 def cuFuncSetCacheConfig(hfunc: int, config: int) -> None:
     if _s := _c.cul_cuFuncSetCacheConfig(_h(hfunc), _f.u32(config)): _f.fail(_s)
@@ -2444,129 +2462,128 @@ def cuFuncSetSharedSize(hfunc: int, bytes: int) -> None:
     if _s := _c.cul_cuFuncSetSharedSize(_h(hfunc), _f.u32(bytes)): _f.fail(_s)
 
 def cuGetErrorName(error: int) -> str:
-    _pStr = c_char_p()
-    if _s := _c.cul_cuGetErrorName(_f.u32(error), byref(_pStr)): _f.fail(_s)
-    return _f.string(_pStr.value)
+    _pStr = _f.one_char_p()
+    if _s := _c.cul_cuGetErrorName(_f.u32(error), _pStr): _f.fail(_s)
+    return _f.string(_pStr[0])
 
 def cuGetErrorString(error: int) -> str:
-    _pStr = c_char_p()
-    if _s := _c.cul_cuGetErrorString(_f.u32(error), byref(_pStr)): _f.fail(_s)
-    return _f.string(_pStr.value)
+    _pStr = _f.one_char_p()
+    if _s := _c.cul_cuGetErrorString(_f.u32(error), _pStr): _f.fail(_s)
+    return _f.string(_pStr[0])
 
 def cuGetExportTable(pExportTableId: CUuuid) -> int:
-    _ppExportTable = c_uint64()
-    if _s := _c.cul_cuGetExportTable(byref(_ppExportTable),
-        _f.ref(pExportTableId, CUuuid_st)): _f.fail(_s)
-    return _ppExportTable.value
+    _ppExportTable = _f.one_uint64()
+    if _s := _c.cul_cuGetExportTable(_ppExportTable, _f.ref(pExportTableId, CUuuid_st)): _f.fail(_s)
+    return _ppExportTable[0]
 
 def cuGetProcAddress(symbol: _f.Text, cudaVersion: int, flags: int) -> tuple[int, int]:
-    _pfn = c_uint64()
-    _symbolStatus = c_uint()
-    if _s := _c.cul_cuGetProcAddress(_f.text(symbol), byref(_pfn), _f.i32(cudaVersion),
-        _f.u64(flags), byref(_symbolStatus)): _f.fail(_s)
-    return _pfn.value, _symbolStatus.value
+    _pfn = _f.one_uint64()
+    _symbolStatus = _f.one_uint()
+    if _s := _c.cul_cuGetProcAddress(_f.text(symbol), _pfn, _f.i32(cudaVersion), _f.u64(flags),
+        _symbolStatus): _f.fail(_s)
+    return _pfn[0], _symbolStatus[0]
 cuGetProcAddress_ptsz = _f.per_thread(cuGetProcAddress)
 
 def cuGraphAddChildGraphNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
         childGraph: int) -> int:
-    _phGraphNode = c_uint64()
-    if _s := _c.cul_cuGraphAddChildGraphNode(byref(_phGraphNode), _h(hGraph),
+    _phGraphNode = _f.one_uint64()
+    if _s := _c.cul_cuGraphAddChildGraphNode(_phGraphNode, _h(hGraph),
         _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _h(childGraph)): _f.fail(_s)
-    return _phGraphNode.value
+    return _phGraphNode[0]
 
 def cuGraphAddEmptyNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int) -> int:
-    _phGraphNode = c_uint64()
-    if _s := _c.cul_cuGraphAddEmptyNode(byref(_phGraphNode), _h(hGraph),
+    _phGraphNode = _f.one_uint64()
+    if _s := _c.cul_cuGraphAddEmptyNode(_phGraphNode, _h(hGraph),
         _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies)): _f.fail(_s)
-    return _phGraphNode.value
+    return _phGraphNode[0]
 
 def cuGraphAddEventRecordNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
         event: int) -> int:
-    _phGraphNode = c_uint64()
-    if _s := _c.cul_cuGraphAddEventRecordNode(byref(_phGraphNode), _h(hGraph),
+    _phGraphNode = _f.one_uint64()
+    if _s := _c.cul_cuGraphAddEventRecordNode(_phGraphNode, _h(hGraph),
         _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _h(event)): _f.fail(_s)
-    return _phGraphNode.value
+    return _phGraphNode[0]
 
 def cuGraphAddEventWaitNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
         event: int) -> int:
-    _phGraphNode = c_uint64()
-    if _s := _c.cul_cuGraphAddEventWaitNode(byref(_phGraphNode), _h(hGraph),
+    _phGraphNode = _f.one_uint64()
+    if _s := _c.cul_cuGraphAddEventWaitNode(_phGraphNode, _h(hGraph),
         _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _h(event)): _f.fail(_s)
-    return _phGraphNode.value
+    return _phGraphNode[0]
 
 def cuGraphAddExternalSemaphoresSignalNode(hGraph: int, dependencies: _f.Items[_f.Kept],
         numDependencies: int, nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS) -> int:
-    _phGraphNode = c_uint64()
-    if _s := _c.cul_cuGraphAddExternalSemaphoresSignalNode(byref(_phGraphNode), _h(hGraph),
+    _phGraphNode = _f.one_uint64()
+    if _s := _c.cul_cuGraphAddExternalSemaphoresSignalNode(_phGraphNode, _h(hGraph),
         _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _f.ref(nodeParams, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st)): _f.fail(_s)
-    return _phGraphNode.value
+    return _phGraphNode[0]
 
 def cuGraphAddExternalSemaphoresWaitNode(hGraph: int, dependencies: _f.Items[_f.Kept],
         numDependencies: int, nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS) -> int:
-    _phGraphNode = c_uint64()
-    if _s := _c.cul_cuGraphAddExternalSemaphoresWaitNode(byref(_phGraphNode), _h(hGraph),
+    _phGraphNode = _f.one_uint64()
+    if _s := _c.cul_cuGraphAddExternalSemaphoresWaitNode(_phGraphNode, _h(hGraph),
         _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _f.ref(nodeParams, CUDA_EXT_SEM_WAIT_NODE_PARAMS_st)): _f.fail(_s)
-    return _phGraphNode.value
+    return _phGraphNode[0]
 
 def cuGraphAddHostNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
         nodeParams: CUDA_HOST_NODE_PARAMS) -> int:
-    _phGraphNode = c_uint64()
-    if _s := _c.cul_cuGraphAddHostNode(byref(_phGraphNode), _h(hGraph),
+    _phGraphNode = _f.one_uint64()
+    if _s := _c.cul_cuGraphAddHostNode(_phGraphNode, _h(hGraph),
         _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _f.ref(nodeParams, CUDA_HOST_NODE_PARAMS_st)): _f.fail(_s)
-    return _phGraphNode.value
+    return _phGraphNode[0]
 
 def cuGraphAddKernelNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
         nodeParams: CUDA_KERNEL_NODE_PARAMS) -> int:
-    _phGraphNode = c_uint64()
-    if _s := _c.cul_cuGraphAddKernelNode(byref(_phGraphNode), _h(hGraph),
+    _phGraphNode = _f.one_uint64()
+    if _s := _c.cul_cuGraphAddKernelNode(_phGraphNode, _h(hGraph),
         _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _f.ref(nodeParams, CUDA_KERNEL_NODE_PARAMS_v2_st)): _f.fail(_s)
-    return _phGraphNode.value
+    return _phGraphNode[0]
 
 def cuGraphAddMemFreeNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
         dptr: int) -> int:
-    _phGraphNode = c_uint64()
-    if _s := _c.cul_cuGraphAddMemFreeNode(byref(_phGraphNode), _h(hGraph),
+    _phGraphNode = _f.one_uint64()
+    if _s := _c.cul_cuGraphAddMemFreeNode(_phGraphNode, _h(hGraph),
         _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _f.u64(dptr)): _f.fail(_s)
-    return _phGraphNode.value
+    return _phGraphNode[0]
 
 def cuGraphAddMemcpyNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
         copyParams: CUDA_MEMCPY3D, ctx: int) -> int:
-    _phGraphNode = c_uint64()
-    if _s := _c.cul_cuGraphAddMemcpyNode(byref(_phGraphNode), _h(hGraph),
+    _phGraphNode = _f.one_uint64()
+    if _s := _c.cul_cuGraphAddMemcpyNode(_phGraphNode, _h(hGraph),
         _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _f.ref(copyParams, CUDA_MEMCPY3D_st), _h(ctx)): _f.fail(_s)
-    return _phGraphNode.value
+    return _phGraphNode[0]
 
 def cuGraphAddMemsetNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
         memsetParams: CUDA_MEMSET_NODE_PARAMS, ctx: int) -> int:
-    _phGraphNode = c_uint64()
-    if _s := _c.cul_cuGraphAddMemsetNode(byref(_phGraphNode), _h(hGraph),
+    _phGraphNode = _f.one_uint64()
+    if _s := _c.cul_cuGraphAddMemsetNode(_phGraphNode, _h(hGraph),
         _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _f.ref(memsetParams, CUDA_MEMSET_NODE_PARAMS_st), _h(ctx)): _f.fail(_s)
-    return _phGraphNode.value
+    return _phGraphNode[0]
 
 def cuGraphChildGraphNodeGetGraph(hNode: int) -> int:
-    _phGraph = c_uint64()
-    if _s := _c.cul_cuGraphChildGraphNodeGetGraph(_h(hNode), byref(_phGraph)): _f.fail(_s)
-    return _phGraph.value
+    _phGraph = _f.one_uint64()
+    if _s := _c.cul_cuGraphChildGraphNodeGetGraph(_h(hNode), _phGraph): _f.fail(_s)
+    return _phGraph[0]
 
 def cuGraphClone(originalGraph: int) -> int:
-    _phGraphClone = c_uint64()
-    if _s := _c.cul_cuGraphClone(byref(_phGraphClone), _h(originalGraph)): _f.fail(_s)
-    return _phGraphClone.value
+    _phGraphClone = _f.one_uint64()
+    if _s := _c.cul_cuGraphClone(_phGraphClone, _h(originalGraph)): _f.fail(_s)
+    return _phGraphClone[0]
 
 def cuGraphCreate(flags: int) -> int:
-    _phGraph = c_uint64()
-    if _s := _c.cul_cuGraphCreate(byref(_phGraph), _f.u32(flags)): _f.fail(_s)
-    return _phGraph.value
+    _phGraph = _f.one_uint64()
+    if _s := _c.cul_cuGraphCreate(_phGraph, _f.u32(flags)): _f.fail(_s)
+    return _phGraph[0]
 
 def cuGraphDebugDotPrint(hGraph: int, path: _f.Text, flags: int) -> None:
     if _s := _c.cul_cuGraphDebugDotPrint(_h(hGraph), _f.text(path), _f.u32(flags)): _f.fail(_s)
@@ -2578,17 +2595,17 @@ def cuGraphDestroyNode(hNode: int) -> None:
     if _s := _c.cul_cuGraphDestroyNode(_h(hNode)): _f.fail(_s)
 
 def cuGraphEventRecordNodeGetEvent(hNode: int) -> int:
-    _event_out = c_uint64()
-    if _s := _c.cul_cuGraphEventRecordNodeGetEvent(_h(hNode), byref(_event_out)): _f.fail(_s)
-    return _event_out.value
+    _event_out = _f.one_uint64()
+    if _s := _c.cul_cuGraphEventRecordNodeGetEvent(_h(hNode), _event_out): _f.fail(_s)
+    return _event_out[0]
 
 def cuGraphEventRecordNodeSetEvent(hNode: int, event: int) -> None:
     if _s := _c.cul_cuGraphEventRecordNodeSetEvent(_h(hNode), _h(event)): _f.fail(_s)
 
 def cuGraphEventWaitNodeGetEvent(hNode: int) -> int:
-    _event_out = c_uint64()
-    if _s := _c.cul_cuGraphEventWaitNodeGetEvent(_h(hNode), byref(_event_out)): _f.fail(_s)
-    return _event_out.value
+    _event_out = _f.one_uint64()
+    if _s := _c.cul_cuGraphEventWaitNodeGetEvent(_h(hNode), _event_out): _f.fail(_s)
+    return _event_out[0]
 
 def cuGraphEventWaitNodeSetEvent(hNode: int, event: int) -> None:
     if _s := _c.cul_cuGraphEventWaitNodeSetEvent(_h(hNode), _h(event)): _f.fail(_s)
@@ -2619,9 +2636,9 @@ def cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec: int, hNode: int,
         _f.ref(nodeParams, CUDA_EXT_SEM_WAIT_NODE_PARAMS_st)): _f.fail(_s)
 
 def cuGraphExecGetFlags(hGraphExec: int) -> int:
-    _flags = c_ulong()
-    if _s := _c.cul_cuGraphExecGetFlags(_h(hGraphExec), byref(_flags)): _f.fail(_s)
-    return _flags.value
+    _flags = _f.one_ulong()
+    if _s := _c.cul_cuGraphExecGetFlags(_h(hGraphExec), _flags): _f.fail(_s)
+    return _flags[0]
 
 def cuGraphExecHostNodeSetParams(hGraphExec: int, hNode: int,
         nodeParams: CUDA_HOST_NODE_PARAMS) -> None:
@@ -2672,16 +2689,15 @@ def cuGraphExternalSemaphoresWaitNodeSetParams(hNode: int,
 
 def cuGraphGetNodes(hGraph: int, numNodes: int) -> tuple[list[int], int]:
     _nodes = (c_uint64 * numNodes)()
-    _numNodes = _f.fit(numNodes, c_ulong)
-    if _s := _c.cul_cuGraphGetNodes(_h(hGraph), _nodes or None, byref(_numNodes)): _f.fail(_s)
-    return _nodes[:_numNodes.value], _numNodes.value
+    _numNodes = _f.one_ulong(_f.fit(numNodes, c_ulong))
+    if _s := _c.cul_cuGraphGetNodes(_h(hGraph), _nodes or None, _numNodes): _f.fail(_s)
+    return _nodes[:_numNodes[0]], _numNodes[0]
 
 def cuGraphGetRootNodes(hGraph: int, numRootNodes: int) -> tuple[list[int], int]:
     _rootNodes = (c_uint64 * numRootNodes)()
-    _numRootNodes = _f.fit(numRootNodes, c_ulong)
-    if _s := _c.cul_cuGraphGetRootNodes(_h(hGraph), _rootNodes or None,
-        byref(_numRootNodes)): _f.fail(_s)
-    return _rootNodes[:_numRootNodes.value], _numRootNodes.value
+    _numRootNodes = _f.one_ulong(_f.fit(numRootNodes, c_ulong))
+    if _s := _c.cul_cuGraphGetRootNodes(_h(hGraph), _rootNodes or None, _numRootNodes): _f.fail(_s)
+    return _rootNodes[:_numRootNodes[0]], _numRootNodes[0]
 
 def cuGraphHostNodeGetParams(hNode: int) -> CUDA_HOST_NODE_PARAMS:
     _nodeParams = CUDA_HOST_NODE_PARAMS_st()
@@ -2693,22 +2709,22 @@ def cuGraphHostNodeSetParams(hNode: int, nodeParams: CUDA_HOST_NODE_PARAMS) -> N
         _f.ref(nodeParams, CUDA_HOST_NODE_PARAMS_st)): _f.fail(_s)
 
 def cuGraphInstantiate(hGraph: int, flags: int) -> int:
-    _phGraphExec = c_uint64()
-    if _s := _c.cul_cuGraphInstantiate(byref(_phGraphExec), _h(hGraph), _f.u64(flags)): _f.fail(_s)
-    return _phGraphExec.value
+    _phGraphExec = _f.one_uint64()
+    if _s := _c.cul_cuGraphInstantiate(_phGraphExec, _h(hGraph), _f.u64(flags)): _f.fail(_s)
+    return _phGraphExec[0]
 
 def cuGraphInstantiateWithFlags(hGraph: int, flags: int) -> int:
-    _phGraphExec = c_uint64()
-    if _s := _c.cul_cuGraphInstantiateWithFlags(byref(_phGraphExec), _h(hGraph),
+    _phGraphExec = _f.one_uint64()
+    if _s := _c.cul_cuGraphInstantiateWithFlags(_phGraphExec, _h(hGraph),
         _f.u64(flags)): _f.fail(_s)
-    return _phGraphExec.value
+    return _phGraphExec[0]
 
 def cuGraphInstantiateWithParams(hGraph: int,
         instantiateParams: CUDA_GRAPH_INSTANTIATE_PARAMS) -> int:
-    _phGraphExec = c_uint64()
-    if _s := _c.cul_cuGraphInstantiateWithParams(byref(_phGraphExec), _h(hGraph),
+    _phGraphExec = _f.one_uint64()
+    if _s := _c.cul_cuGraphInstantiateWithParams(_phGraphExec, _h(hGraph),
         _f.ref(instantiateParams, CUDA_GRAPH_INSTANTIATE_PARAMS_st)): _f.fail(_s)
-    return _phGraphExec.value
+    return _phGraphExec[0]
 cuGraphInstantiateWithParams_ptsz = _f.per_thread(cuGraphInstantiateWithParams)
 
 def cuGraphKernelNodeCopyAttributes(dst: int, src: int) -> None:
@@ -2738,9 +2754,9 @@ def cuGraphLaunch(hGraphExec: int, hStream: int) -> None:
 cuGraphLaunch_ptsz = _f.per_thread(cuGraphLaunch)
 
 def cuGraphMemFreeNodeGetParams(hNode: int) -> int:
-    _dptr_out = c_ulonglong()
-    if _s := _c.cul_cuGraphMemFreeNodeGetParams(_h(hNode), byref(_dptr_out)): _f.fail(_s)
-    return _dptr_out.value
+    _dptr_out = _f.one_ulonglong()
+    if _s := _c.cul_cuGraphMemFreeNodeGetParams(_h(hNode), _dptr_out): _f.fail(_s)
+    return _dptr_out[0]
 
 def cuGraphMemcpyNodeGetParams(hNode: int) -> CUDA_MEMCPY3D:
     _nodeParams = CUDA_MEMCPY3D_st()
@@ -2761,20 +2777,20 @@ def cuGraphMemsetNodeSetParams(hNode: int, nodeParams: CUDA_MEMSET_NODE_PARAMS) 
         _f.ref(nodeParams, CUDA_MEMSET_NODE_PARAMS_st)): _f.fail(_s)
 
 def cuGraphNodeFindInClone(hOriginalNode: int, hClonedGraph: int) -> int:
-    _phNode = c_uint64()
-    if _s := _c.cul_cuGraphNodeFindInClone(byref(_phNode), _h(hOriginalNode),
+    _phNode = _f.one_uint64()
+    if _s := _c.cul_cuGraphNodeFindInClone(_phNode, _h(hOriginalNode),
         _h(hClonedGraph)): _f.fail(_s)
-    return _phNode.value
+    return _phNode[0]
 
 def cuGraphNodeGetEnabled(hGraphExec: int, hNode: int) -> int:
-    _isEnabled = c_uint()
-    if _s := _c.cul_cuGraphNodeGetEnabled(_h(hGraphExec), _h(hNode), byref(_isEnabled)): _f.fail(_s)
-    return _isEnabled.value
+    _isEnabled = _f.one_uint()
+    if _s := _c.cul_cuGraphNodeGetEnabled(_h(hGraphExec), _h(hNode), _isEnabled): _f.fail(_s)
+    return _isEnabled[0]
 
 def cuGraphNodeGetType(hNode: int) -> int:
-    _type = c_uint()
-    if _s := _c.cul_cuGraphNodeGetType(_h(hNode), byref(_type)): _f.fail(_s)
-    return _type.value
+    _type = _f.one_uint()
+    if _s := _c.cul_cuGraphNodeGetType(_h(hNode), _type): _f.fail(_s)
+    return _type[0]
 
 def cuGraphNodeSetEnabled(hGraphExec: int, hNode: int, isEnabled: int) -> None:
     if _s := _c.cul_cuGraphNodeSetEnabled(_h(hGraphExec), _h(hNode), _f.u32(isEnabled)): _f.fail(_s)
@@ -2783,8 +2799,9 @@ def cuGraphReleaseUserObject(graph: int, object: int, count: int) -> None:
     if _s := _c.cul_cuGraphReleaseUserObject(_h(graph), _h(object), _f.u32(count)): _f.fail(_s)
 
 def cuGraphRetainUserObject(graph: int, object: int, count: int, flags: int) -> None:
-    if _s := _c.cul_cuGraphRetainUserObject(_h(graph), _h(object), _f.u32(count),
-        _f.u32(flags)): _f.fail(_s)
+    if (_n := count | flags).__class__ is not int or _n >> 31:
+        count = _f.u32(count); flags = _f.u32(flags)
+    if _s := _c.cul_cuGraphRetainUserObject(_h(graph), _h(object), count, flags): _f.fail(_s)
 
 def cuGraphUpload(hGraphExec: int, hStream: int) -> None:
     if _s := _c.cul_cuGraphUpload(_h(hGraphExec), _h(hStream)): _f.fail(_s)
@@ -2796,26 +2813,27 @@ def cuGraphicsMapResources(count: int, resources: _f.Items[_f.Kept], hStream: in
 cuGraphicsMapResources_ptsz = _f.per_thread(cuGraphicsMapResources)
 
 def cuGraphicsResourceGetMappedMipmappedArray(resource: int) -> int:
-    _pMipmappedArray = c_uint64()
-    if _s := _c.cul_cuGraphicsResourceGetMappedMipmappedArray(byref(_pMipmappedArray),
+    _pMipmappedArray = _f.one_uint64()
+    if _s := _c.cul_cuGraphicsResourceGetMappedMipmappedArray(_pMipmappedArray,
         _h(resource)): _f.fail(_s)
-    return _pMipmappedArray.value
+    return _pMipmappedArray[0]
 
 def cuGraphicsResourceGetMappedPointer(resource: int) -> tuple[int, int]:
-    _pDevPtr = c_ulonglong()
-    _pSize = c_ulong()
-    if _s := _c.cul_cuGraphicsResourceGetMappedPointer(byref(_pDevPtr), byref(_pSize),
-        _h(resource)): _f.fail(_s)
-    return _pDevPtr.value, _pSize.value
+    _pDevPtr = _f.one_ulonglong()
+    _pSize = _f.one_ulong()
+    if _s := _c.cul_cuGraphicsResourceGetMappedPointer(_pDevPtr, _pSize, _h(resource)): _f.fail(_s)
+    return _pDevPtr[0], _pSize[0]
 
 def cuGraphicsResourceSetMapFlags(resource: int, flags: int) -> None:
     if _s := _c.cul_cuGraphicsResourceSetMapFlags(_h(resource), _f.u32(flags)): _f.fail(_s)
 
 def cuGraphicsSubResourceGetMappedArray(resource: int, arrayIndex: int, mipLevel: int) -> int:
-    _pArray = c_uint64()
-    if _s := _c.cul_cuGraphicsSubResourceGetMappedArray(byref(_pArray), _h(resource),
-        _f.u32(arrayIndex), _f.u32(mipLevel)): _f.fail(_s)
-    return _pArray.value
+    if (_n := arrayIndex | mipLevel).__class__ is not int or _n >> 31:
+        arrayIndex = _f.u32(arrayIndex); mipLevel = _f.u32(mipLevel)
+    _pArray = _f.one_uint64()
+    if _s := _c.cul_cuGraphicsSubResourceGetMappedArray(_pArray, _h(resource), arrayIndex,
+        mipLevel): _f.fail(_s)
+    return _pArray[0]
 
 def cuGraphicsUnmapResources(count: int, resources: _f.Items[_f.Kept], hStream: int) -> None:
     if _s := _c.cul_cuGraphicsUnmapResources(_f.u32(count), _f.items(resources, count, c_uint64),
@@ -2826,16 +2844,16 @@ def cuGraphicsUnregisterResource(resource: int) -> None:
     if _s := _c.cul_cuGraphicsUnregisterResource(_h(resource)): _f.fail(_s)
 
 def cuImportExternalMemory(memHandleDesc: CUDA_EXTERNAL_MEMORY_HANDLE_DESC) -> int:
-    _extMem_out = c_uint64()
-    if _s := _c.cul_cuImportExternalMemory(byref(_extMem_out),
+    _extMem_out = _f.one_uint64()
+    if _s := _c.cul_cuImportExternalMemory(_extMem_out,
         _f.ref(memHandleDesc, CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st)): _f.fail(_s)
-    return _extMem_out.value
+    return _extMem_out[0]
 
 def cuImportExternalSemaphore(semHandleDesc: CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC) -> int:
-    _extSem_out = c_uint64()
-    if _s := _c.cul_cuImportExternalSemaphore(byref(_extSem_out),
+    _extSem_out = _f.one_uint64()
+    if _s := _c.cul_cuImportExternalSemaphore(_extSem_out,
         _f.ref(semHandleDesc, CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st)): _f.fail(_s)
-    return _extSem_out.value
+    return _extSem_out[0]
 
 def cuInit(Flags: int) -> None:
     if _s := _c.cul_cuInit(_f.u32(Flags)): _f.fail(_s)
@@ -2854,34 +2872,38 @@ def cuIpcGetMemHandle(dptr: int) -> CUipcMemHandle:
     return _pHandle
 
 def cuIpcOpenEventHandle(handle: CUipcEventHandle) -> int:
-    _phEvent = c_uint64()
-    if _s := _c.cul_cuIpcOpenEventHandle(byref(_phEvent),
+    _phEvent = _f.one_uint64()
+    if _s := _c.cul_cuIpcOpenEventHandle(_phEvent,
         _f.value(handle, CUipcEventHandle_st)): _f.fail(_s)
-    return _phEvent.value
+    return _phEvent[0]
 
 def cuIpcOpenMemHandle(handle: CUipcMemHandle, Flags: int) -> int:
-    _pdptr = c_ulonglong()
-    if _s := _c.cul_cuIpcOpenMemHandle(byref(_pdptr), _f.value(handle, CUipcMemHandle_st),
+    _pdptr = _f.one_ulonglong()
+    if _s := _c.cul_cuIpcOpenMemHandle(_pdptr, _f.value(handle, CUipcMemHandle_st),
         _f.u32(Flags)): _f.fail(_s)
-    return _pdptr.value
+    return _pdptr[0]
 
 def cuKernelGetAttribute(attrib: int, kernel: int, dev: int) -> int:
-    _pi = c_int()
-    if _s := _c.cul_cuKernelGetAttribute(byref(_pi), _f.u32(attrib), _h(kernel),
-        _f.i32(dev)): _f.fail(_s)
-    return _pi.value
+    if (_n := attrib | dev).__class__ is not int or _n >> 31:
+        attrib = _f.u32(attrib); dev = _f.i32(dev)
+    _pi = _f.one_int()
+    if _s := _c.cul_cuKernelGetAttribute(_pi, attrib, _h(kernel), dev): _f.fail(_s)
+    return _pi[0]
 
 def cuKernelGetFunction(kernel: int) -> int:
-    _pFunc = c_uint64()
-    if _s := _c.cul_cuKernelGetFunction(byref(_pFunc), _h(kernel)): _f.fail(_s)
-    return _pFunc.value
+    _pFunc = _f.one_uint64()
+    if _s := _c.cul_cuKernelGetFunction(_pFunc, _h(kernel)): _f.fail(_s)
+    return _pFunc[0]
 
 def cuKernelSetAttribute(attrib: int, val: int, kernel: int, dev: int) -> None:
-    if _s := _c.cul_cuKernelSetAttribute(_f.u32(attrib), _f.i32(val), _h(kernel),
-        _f.i32(dev)): _f.fail(_s)
+    if (_n := attrib | val | dev).__class__ is not int or _n >> 31:
+        attrib = _f.u32(attrib); val = _f.i32(val); dev = _f.i32(dev)
+    if _s := _c.cul_cuKernelSetAttribute(attrib, val, _h(kernel), dev): _f.fail(_s)
 
 def cuKernelSetCacheConfig(kernel: int, config: int, dev: int) -> None:
-    if _s := _c.cul_cuKernelSetCacheConfig(_h(kernel), _f.u32(config), _f.i32(dev)): _f.fail(_s)
+    if (_n := config | dev).__class__ is not int or _n >> 31:
+        config = _f.u32(config); dev = _f.i32(dev)
+    if _s := _c.cul_cuKernelSetCacheConfig(_h(kernel), config, dev): _f.fail(_s)
 
 def cuLaunch(f: int) -> None:
     if _s := _c.cul_cuLaunch(_h(f)): _f.fail(_s)
@@ -2889,23 +2911,33 @@ def cuLaunch(f: int) -> None:
 def cuLaunchCooperativeKernel(f: int, gridDimX: int, gridDimY: int, gridDimZ: int, blockDimX: int,
         blockDimY: int, blockDimZ: int, sharedMemBytes: int, hStream: int,
         kernelParams: _f.Items[_f.Kept] | None) -> None:
-    if _s := _c.cul_cuLaunchCooperativeKernel(_h(f), _f.u32(gridDimX), _f.u32(gridDimY),
-        _f.u32(gridDimZ), _f.u32(blockDimX), _f.u32(blockDimY), _f.u32(blockDimZ),
-        _f.u32(sharedMemBytes), _h(hStream), _f.items(kernelParams, 0, c_uint64)): _f.fail(_s)
+    if (_n := gridDimX | gridDimY | gridDimZ | blockDimX | blockDimY | blockDimZ |
+            sharedMemBytes).__class__ is not int or _n >> 31:
+        gridDimX = _f.u32(gridDimX); gridDimY = _f.u32(gridDimY); gridDimZ = _f.u32(gridDimZ)
+        blockDimX = _f.u32(blockDimX); blockDimY = _f.u32(blockDimY); blockDimZ = _f.u32(blockDimZ)
+        sharedMemBytes = _f.u32(sharedMemBytes)
+    if _s := _c.cul_cuLaunchCooperativeKernel(_h(f), gridDimX, gridDimY, gridDimZ, blockDimX,
+        blockDimY, blockDimZ, sharedMemBytes, _h(hStream),
+        _f.items(kernelParams, 0, c_uint64)): _f.fail(_s)
 cuLaunchCooperativeKernel_ptsz = _f.per_thread(cuLaunchCooperativeKernel)
 
 def cuLaunchCooperativeKernelMultiDevice(launchParamsList: _f.Items[CUDA_LAUNCH_PARAMS],
         numDevices: int, flags: int) -> None:
+    if (_n := numDevices | flags).__class__ is not int or _n >> 31:
+        numDevices = _f.u32(numDevices); flags = _f.u32(flags)
     if _s := _c.cul_cuLaunchCooperativeKernelMultiDevice(
-        _f.items(launchParamsList, numDevices, CUDA_LAUNCH_PARAMS_st), _f.u32(numDevices),
-        _f.u32(flags)): _f.fail(_s)
+        _f.items(launchParamsList, numDevices, CUDA_LAUNCH_PARAMS_st), numDevices,
+        flags): _f.fail(_s)
 
 def cuLaunchGrid(f: int, grid_width: int, grid_height: int) -> None:
-    if _s := _c.cul_cuLaunchGrid(_h(f), _f.i32(grid_width), _f.i32(grid_height)): _f.fail(_s)
+    if (_n := grid_width | grid_height).__class__ is not int or _n >> 31:
+        grid_width = _f.i32(grid_width); grid_height = _f.i32(grid_height)
+    if _s := _c.cul_cuLaunchGrid(_h(f), grid_width, grid_height): _f.fail(_s)
 
 def cuLaunchGridAsync(f: int, grid_width: int, grid_height: int, hStream: int) -> None:
-    if _s := _c.cul_cuLaunchGridAsync(_h(f), _f.i32(grid_width), _f.i32(grid_height),
-        _h(hStream)): _f.fail(_s)
+    if (_n := grid_width | grid_height).__class__ is not int or _n >> 31:
+        grid_width = _f.i32(grid_width); grid_height = _f.i32(grid_height)
+    if _s := _c.cul_cuLaunchGridAsync(_h(f), grid_width, grid_height, _h(hStream)): _f.fail(_s)
 
 def cuLaunchHostFunc(hStream: int, fn: Callable[[], object]) -> None:
     with _f.Callback(fn, _f.prototype(None, c_void_p), 0, "work", True) as _fn:
@@ -2915,9 +2947,14 @@ cuLaunchHostFunc_ptsz = _f.per_thread(cuLaunchHostFunc)
 def cuLaunchKernel(f: int, gridDimX: int, gridDimY: int, gridDimZ: int, blockDimX: int,
         blockDimY: int, blockDimZ: int, sharedMemBytes: int, hStream: int,
         kernelParams: _f.Items[_f.Kept] | None, extra: _f.Items[_f.Kept] | None) -> None:
-    if _s := _c.cul_cuLaunchKernel(_h(f), _f.u32(gridDimX), _f.u32(gridDimY), _f.u32(gridDimZ),
-        _f.u32(blockDimX), _f.u32(blockDimY), _f.u32(blockDimZ), _f.u32(sharedMemBytes),
-        _h(hStream), _f.items(kernelParams, 0, c_uint64), _f.items(extra, 0, c_uint64)): _f.fail(_s)
+    if (_n := gridDimX | gridDimY | gridDimZ | blockDimX | blockDimY | blockDimZ |
+            sharedMemBytes).__class__ is not int or _n >> 31:
+        gridDimX = _f.u32(gridDimX); gridDimY = _f.u32(gridDimY); gridDimZ = _f.u32(gridDimZ)
+        blockDimX = _f.u32(blockDimX); blockDimY = _f.u32(blockDimY); blockDimZ = _f.u32(blockDimZ)
+        sharedMemBytes = _f.u32(sharedMemBytes)
+    if _s := _c.cul_cuLaunchKernel(_h(f), gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY,
+        blockDimZ, sharedMemBytes, _h(hStream), _f.items(kernelParams, 0, c_uint64),
+        _f.items(extra, 0, c_uint64)): _f.fail(_s)
 cuLaunchKernel_ptsz = _f.per_thread(cuLaunchKernel)
 
 def cuLaunchKernelEx(config: CUlaunchConfig, f: int, kernelParams: _f.Items[_f.Kept] | None,
@@ -2927,85 +2964,88 @@ def cuLaunchKernelEx(config: CUlaunchConfig, f: int, kernelParams: _f.Items[_f.K
 cuLaunchKernelEx_ptsz = _f.per_thread(cuLaunchKernelEx)
 
 def cuLibraryGetGlobal(library: int, name: _f.Text) -> tuple[int, int]:
-    _dptr = c_ulonglong()
-    _bytes = c_ulong()
-    if _s := _c.cul_cuLibraryGetGlobal(byref(_dptr), byref(_bytes), _h(library),
-        _f.text(name)): _f.fail(_s)
-    return _dptr.value, _bytes.value
+    _dptr = _f.one_ulonglong()
+    _bytes = _f.one_ulong()
+    if _s := _c.cul_cuLibraryGetGlobal(_dptr, _bytes, _h(library), _f.text(name)): _f.fail(_s)
+    return _dptr[0], _bytes[0]
 
 def cuLibraryGetKernel(library: int, name: _f.Text) -> int:
-    _pKernel = c_uint64()
-    if _s := _c.cul_cuLibraryGetKernel(byref(_pKernel), _h(library), _f.text(name)): _f.fail(_s)
-    return _pKernel.value
+    _pKernel = _f.one_uint64()
+    if _s := _c.cul_cuLibraryGetKernel(_pKernel, _h(library), _f.text(name)): _f.fail(_s)
+    return _pKernel[0]
 
 def cuLibraryGetManaged(library: int, name: _f.Text) -> tuple[int, int]:
-    _dptr = c_ulonglong()
-    _bytes = c_ulong()
-    if _s := _c.cul_cuLibraryGetManaged(byref(_dptr), byref(_bytes), _h(library),
-        _f.text(name)): _f.fail(_s)
-    return _dptr.value, _bytes.value
+    _dptr = _f.one_ulonglong()
+    _bytes = _f.one_ulong()
+    if _s := _c.cul_cuLibraryGetManaged(_dptr, _bytes, _h(library), _f.text(name)): _f.fail(_s)
+    return _dptr[0], _bytes[0]
 
 def cuLibraryGetModule(library: int) -> int:
-    _pMod = c_uint64()
-    if _s := _c.cul_cuLibraryGetModule(byref(_pMod), _h(library)): _f.fail(_s)
-    return _pMod.value
+    _pMod = _f.one_uint64()
+    if _s := _c.cul_cuLibraryGetModule(_pMod, _h(library)): _f.fail(_s)
+    return _pMod[0]
 
 def cuLibraryGetUnifiedFunction(library: int, symbol: _f.Text) -> int:
-    _fptr = c_uint64()
-    if _s := _c.cul_cuLibraryGetUnifiedFunction(byref(_fptr), _h(library),
-        _f.text(symbol)): _f.fail(_s)
-    return _fptr.value
+    _fptr = _f.one_uint64()
+    if _s := _c.cul_cuLibraryGetUnifiedFunction(_fptr, _h(library), _f.text(symbol)): _f.fail(_s)
+    return _fptr[0]
 
 def cuLibraryLoadData(code: _f.Kept, jitOptions: _f.Items[int], jitOptionsValues: _f.Memory,
         numJitOptions: int, libraryOptions: _f.Items[int], libraryOptionValues: _f.Items[_f.Kept],
         numLibraryOptions: int) -> int:
-    _library = c_uint64()
-    if _s := _c.cul_cuLibraryLoadData(byref(_library), _f.kept(code),
+    if (_n := numJitOptions | numLibraryOptions).__class__ is not int or _n >> 31:
+        numJitOptions = _f.u32(numJitOptions); numLibraryOptions = _f.u32(numLibraryOptions)
+    _library = _f.one_uint64()
+    if _s := _c.cul_cuLibraryLoadData(_library, _f.kept(code),
         _f.items(jitOptions, numJitOptions, c_uint),
-        _f.writable(jitOptionsValues, numJitOptions, c_uint64), _f.u32(numJitOptions),
+        _f.writable(jitOptionsValues, numJitOptions, c_uint64), numJitOptions,
         _f.items(libraryOptions, numLibraryOptions, c_uint),
-        _f.items(libraryOptionValues, numLibraryOptions, c_uint64),
-        _f.u32(numLibraryOptions)): _f.fail(_s)
-    return _library.value
+        _f.items(libraryOptionValues, numLibraryOptions, c_uint64), numLibraryOptions): _f.fail(_s)
+    return _library[0]
 
 def cuLibraryLoadFromFile(fileName: _f.Text, jitOptions: _f.Items[int], jitOptionsValues: _f.Memory,
         numJitOptions: int, libraryOptions: _f.Items[int], libraryOptionValues: _f.Items[_f.Kept],
         numLibraryOptions: int) -> int:
-    _library = c_uint64()
-    if _s := _c.cul_cuLibraryLoadFromFile(byref(_library), _f.text(fileName),
+    if (_n := numJitOptions | numLibraryOptions).__class__ is not int or _n >> 31:
+        numJitOptions = _f.u32(numJitOptions); numLibraryOptions = _f.u32(numLibraryOptions)
+    _library = _f.one_uint64()
+    if _s := _c.cul_cuLibraryLoadFromFile(_library, _f.text(fileName),
         _f.items(jitOptions, numJitOptions, c_uint),
-        _f.writable(jitOptionsValues, numJitOptions, c_uint64), _f.u32(numJitOptions),
+        _f.writable(jitOptionsValues, numJitOptions, c_uint64), numJitOptions,
         _f.items(libraryOptions, numLibraryOptions, c_uint),
-        _f.items(libraryOptionValues, numLibraryOptions, c_uint64),
-        _f.u32(numLibraryOptions)): _f.fail(_s)
-    return _library.value
+        _f.items(libraryOptionValues, numLibraryOptions, c_uint64), numLibraryOptions): _f.fail(_s)
+    return _library[0]
 
 def cuLibraryUnload(library: int) -> None:
     if _s := _c.cul_cuLibraryUnload(_h(library)): _f.fail(_s)
 
 def cuLinkAddData(state: int, type: int, data: _f.Memory, size: int, name: _f.Text | None,
         numOptions: int, options: _f.Items[int], optionValues: _f.Memory) -> None:
-    if _s := _c.cul_cuLinkAddData(_h(state), _f.u32(type), _f.readable(data, size), _f.u64(size),
-        _f.text(name), _f.u32(numOptions), _f.items(options, numOptions, c_uint),
+    if (_n := type | numOptions).__class__ is not int or _n >> 31:
+        type = _f.u32(type); numOptions = _f.u32(numOptions)
+    if _s := _c.cul_cuLinkAddData(_h(state), type, _f.readable(data, size), _f.u64(size),
+        _f.text(name), numOptions, _f.items(options, numOptions, c_uint),
         _f.writable(optionValues, numOptions, c_uint64)): _f.fail(_s)
 
 def cuLinkAddFile(state: int, type: int, path: _f.Text, numOptions: int, options: _f.Items[int],
         optionValues: _f.Memory) -> None:
-    if _s := _c.cul_cuLinkAddFile(_h(state), _f.u32(type), _f.text(path), _f.u32(numOptions),
+    if (_n := type | numOptions).__class__ is not int or _n >> 31:
+        type = _f.u32(type); numOptions = _f.u32(numOptions)
+    if _s := _c.cul_cuLinkAddFile(_h(state), type, _f.text(path), numOptions,
         _f.items(options, numOptions, c_uint),
         _f.writable(optionValues, numOptions, c_uint64)): _f.fail(_s)
 
 def cuLinkComplete(state: int) -> tuple[bytes, int]:
-    _cubinOut = c_uint64()
-    _sizeOut = c_ulong()
-    if _s := _c.cul_cuLinkComplete(_h(state), byref(_cubinOut), byref(_sizeOut)): _f.fail(_s)
-    return string_at(_cubinOut.value, _sizeOut.value), _sizeOut.value
+    _cubinOut = _f.one_uint64()
+    _sizeOut = _f.one_ulong()
+    if _s := _c.cul_cuLinkComplete(_h(state), _cubinOut, _sizeOut): _f.fail(_s)
+    return string_at(_cubinOut[0], _sizeOut[0]), _sizeOut[0]
 
 def cuLinkCreate(numOptions: int, options: _f.Items[int], optionValues: _f.Kept) -> int:
-    _stateOut = c_uint64()
+    _stateOut = _f.one_uint64()
     if _s := _c.cul_cuLinkCreate(_f.u32(numOptions), _f.items(options, numOptions, c_uint),
-        _f.kept(optionValues), byref(_stateOut)): _f.fail(_s)
-    return _stateOut.value
+        _f.kept(optionValues), _stateOut): _f.fail(_s)
+    return _stateOut[0]
 
 def cuLinkDestroy(state: int) -> None:
     if _s := _c.cul_cuLinkDestroy(_h(state)): _f.fail(_s)
@@ -3014,51 +3054,51 @@ def cuMemAddressFree(ptr: int, size: int) -> None:
     if _s := _c.cul_cuMemAddressFree(_f.u64(ptr), _f.u64(size)): _f.fail(_s)
 
 def cuMemAddressReserve(size: int, alignment: int, addr: int, flags: int) -> int:
-    _ptr = c_ulonglong()
-    if _s := _c.cul_cuMemAddressReserve(byref(_ptr), _f.u64(size), _f.u64(alignment), _f.u64(addr),
+    _ptr = _f.one_ulonglong()
+    if _s := _c.cul_cuMemAddressReserve(_ptr, _f.u64(size), _f.u64(alignment), _f.u64(addr),
         _f.u64(flags)): _f.fail(_s)
-    return _ptr.value
+    return _ptr[0]
 
 def cuMemAlloc(bytesize: int) -> int:
-    _dptr = c_ulonglong()
-    if _s := _c.cul_cuMemAlloc(byref(_dptr), _f.u64(bytesize)): _f.fail(_s)
-    return _dptr.value
+    _dptr = _f.one_ulonglong()
+    if _s := _c.cul_cuMemAlloc(_dptr, _f.u64(bytesize)): _f.fail(_s)
+    return _dptr[0]
 
 def cuMemAllocAsync(bytesize: int, hStream: int) -> int:
-    _dptr = c_ulonglong()
-    if _s := _c.cul_cuMemAllocAsync(byref(_dptr), _f.u64(bytesize), _h(hStream)): _f.fail(_s)
-    return _dptr.value
+    _dptr = _f.one_ulonglong()
+    if _s := _c.cul_cuMemAllocAsync(_dptr, _f.u64(bytesize), _h(hStream)): _f.fail(_s)
+    return _dptr[0]
 cuMemAllocAsync_ptsz = _f.per_thread(cuMemAllocAsync)
 
 def cuMemAllocFromPoolAsync(bytesize: int, pool: int, hStream: int) -> int:
-    _dptr = c_ulonglong()
-    if _s := _c.cul_cuMemAllocFromPoolAsync(byref(_dptr), _f.u64(bytesize), _h(pool),
+    _dptr = _f.one_ulonglong()
+    if _s := _c.cul_cuMemAllocFromPoolAsync(_dptr, _f.u64(bytesize), _h(pool),
         _h(hStream)): _f.fail(_s)
-    return _dptr.value
+    return _dptr[0]
 cuMemAllocFromPoolAsync_ptsz = _f.per_thread(cuMemAllocFromPoolAsync)
 
 def cuMemAllocHost(bytesize: int) -> int:
-    _pp = c_uint64()
-    if _s := _c.cul_cuMemAllocHost(byref(_pp), _f.u64(bytesize)): _f.fail(_s)
-    return _pp.value
+    _pp = _f.one_uint64()
+    if _s := _c.cul_cuMemAllocHost(_pp, _f.u64(bytesize)): _f.fail(_s)
+    return _pp[0]
 
 def cuMemAllocManaged(bytesize: int, flags: int) -> int:
-    _dptr = c_ulonglong()
-    if _s := _c.cul_cuMemAllocManaged(byref(_dptr), _f.u64(bytesize), _f.u32(flags)): _f.fail(_s)
-    return _dptr.value
+    _dptr = _f.one_ulonglong()
+    if _s := _c.cul_cuMemAllocManaged(_dptr, _f.u64(bytesize), _f.u32(flags)): _f.fail(_s)
+    return _dptr[0]
 
 def cuMemAllocPitch(WidthInBytes: int, Height: int, ElementSizeBytes: int) -> tuple[int, int]:
-    _dptr = c_ulonglong()
-    _pPitch = c_ulong()
-    if _s := _c.cul_cuMemAllocPitch(byref(_dptr), byref(_pPitch), _f.u64(WidthInBytes),
-        _f.u64(Height), _f.u32(ElementSizeBytes)): _f.fail(_s)
-    return _dptr.value, _pPitch.value
+    _dptr = _f.one_ulonglong()
+    _pPitch = _f.one_ulong()
+    if _s := _c.cul_cuMemAllocPitch(_dptr, _pPitch, _f.u64(WidthInBytes), _f.u64(Height),
+        _f.u32(ElementSizeBytes)): _f.fail(_s)
+    return _dptr[0], _pPitch[0]
 
 def cuMemCreate(size: int, prop: CUmemAllocationProp, flags: int) -> int:
-    _handle = c_ulonglong()
-    if _s := _c.cul_cuMemCreate(byref(_handle), _f.u64(size), _f.ref(prop, CUmemAllocationProp_st),
+    _handle = _f.one_ulonglong()
+    if _s := _c.cul_cuMemCreate(_handle, _f.u64(size), _f.ref(prop, CUmemAllocationProp_st),
         _f.u64(flags)): _f.fail(_s)
-    return _handle.value
+    return _handle[0]
 
 def cuMemExportToShareableHandle(shareableHandle: _f.Memory, handle: int, handleType: int,
         flags: int) -> None:
@@ -3076,22 +3116,22 @@ def cuMemFreeHost(p: int) -> None:
     if _s := _c.cul_cuMemFreeHost(_h(p)): _f.fail(_s)
 
 def cuMemGetAccess(location: CUmemLocation, ptr: int) -> int:
-    _flags = c_ulonglong()
-    if _s := _c.cul_cuMemGetAccess(byref(_flags), _f.ref(location, CUmemLocation_st),
+    _flags = _f.one_ulonglong()
+    if _s := _c.cul_cuMemGetAccess(_flags, _f.ref(location, CUmemLocation_st),
         _f.u64(ptr)): _f.fail(_s)
-    return _flags.value
+    return _flags[0]
 
 def cuMemGetAddressRange(dptr: int) -> tuple[int, int]:
-    _pbase = c_ulonglong()
-    _psize = c_ulong()
-    if _s := _c.cul_cuMemGetAddressRange(byref(_pbase), byref(_psize), _f.u64(dptr)): _f.fail(_s)
-    return _pbase.value, _psize.value
+    _pbase = _f.one_ulonglong()
+    _psize = _f.one_ulong()
+    if _s := _c.cul_cuMemGetAddressRange(_pbase, _psize, _f.u64(dptr)): _f.fail(_s)
+    return _pbase[0], _psize[0]
 
 def cuMemGetAllocationGranularity(prop: CUmemAllocationProp, option: int) -> int:
-    _granularity = c_ulong()
-    if _s := _c.cul_cuMemGetAllocationGranularity(byref(_granularity),
+    _granularity = _f.one_ulong()
+    if _s := _c.cul_cuMemGetAllocationGranularity(_granularity,
         _f.ref(prop, CUmemAllocationProp_st), _f.u32(option)): _f.fail(_s)
-    return _granularity.value
+    return _granularity[0]
 
 def cuMemGetAllocationPropertiesFromHandle(handle: int) -> CUmemAllocationProp:
     _prop = CUmemAllocationProp_st()
@@ -3105,25 +3145,25 @@ def cuMemGetHandleForAddressRange(handle: _f.Memory, dptr: int, size: int, handl
         _f.u32(handleType), _f.u64(flags)): _f.fail(_s)
 
 def cuMemGetInfo() -> tuple[int, int]:
-    _free = c_ulong()
-    _total = c_ulong()
-    if _s := _c.cul_cuMemGetInfo(byref(_free), byref(_total)): _f.fail(_s)
-    return _free.value, _total.value
+    _free = _f.one_ulong()
+    _total = _f.one_ulong()
+    if _s := _c.cul_cuMemGetInfo(_free, _total): _f.fail(_s)
+    return _free[0], _total[0]
 
 def cuMemHostAlloc(bytesize: int, Flags: int) -> int:
-    _pp = c_uint64()
-    if _s := _c.cul_cuMemHostAlloc(byref(_pp), _f.u64(bytesize), _f.u32(Flags)): _f.fail(_s)
-    return _pp.value
+    _pp = _f.one_uint64()
+    if _s := _c.cul_cuMemHostAlloc(_pp, _f.u64(bytesize), _f.u32(Flags)): _f.fail(_s)
+    return _pp[0]
 
 def cuMemHostGetDevicePointer(p: int, Flags: int) -> int:
-    _pdptr = c_ulonglong()
-    if _s := _c.cul_cuMemHostGetDevicePointer(byref(_pdptr), _h(p), _f.u32(Flags)): _f.fail(_s)
-    return _pdptr.value
+    _pdptr = _f.one_ulonglong()
+    if _s := _c.cul_cuMemHostGetDevicePointer(_pdptr, _h(p), _f.u32(Flags)): _f.fail(_s)
+    return _pdptr[0]
 
 def cuMemHostGetFlags(p: int) -> int:
-    _pFlags = c_uint()
-    if _s := _c.cul_cuMemHostGetFlags(byref(_pFlags), _h(p)): _f.fail(_s)
-    return _pFlags.value
+    _pFlags = _f.one_uint()
+    if _s := _c.cul_cuMemHostGetFlags(_pFlags, _h(p)): _f.fail(_s)
+    return _pFlags[0]
 
 def cuMemHostRegister(p: int, bytesize: int, Flags: int) -> None:
     if _s := _c.cul_cuMemHostRegister(_h(p), _f.u64(bytesize), _f.u32(Flags)): _f.fail(_s)
@@ -3132,10 +3172,10 @@ def cuMemHostUnregister(p: int) -> None:
     if _s := _c.cul_cuMemHostUnregister(_h(p)): _f.fail(_s)
 
 def cuMemImportFromShareableHandle(osHandle: int, shHandleType: int) -> int:
-    _handle = c_ulonglong()
-    if _s := _c.cul_cuMemImportFromShareableHandle(byref(_handle), _h(osHandle),
+    _handle = _f.one_ulonglong()
+    if _s := _c.cul_cuMemImportFromShareableHandle(_handle, _h(osHandle),
         _f.u32(shHandleType)): _f.fail(_s)
-    return _handle.value
+    return _handle[0]
 
 def cuMemMap(ptr: int, size: int, offset: int, handle: int, flags: int) -> None:
     if _s := _c.cul_cuMemMap(_f.u64(ptr), _f.u64(size), _f.u64(offset), _f.u64(handle),
@@ -3147,9 +3187,9 @@ def cuMemMapArrayAsync(mapInfoList: _f.Items[CUarrayMapInfo], count: int, hStrea
 cuMemMapArrayAsync_ptsz = _f.per_thread(cuMemMapArrayAsync)
 
 def cuMemPoolCreate(poolProps: CUmemPoolProps) -> int:
-    _pool = c_uint64()
-    if _s := _c.cul_cuMemPoolCreate(byref(_pool), _f.ref(poolProps, CUmemPoolProps_st)): _f.fail(_s)
-    return _pool.value
+    _pool = _f.one_uint64()
+    if _s := _c.cul_cuMemPoolCreate(_pool, _f.ref(poolProps, CUmemPoolProps_st)): _f.fail(_s)
+    return _pool[0]
 
 def cuMemPoolDestroy(pool: int) -> None:
     if _s := _c.cul_cuMemPoolDestroy(_h(pool)): _f.fail(_s)
@@ -3165,25 +3205,25 @@ def cuMemPoolExportToShareableHandle(handle_out: _f.Memory, pool: int, handleTyp
         _f.u32(handleType), _f.u64(flags)): _f.fail(_s)
 
 def cuMemPoolGetAccess(memPool: int, location: CUmemLocation) -> int:
-    _flags = c_uint()
-    if _s := _c.cul_cuMemPoolGetAccess(byref(_flags), _h(memPool),
+    _flags = _f.one_uint()
+    if _s := _c.cul_cuMemPoolGetAccess(_flags, _h(memPool),
         _f.ref(location, CUmemLocation_st)): _f.fail(_s)
-    return _flags.value
+    return _flags[0]
 
 def cuMemPoolGetAttribute(pool: int, attr: int, value: _f.Memory) -> None:
     if _s := _c.cul_cuMemPoolGetAttribute(_h(pool), _f.u32(attr), _f.writable(value)): _f.fail(_s)
 
 def cuMemPoolImportFromShareableHandle(handle: int, handleType: int, flags: int) -> int:
-    _pool_out = c_uint64()
-    if _s := _c.cul_cuMemPoolImportFromShareableHandle(byref(_pool_out), _h(handle),
-        _f.u32(handleType), _f.u64(flags)): _f.fail(_s)
-    return _pool_out.value
+    _pool_out = _f.one_uint64()
+    if _s := _c.cul_cuMemPoolImportFromShareableHandle(_pool_out, _h(handle), _f.u32(handleType),
+        _f.u64(flags)): _f.fail(_s)
+    return _pool_out[0]
 
 def cuMemPoolImportPointer(pool: int, shareData: CUmemPoolPtrExportData) -> int:
-    _ptr_out = c_ulonglong()
-    if _s := _c.cul_cuMemPoolImportPointer(byref(_ptr_out), _h(pool),
+    _ptr_out = _f.one_ulonglong()
+    if _s := _c.cul_cuMemPoolImportPointer(_ptr_out, _h(pool),
         _f.ref(shareData, CUmemPoolPtrExportData_st)): _f.fail(_s)
-    return _ptr_out.value
+    return _ptr_out[0]
 
 def cuMemPoolSetAccess(pool: int, map: _f.Items[CUmemAccessDesc], count: int) -> None:
     if _s := _c.cul_cuMemPoolSetAccess(_h(pool), _f.items(map, count, CUmemAccessDesc_st),
@@ -3210,9 +3250,9 @@ def cuMemRelease(handle: int) -> None:
     if _s := _c.cul_cuMemRelease(_f.u64(handle)): _f.fail(_s)
 
 def cuMemRetainAllocationHandle(addr: int) -> int:
-    _handle = c_ulonglong()
-    if _s := _c.cul_cuMemRetainAllocationHandle(byref(_handle), _h(addr)): _f.fail(_s)
-    return _handle.value
+    _handle = _f.one_ulonglong()
+    if _s := _c.cul_cuMemRetainAllocationHandle(_handle, _h(addr)): _f.fail(_s)
+    return _handle[0]
 
 def cuMemSetAccess(ptr: int, size: int, desc: _f.Items[CUmemAccessDesc], count: int) -> None:
     if _s := _c.cul_cuMemSetAccess(_f.u64(ptr), _f.u64(size),
@@ -3401,20 +3441,20 @@ cuMemsetD8Async_ptsz = _f.per_thread(cuMemsetD8Async)
 
 def cuMipmappedArrayCreate(pMipmappedArrayDesc: CUDA_ARRAY3D_DESCRIPTOR,
         numMipmapLevels: int) -> int:
-    _pHandle = c_uint64()
-    if _s := _c.cul_cuMipmappedArrayCreate(byref(_pHandle),
+    _pHandle = _f.one_uint64()
+    if _s := _c.cul_cuMipmappedArrayCreate(_pHandle,
         _f.ref(pMipmappedArrayDesc, CUDA_ARRAY3D_DESCRIPTOR_st),
         _f.u32(numMipmapLevels)): _f.fail(_s)
-    return _pHandle.value
+    return _pHandle[0]
 
 def cuMipmappedArrayDestroy(hMipmappedArray: int) -> None:
     if _s := _c.cul_cuMipmappedArrayDestroy(_h(hMipmappedArray)): _f.fail(_s)
 
 def cuMipmappedArrayGetLevel(hMipmappedArray: int, level: int) -> int:
-    _pLevelArray = c_uint64()
-    if _s := _c.cul_cuMipmappedArrayGetLevel(byref(_pLevelArray), _h(hMipmappedArray),
+    _pLevelArray = _f.one_uint64()
+    if _s := _c.cul_cuMipmappedArrayGetLevel(_pLevelArray, _h(hMipmappedArray),
         _f.u32(level)): _f.fail(_s)
-    return _pLevelArray.value
+    return _pLevelArray[0]
 
 def cuMipmappedArrayGetMemoryRequirements(mipmap: int,
         device: int) -> CUDA_ARRAY_MEMORY_REQUIREMENTS:
@@ -3430,111 +3470,116 @@ def cuMipmappedArrayGetSparseProperties(mipmap: int) -> CUDA_ARRAY_SPARSE_PROPER
     return _sparseProperties
 
 def cuModuleGetFunction(hmod: int, name: _f.Text) -> int:
-    _hfunc = c_uint64()
-    if _s := _c.cul_cuModuleGetFunction(byref(_hfunc), _h(hmod), _f.text(name)): _f.fail(_s)
-    return _hfunc.value
+    _hfunc = _f.one_uint64()
+    if _s := _c.cul_cuModuleGetFunction(_hfunc, _h(hmod), _f.text(name)): _f.fail(_s)
+    return _hfunc[0]
 
 def cuModuleGetGlobal(hmod: int, name: _f.Text) -> tuple[int, int]:
-    _dptr = c_ulonglong()
-    _bytes = c_ulong()
-    if _s := _c.cul_cuModuleGetGlobal(byref(_dptr), byref(_bytes), _h(hmod),
-        _f.text(name)): _f.fail(_s)
-    return _dptr.value, _bytes.value
+    _dptr = _f.one_ulonglong()
+    _bytes = _f.one_ulong()
+    if _s := _c.cul_cuModuleGetGlobal(_dptr, _bytes, _h(hmod), _f.text(name)): _f.fail(_s)
+    return _dptr[0], _bytes[0]
 
 def cuModuleGetLoadingMode() -> int:
-    _mode = c_uint()
-    if _s := _c.cul_cuModuleGetLoadingMode(byref(_mode)): _f.fail(_s)
-    return _mode.value
+    _mode = _f.one_uint()
+    if _s := _c.cul_cuModuleGetLoadingMode(_mode): _f.fail(_s)
+    return _mode[0]
 
 def cuModuleGetSurfRef(hmod: int, name: _f.Text) -> int:
-    _pSurfRef = c_uint64()
-    if _s := _c.cul_cuModuleGetSurfRef(byref(_pSurfRef), _h(hmod), _f.text(name)): _f.fail(_s)
-    return _pSurfRef.value
+    _pSurfRef = _f.one_uint64()
+    if _s := _c.cul_cuModuleGetSurfRef(_pSurfRef, _h(hmod), _f.text(name)): _f.fail(_s)
+    return _pSurfRef[0]
 
 def cuModuleGetTexRef(hmod: int, name: _f.Text) -> int:
-    _pTexRef = c_uint64()
-    if _s := _c.cul_cuModuleGetTexRef(byref(_pTexRef), _h(hmod), _f.text(name)): _f.fail(_s)
-    return _pTexRef.value
+    _pTexRef = _f.one_uint64()
+    if _s := _c.cul_cuModuleGetTexRef(_pTexRef, _h(hmod), _f.text(name)): _f.fail(_s)
+    return _pTexRef[0]
 
 def cuModuleLoad(fname: _f.Text) -> int:
-    _module = c_uint64()
-    if _s := _c.cul_cuModuleLoad(byref(_module), _f.text(fname)): _f.fail(_s)
-    return _module.value
+    _module = _f.one_uint64()
+    if _s := _c.cul_cuModuleLoad(_module, _f.text(fname)): _f.fail(_s)
+    return _module[0]
 
 def cuModuleLoadData(image: _f.Memory) -> int:
-    _module = c_uint64()
-    if _s := _c.cul_cuModuleLoadData(byref(_module), _f.readable(image)): _f.fail(_s)
-    return _module.value
+    _module = _f.one_uint64()
+    if _s := _c.cul_cuModuleLoadData(_module, _f.readable(image)): _f.fail(_s)
+    return _module[0]
 
 def cuModuleLoadDataEx(image: _f.Memory, numOptions: int, options: _f.Items[int],
         optionValues: _f.Memory) -> int:
-    _module = c_uint64()
-    if _s := _c.cul_cuModuleLoadDataEx(byref(_module), _f.readable(image), _f.u32(numOptions),
+    _module = _f.one_uint64()
+    if _s := _c.cul_cuModuleLoadDataEx(_module, _f.readable(image), _f.u32(numOptions),
         _f.items(options, numOptions, c_uint),
         _f.writable(optionValues, numOptions, c_uint64)): _f.fail(_s)
-    return _module.value
+    return _module[0]
 
 def cuModuleLoadFatBinary(fatCubin: _f.Memory) -> int:
-    _module = c_uint64()
-    if _s := _c.cul_cuModuleLoadFatBinary(byref(_module), _f.readable(fatCubin)): _f.fail(_s)
-    return _module.value
+    _module = _f.one_uint64()
+    if _s := _c.cul_cuModuleLoadFatBinary(_module, _f.readable(fatCubin)): _f.fail(_s)
+    return _module[0]
 
 def cuModuleUnload(hmod: int) -> None:
     if _s := _c.cul_cuModuleUnload(_h(hmod)): _f.fail(_s)
 
 def cuOccupancyAvailableDynamicSMemPerBlock(func: int, numBlocks: int, blockSize: int) -> int:
-    _dynamicSmemSize = c_ulong()
-    if _s := _c.cul_cuOccupancyAvailableDynamicSMemPerBlock(byref(_dynamicSmemSize), _h(func),
-        _f.i32(numBlocks), _f.i32(blockSize)): _f.fail(_s)
-    return _dynamicSmemSize.value
+    if (_n := numBlocks | blockSize).__class__ is not int or _n >> 31:
+        numBlocks = _f.i32(numBlocks); blockSize = _f.i32(blockSize)
+    _dynamicSmemSize = _f.one_ulong()
+    if _s := _c.cul_cuOccupancyAvailableDynamicSMemPerBlock(_dynamicSmemSize, _h(func), numBlocks,
+        blockSize): _f.fail(_s)
+    return _dynamicSmemSize[0]
 
 def cuOccupancyMaxActiveBlocksPerMultiprocessor(func: int, blockSize: int,
         dynamicSMemSize: int) -> int:
-    _numBlocks = c_int()
-    if _s := _c.cul_cuOccupancyMaxActiveBlocksPerMultiprocessor(byref(_numBlocks), _h(func),
+    _numBlocks = _f.one_int()
+    if _s := _c.cul_cuOccupancyMaxActiveBlocksPerMultiprocessor(_numBlocks, _h(func),
         _f.i32(blockSize), _f.u64(dynamicSMemSize)): _f.fail(_s)
-    return _numBlocks.value
+    return _numBlocks[0]
 
 def cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func: int, blockSize: int,
         dynamicSMemSize: int, flags: int) -> int:
-    _numBlocks = c_int()
-    if _s := _c.cul_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(byref(_numBlocks),
-        _h(func), _f.i32(blockSize), _f.u64(dynamicSMemSize), _f.u32(flags)): _f.fail(_s)
-    return _numBlocks.value
+    if (_n := blockSize | flags).__class__ is not int or _n >> 31:
+        blockSize = _f.i32(blockSize); flags = _f.u32(flags)
+    _numBlocks = _f.one_int()
+    if _s := _c.cul_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(_numBlocks, _h(func),
+        blockSize, _f.u64(dynamicSMemSize), flags): _f.fail(_s)
+    return _numBlocks[0]
 
 def cuOccupancyMaxActiveClusters(func: int, config: CUlaunchConfig) -> int:
-    _numClusters = c_int()
-    if _s := _c.cul_cuOccupancyMaxActiveClusters(byref(_numClusters), _h(func),
+    _numClusters = _f.one_int()
+    if _s := _c.cul_cuOccupancyMaxActiveClusters(_numClusters, _h(func),
         _f.ref(config, CUlaunchConfig_st)): _f.fail(_s)
-    return _numClusters.value
+    return _numClusters[0]
 
 def cuOccupancyMaxPotentialBlockSize(func: int,
         blockSizeToDynamicSMemSize: Callable[[int], int] | None, dynamicSMemSize: int,
         blockSizeLimit: int) -> tuple[int, int]:
-    _minGridSize = c_int()
-    _blockSize = c_int()
+    _minGridSize = _f.one_int()
+    _blockSize = _f.one_int()
     with _f.Callback(blockSizeToDynamicSMemSize, _f.prototype(c_ulong, c_int), None, "call", True) as _blockSizeToDynamicSMemSize:
-        if _s := _c.cul_cuOccupancyMaxPotentialBlockSize(byref(_minGridSize), byref(_blockSize),
-            _h(func), _blockSizeToDynamicSMemSize.function, _f.u64(dynamicSMemSize),
+        if _s := _c.cul_cuOccupancyMaxPotentialBlockSize(_minGridSize, _blockSize, _h(func),
+            _blockSizeToDynamicSMemSize.function, _f.u64(dynamicSMemSize),
             _f.i32(blockSizeLimit)): _f.fail(_s)
-    return _minGridSize.value, _blockSize.value
+    return _minGridSize[0], _blockSize[0]
 
 def cuOccupancyMaxPotentialBlockSizeWithFlags(func: int,
         blockSizeToDynamicSMemSize: Callable[[int], int] | None, dynamicSMemSize: int,
         blockSizeLimit: int, flags: int) -> tuple[int, int]:
-    _minGridSize = c_int()
-    _blockSize = c_int()
+    if (_n := blockSizeLimit | flags).__class__ is not int or _n >> 31:
+        blockSizeLimit = _f.i32(blockSizeLimit); flags = _f.u32(flags)
+    _minGridSize = _f.one_int()
+    _blockSize = _f.one_int()
     with _f.Callback(blockSizeToDynamicSMemSize, _f.prototype(c_ulong, c_int), None, "call", True) as _blockSizeToDynamicSMemSize:
-        if _s := _c.cul_cuOccupancyMaxPotentialBlockSizeWithFlags(byref(_minGridSize),
-            byref(_blockSize), _h(func), _blockSizeToDynamicSMemSize.function, _f.u64(dynamicSMemSize),
-            _f.i32(blockSizeLimit), _f.u32(flags)): _f.fail(_s)
-    return _minGridSize.value, _blockSize.value
+        if _s := _c.cul_cuOccupancyMaxPotentialBlockSizeWithFlags(_minGridSize, _blockSize, _h(func),
+            _blockSizeToDynamicSMemSize.function, _f.u64(dynamicSMemSize), blockSizeLimit,
+            flags): _f.fail(_s)
+    return _minGridSize[0], _blockSize[0]
 
 def cuOccupancyMaxPotentialClusterSize(func: int, config: CUlaunchConfig) -> int:
-    _clusterSize = c_int()
-    if _s := _c.cul_cuOccupancyMaxPotentialClusterSize(byref(_clusterSize), _h(func),
+    _clusterSize = _f.one_int()
+    if _s := _c.cul_cuOccupancyMaxPotentialClusterSize(_clusterSize, _h(func),
         _f.ref(config, CUlaunchConfig_st)): _f.fail(_s)
-    return _clusterSize.value
+    return _clusterSize[0]
 
 def cuParamSetSize(hfunc: int, numbytes: int) -> None:
     if _s := _c.cul_cuParamSetSize(_h(hfunc), _f.u32(numbytes)): _f.fail(_s)
@@ -3546,11 +3591,15 @@ def cuParamSetf(hfunc: int, offset: int, value: float) -> None:
     if _s := _c.cul_cuParamSetf(_h(hfunc), _f.i32(offset), c_float(value)): _f.fail(_s)
 
 def cuParamSeti(hfunc: int, offset: int, value: int) -> None:
-    if _s := _c.cul_cuParamSeti(_h(hfunc), _f.i32(offset), _f.u32(value)): _f.fail(_s)
+    if (_n := offset | value).__class__ is not int or _n >> 31:
+        offset = _f.i32(offset); value = _f.u32(value)
+    if _s := _c.cul_cuParamSeti(_h(hfunc), offset, value): _f.fail(_s)
 
 def cuParamSetv(hfunc: int, offset: int, ptr: _f.Memory, numbytes: int) -> None:
-    if _s := _c.cul_cuParamSetv(_h(hfunc), _f.i32(offset), _f.readable(ptr, numbytes),
-        _f.u32(numbytes)): _f.fail(_s)
+    if (_n := offset | numbytes).__class__ is not int or _n >> 31:
+        offset = _f.i32(offset); numbytes = _f.u32(numbytes)
+    if _s := _c.cul_cuParamSetv(_h(hfunc), offset, _f.readable(ptr, numbytes),
+        numbytes): _f.fail(_s)
 
 def cuPointerGetAttribute(data: _f.Memory, attribute: int, ptr: int) -> None:
     if _s := _c.cul_cuPointerGetAttribute(_f.writable(data), _f.u32(attribute),
@@ -3587,8 +3636,10 @@ cuStreamAttachMemAsync_ptsz = _f.per_thread(cuStreamAttachMemAsync)
 
 def cuStreamBatchMemOp(stream: int, count: int, paramArray: _f.Items[CUstreamBatchMemOpParams],
         flags: int) -> None:
-    if _s := _c.cul_cuStreamBatchMemOp(_h(stream), _f.u32(count),
-        _f.items(paramArray, count, CUstreamBatchMemOpParams_union), _f.u32(flags)): _f.fail(_s)
+    if (_n := count | flags).__class__ is not int or _n >> 31:
+        count = _f.u32(count); flags = _f.u32(flags)
+    if _s := _c.cul_cuStreamBatchMemOp(_h(stream), count,
+        _f.items(paramArray, count, CUstreamBatchMemOpParams_union), flags): _f.fail(_s)
 cuStreamBatchMemOp_ptsz = _f.per_thread(cuStreamBatchMemOp)
 
 def cuStreamBeginCapture(hStream: int, mode: int) -> None:
@@ -3600,23 +3651,24 @@ def cuStreamCopyAttributes(dst: int, src: int) -> None:
 cuStreamCopyAttributes_ptsz = _f.per_thread(cuStreamCopyAttributes)
 
 def cuStreamCreate(Flags: int) -> int:
-    _phStream = c_uint64()
-    if _s := _c.cul_cuStreamCreate(byref(_phStream), _f.u32(Flags)): _f.fail(_s)
-    return _phStream.value
+    _phStream = _f.one_uint64()
+    if _s := _c.cul_cuStreamCreate(_phStream, _f.u32(Flags)): _f.fail(_s)
+    return _phStream[0]
 
 def cuStreamCreateWithPriority(flags: int, priority: int) -> int:
-    _phStream = c_uint64()
-    if _s := _c.cul_cuStreamCreateWithPriority(byref(_phStream), _f.u32(flags),
-        _f.i32(priority)): _f.fail(_s)
-    return _phStream.value
+    if (_n := flags | priority).__class__ is not int or _n >> 31:
+        flags = _f.u32(flags); priority = _f.i32(priority)
+    _phStream = _f.one_uint64()
+    if _s := _c.cul_cuStreamCreateWithPriority(_phStream, flags, priority): _f.fail(_s)
+    return _phStream[0]
 
 def cuStreamDestroy(hStream: int) -> None:
     if _s := _c.cul_cuStreamDestroy(_h(hStream)): _f.fail(_s)
 
 def cuStreamEndCapture(hStream: int) -> int:
-    _phGraph = c_uint64()
-    if _s := _c.cul_cuStreamEndCapture(_h(hStream), byref(_phGraph)): _f.fail(_s)
-    return _phGraph.value
+    _phGraph = _f.one_uint64()
+    if _s := _c.cul_cuStreamEndCapture(_h(hStream), _phGraph): _f.fail(_s)
+    return _phGraph[0]
 cuStreamEndCapture_ptsz = _f.per_thread(cuStreamEndCapture)
 
 def cuStreamGetAttribute(hStream: int, attr: int) -> CUstreamAttrValue:
@@ -3626,33 +3678,33 @@ def cuStreamGetAttribute(hStream: int, attr: int) -> CUstreamAttrValue:
 cuStreamGetAttribute_ptsz = _f.per_thread(cuStreamGetAttribute)
 
 def cuStreamGetCtx(hStream: int) -> int:
-    _pctx = c_uint64()
-    if _s := _c.cul_cuStreamGetCtx(_h(hStream), byref(_pctx)): _f.fail(_s)
-    return _pctx.value
+    _pctx = _f.one_uint64()
+    if _s := _c.cul_cuStreamGetCtx(_h(hStream), _pctx): _f.fail(_s)
+    return _pctx[0]
 cuStreamGetCtx_ptsz = _f.per_thread(cuStreamGetCtx)
 
 def cuStreamGetFlags(hStream: int) -> int:
-    _flags = c_uint()
-    if _s := _c.cul_cuStreamGetFlags(_h(hStream), byref(_flags)): _f.fail(_s)
-    return _flags.value
+    _flags = _f.one_uint()
+    if _s := _c.cul_cuStreamGetFlags(_h(hStream), _flags): _f.fail(_s)
+    return _flags[0]
 cuStreamGetFlags_ptsz = _f.per_thread(cuStreamGetFlags)
 
 def cuStreamGetId(hStream: int) -> int:
-    _streamId = c_ulonglong()
-    if _s := _c.cul_cuStreamGetId(_h(hStream), byref(_streamId)): _f.fail(_s)
-    return _streamId.value
+    _streamId = _f.one_ulonglong()
+    if _s := _c.cul_cuStreamGetId(_h(hStream), _streamId): _f.fail(_s)
+    return _streamId[0]
 cuStreamGetId_ptsz = _f.per_thread(cuStreamGetId)
 
 def cuStreamGetPriority(hStream: int) -> int:
-    _priority = c_int()
-    if _s := _c.cul_cuStreamGetPriority(_h(hStream), byref(_priority)): _f.fail(_s)
-    return _priority.value
+    _priority = _f.one_int()
+    if _s := _c.cul_cuStreamGetPriority(_h(hStream), _priority): _f.fail(_s)
+    return _priority[0]
 cuStreamGetPriority_ptsz = _f.per_thread(cuStreamGetPriority)
 
 def cuStreamIsCapturing(hStream: int) -> int:
-    _captureStatus = c_uint()
-    if _s := _c.cul_cuStreamIsCapturing(_h(hStream), byref(_captureStatus)): _f.fail(_s)
-    return _captureStatus.value
+    _captureStatus = _f.one_uint()
+    if _s := _c.cul_cuStreamIsCapturing(_h(hStream), _captureStatus): _f.fail(_s)
+    return _captureStatus[0]
 cuStreamIsCapturing_ptsz = _f.per_thread(cuStreamIsCapturing)
 
 def cuStreamQuery(hStream: int) -> bool:
@@ -3674,8 +3726,9 @@ def cuStreamWaitEvent(hStream: int, hEvent: int, Flags: int) -> None:
 cuStreamWaitEvent_ptsz = _f.per_thread(cuStreamWaitEvent)
 
 def cuStreamWaitValue32(stream: int, addr: int, value: int, flags: int) -> None:
-    if _s := _c.cul_cuStreamWaitValue32(_h(stream), _f.u64(addr), _f.u32(value),
-        _f.u32(flags)): _f.fail(_s)
+    if (_n := value | flags).__class__ is not int or _n >> 31:
+        value = _f.u32(value); flags = _f.u32(flags)
+    if _s := _c.cul_cuStreamWaitValue32(_h(stream), _f.u64(addr), value, flags): _f.fail(_s)
 cuStreamWaitValue32_ptsz = _f.per_thread(cuStreamWaitValue32)
 
 def cuStreamWaitValue64(stream: int, addr: int, value: int, flags: int) -> None:
@@ -3684,8 +3737,9 @@ def cuStreamWaitValue64(stream: int, addr: int, value: int, flags: int) -> None:
 cuStreamWaitValue64_ptsz = _f.per_thread(cuStreamWaitValue64)
 
 def cuStreamWriteValue32(stream: int, addr: int, value: int, flags: int) -> None:
-    if _s := _c.cul_cuStreamWriteValue32(_h(stream), _f.u64(addr), _f.u32(value),
-        _f.u32(flags)): _f.fail(_s)
+    if (_n := value | flags).__class__ is not int or _n >> 31:
+        value = _f.u32(value); flags = _f.u32(flags)
+    if _s := _c.cul_cuStreamWriteValue32(_h(stream), _f.u64(addr), value, flags): _f.fail(_s)
 cuStreamWriteValue32_ptsz = _f.per_thread(cuStreamWriteValue32)
 
 def cuStreamWriteValue64(stream: int, addr: int, value: int, flags: int) -> None:
@@ -3694,10 +3748,10 @@ def cuStreamWriteValue64(stream: int, addr: int, value: int, flags: int) -> None
 cuStreamWriteValue64_ptsz = _f.per_thread(cuStreamWriteValue64)
 
 def cuSurfObjectCreate(pResDesc: CUDA_RESOURCE_DESC) -> int:
-    _pSurfObject = c_ulonglong()
-    if _s := _c.cul_cuSurfObjectCreate(byref(_pSurfObject),
+    _pSurfObject = _f.one_ulonglong()
+    if _s := _c.cul_cuSurfObjectCreate(_pSurfObject,
         _f.ref(pResDesc, CUDA_RESOURCE_DESC_st)): _f.fail(_s)
-    return _pSurfObject.value
+    return _pSurfObject[0]
 
 def cuSurfObjectDestroy(surfObject: int) -> None:
     if _s := _c.cul_cuSurfObjectDestroy(_f.u64(surfObject)): _f.fail(_s)
@@ -3708,9 +3762,9 @@ def cuSurfObjectGetResourceDesc(surfObject: int) -> CUDA_RESOURCE_DESC:
     return _pResDesc
 
 def cuSurfRefGetArray(hSurfRef: int) -> int:
-    _phArray = c_uint64()
-    if _s := _c.cul_cuSurfRefGetArray(byref(_phArray), _h(hSurfRef)): _f.fail(_s)
-    return _phArray.value
+    _phArray = _f.one_uint64()
+    if _s := _c.cul_cuSurfRefGetArray(_phArray, _h(hSurfRef)): _f.fail(_s)
+    return _phArray[0]
 
 def cuSurfRefSetArray(hSurfRef: int, hArray: int, Flags: int) -> None:
     if _s := _c.cul_cuSurfRefSetArray(_h(hSurfRef), _h(hArray), _f.u32(Flags)): _f.fail(_s)
@@ -3721,11 +3775,11 @@ def cuTensorMapReplaceAddress(tensorMap: CUtensorMap, globalAddress: int) -> Non
 
 def cuTexObjectCreate(pResDesc: CUDA_RESOURCE_DESC, pTexDesc: CUDA_TEXTURE_DESC,
         pResViewDesc: CUDA_RESOURCE_VIEW_DESC | None) -> int:
-    _pTexObject = c_ulonglong()
-    if _s := _c.cul_cuTexObjectCreate(byref(_pTexObject), _f.ref(pResDesc, CUDA_RESOURCE_DESC_st),
+    _pTexObject = _f.one_ulonglong()
+    if _s := _c.cul_cuTexObjectCreate(_pTexObject, _f.ref(pResDesc, CUDA_RESOURCE_DESC_st),
         _f.ref(pTexDesc, CUDA_TEXTURE_DESC_st),
         _f.ref(pResViewDesc, CUDA_RESOURCE_VIEW_DESC_st)): _f.fail(_s)
-    return _pTexObject.value
+    return _pTexObject[0]
 
 def cuTexObjectDestroy(texObject: int) -> None:
     if _s := _c.cul_cuTexObjectDestroy(_f.u64(texObject)): _f.fail(_s)
@@ -3747,27 +3801,27 @@ def cuTexObjectGetTextureDesc(texObject: int) -> CUDA_TEXTURE_DESC:
     return _pTexDesc
 
 def cuTexRefCreate() -> int:
-    _pTexRef = c_uint64()
-    if _s := _c.cul_cuTexRefCreate(byref(_pTexRef)): _f.fail(_s)
-    return _pTexRef.value
+    _pTexRef = _f.one_uint64()
+    if _s := _c.cul_cuTexRefCreate(_pTexRef): _f.fail(_s)
+    return _pTexRef[0]
 
 def cuTexRefDestroy(hTexRef: int) -> None:
     if _s := _c.cul_cuTexRefDestroy(_h(hTexRef)): _f.fail(_s)
 
 def cuTexRefGetAddress(hTexRef: int) -> int:
-    _pdptr = c_ulonglong()
-    if _s := _c.cul_cuTexRefGetAddress(byref(_pdptr), _h(hTexRef)): _f.fail(_s)
-    return _pdptr.value
+    _pdptr = _f.one_ulonglong()
+    if _s := _c.cul_cuTexRefGetAddress(_pdptr, _h(hTexRef)): _f.fail(_s)
+    return _pdptr[0]
 
 def cuTexRefGetAddressMode(hTexRef: int, dim: int) -> int:
-    _pam = c_uint()
-    if _s := _c.cul_cuTexRefGetAddressMode(byref(_pam), _h(hTexRef), _f.i32(dim)): _f.fail(_s)
-    return _pam.value
+    _pam = _f.one_uint()
+    if _s := _c.cul_cuTexRefGetAddressMode(_pam, _h(hTexRef), _f.i32(dim)): _f.fail(_s)
+    return _pam[0]
 
 def cuTexRefGetArray(hTexRef: int) -> int:
-    _phArray = c_uint64()
-    if _s := _c.cul_cuTexRefGetArray(byref(_phArray), _h(hTexRef)): _f.fail(_s)
-    return _phArray.value
+    _phArray = _f.one_uint64()
+    if _s := _c.cul_cuTexRefGetArray(_phArray, _h(hTexRef)): _f.fail(_s)
+    return _phArray[0]
 
 def cuTexRefGetBorderColor(hTexRef: int) -> list[float]:
     _pBorderColor = (c_float * 4)()
@@ -3775,61 +3829,62 @@ def cuTexRefGetBorderColor(hTexRef: int) -> list[float]:
     return _pBorderColor[:]
 
 def cuTexRefGetFilterMode(hTexRef: int) -> int:
-    _pfm = c_uint()
-    if _s := _c.cul_cuTexRefGetFilterMode(byref(_pfm), _h(hTexRef)): _f.fail(_s)
-    return _pfm.value
+    _pfm = _f.one_uint()
+    if _s := _c.cul_cuTexRefGetFilterMode(_pfm, _h(hTexRef)): _f.fail(_s)
+    return _pfm[0]
 
 def cuTexRefGetFlags(hTexRef: int) -> int:
-    _pFlags = c_uint()
-    if _s := _c.cul_cuTexRefGetFlags(byref(_pFlags), _h(hTexRef)): _f.fail(_s)
-    return _pFlags.value
+    _pFlags = _f.one_uint()
+    if _s := _c.cul_cuTexRefGetFlags(_pFlags, _h(hTexRef)): _f.fail(_s)
+    return _pFlags[0]
 
 def cuTexRefGetFormat(hTexRef: int) -> tuple[int, int]:
-    _pFormat = c_uint()
-    _pNumChannels = c_int()
-    if _s := _c.cul_cuTexRefGetFormat(byref(_pFormat), byref(_pNumChannels),
-        _h(hTexRef)): _f.fail(_s)
-    return _pFormat.value, _pNumChannels.value
+    _pFormat = _f.one_uint()
+    _pNumChannels = _f.one_int()
+    if _s := _c.cul_cuTexRefGetFormat(_pFormat, _pNumChannels, _h(hTexRef)): _f.fail(_s)
+    return _pFormat[0], _pNumChannels[0]
 
 def cuTexRefGetMaxAnisotropy(hTexRef: int) -> int:
-    _pmaxAniso = c_int()
-    if _s := _c.cul_cuTexRefGetMaxAnisotropy(byref(_pmaxAniso), _h(hTexRef)): _f.fail(_s)
-    return _pmaxAniso.value
+    _pmaxAniso = _f.one_int()
+    if _s := _c.cul_cuTexRefGetMaxAnisotropy(_pmaxAniso, _h(hTexRef)): _f.fail(_s)
+    return _pmaxAniso[0]
 
 def cuTexRefGetMipmapFilterMode(hTexRef: int) -> int:
-    _pfm = c_uint()
-    if _s := _c.cul_cuTexRefGetMipmapFilterMode(byref(_pfm), _h(hTexRef)): _f.fail(_s)
-    return _pfm.value
+    _pfm = _f.one_uint()
+    if _s := _c.cul_cuTexRefGetMipmapFilterMode(_pfm, _h(hTexRef)): _f.fail(_s)
+    return _pfm[0]
 
 def cuTexRefGetMipmapLevelBias(hTexRef: int) -> float:
-    _pbias = c_float()
-    if _s := _c.cul_cuTexRefGetMipmapLevelBias(byref(_pbias), _h(hTexRef)): _f.fail(_s)
-    return _pbias.value
+    _pbias = _f.one_float()
+    if _s := _c.cul_cuTexRefGetMipmapLevelBias(_pbias, _h(hTexRef)): _f.fail(_s)
+    return _pbias[0]
 
 def cuTexRefGetMipmapLevelClamp(hTexRef: int) -> tuple[float, float]:
-    _pminMipmapLevelClamp = c_float()
-    _pmaxMipmapLevelClamp = c_float()
-    if _s := _c.cul_cuTexRefGetMipmapLevelClamp(byref(_pminMipmapLevelClamp),
-        byref(_pmaxMipmapLevelClamp), _h(hTexRef)): _f.fail(_s)
-    return _pminMipmapLevelClamp.value, _pmaxMipmapLevelClamp.value
+    _pminMipmapLevelClamp = _f.one_float()
+    _pmaxMipmapLevelClamp = _f.one_float()
+    if _s := _c.cul_cuTexRefGetMipmapLevelClamp(_pminMipmapLevelClamp, _pmaxMipmapLevelClamp,
+        _h(hTexRef)): _f.fail(_s)
+    return _pminMipmapLevelClamp[0], _pmaxMipmapLevelClamp[0]
 
 def cuTexRefGetMipmappedArray(hTexRef: int) -> int:
-    _phMipmappedArray = c_uint64()
-    if _s := _c.cul_cuTexRefGetMipmappedArray(byref(_phMipmappedArray), _h(hTexRef)): _f.fail(_s)
-    return _phMipmappedArray.value
+    _phMipmappedArray = _f.one_uint64()
+    if _s := _c.cul_cuTexRefGetMipmappedArray(_phMipmappedArray, _h(hTexRef)): _f.fail(_s)
+    return _phMipmappedArray[0]
 
 def cuTexRefSetAddress(hTexRef: int, dptr: int, bytes: int) -> int:
-    _ByteOffset = c_ulong()
-    if _s := _c.cul_cuTexRefSetAddress(byref(_ByteOffset), _h(hTexRef), _f.u64(dptr),
+    _ByteOffset = _f.one_ulong()
+    if _s := _c.cul_cuTexRefSetAddress(_ByteOffset, _h(hTexRef), _f.u64(dptr),
         _f.u64(bytes)): _f.fail(_s)
-    return _ByteOffset.value
+    return _ByteOffset[0]
 
 def cuTexRefSetAddress2D(hTexRef: int, desc: CUDA_ARRAY_DESCRIPTOR, dptr: int, Pitch: int) -> None:
     if _s := _c.cul_cuTexRefSetAddress2D(_h(hTexRef), _f.ref(desc, CUDA_ARRAY_DESCRIPTOR_st),
         _f.u64(dptr), _f.u64(Pitch)): _f.fail(_s)
 
 def cuTexRefSetAddressMode(hTexRef: int, dim: int, am: int) -> None:
-    if _s := _c.cul_cuTexRefSetAddressMode(_h(hTexRef), _f.i32(dim), _f.u32(am)): _f.fail(_s)
+    if (_n := dim | am).__class__ is not int or _n >> 31:
+        dim = _f.i32(dim); am = _f.u32(am)
+    if _s := _c.cul_cuTexRefSetAddressMode(_h(hTexRef), dim, am): _f.fail(_s)
 
 def cuTexRefSetArray(hTexRef: int, hArray: int, Flags: int) -> None:
     if _s := _c.cul_cuTexRefSetArray(_h(hTexRef), _h(hArray), _f.u32(Flags)): _f.fail(_s)
@@ -3845,8 +3900,9 @@ def cuTexRefSetFlags(hTexRef: int, Flags: int) -> None:
     if _s := _c.cul_cuTexRefSetFlags(_h(hTexRef), _f.u32(Flags)): _f.fail(_s)
 
 def cuTexRefSetFormat(hTexRef: int, fmt: int, NumPackedComponents: int) -> None:
-    if _s := _c.cul_cuTexRefSetFormat(_h(hTexRef), _f.u32(fmt),
-        _f.i32(NumPackedComponents)): _f.fail(_s)
+    if (_n := fmt | NumPackedComponents).__class__ is not int or _n >> 31:
+        fmt = _f.u32(fmt); NumPackedComponents = _f.i32(NumPackedComponents)
+    if _s := _c.cul_cuTexRefSetFormat(_h(hTexRef), fmt, NumPackedComponents): _f.fail(_s)
 
 def cuTexRefSetMaxAnisotropy(hTexRef: int, maxAniso: int) -> None:
     if _s := _c.cul_cuTexRefSetMaxAnisotropy(_h(hTexRef), _f.u32(maxAniso)): _f.fail(_s)
@@ -3867,16 +3923,18 @@ def cuTexRefSetMipmappedArray(hTexRef: int, hMipmappedArray: int, Flags: int) ->
         _f.u32(Flags)): _f.fail(_s)
 
 def cuThreadExchangeStreamCaptureMode(mode: int) -> int:
-    _mode = _f.fit(mode, c_uint)
-    if _s := _c.cul_cuThreadExchangeStreamCaptureMode(byref(_mode)): _f.fail(_s)
-    return _mode.value
+    _mode = _f.one_uint(_f.fit(mode, c_uint))
+    if _s := _c.cul_cuThreadExchangeStreamCaptureMode(_mode): _f.fail(_s)
+    return _mode[0]
 
 def cuUserObjectCreate(destroy: Callable[[], object], initialRefcount: int, flags: int) -> int:
-    _object_out = c_uint64()
+    if (_n := initialRefcount | flags).__class__ is not int or _n >> 31:
+        initialRefcount = _f.u32(initialRefcount); flags = _f.u32(flags)
+    _object_out = _f.one_uint64()
     with _f.Callback(destroy, _f.prototype(None, c_void_p), 0, "once", True) as _destroy:
-        if _s := _c.cul_cuUserObjectCreate(byref(_object_out), _destroy.data, _destroy.function,
-            _f.u32(initialRefcount), _f.u32(flags)): _f.fail(_s)
-    return _object_out.value
+        if _s := _c.cul_cuUserObjectCreate(_object_out, _destroy.data, _destroy.function,
+            initialRefcount, flags): _f.fail(_s)
+    return _object_out[0]
 
 def cuUserObjectRelease(object: int, count: int) -> None:
     if _s := _c.cul_cuUserObjectRelease(_h(object), _f.u32(count)): _f.fail(_s)
@@ -3894,28 +3952,28 @@ cuWaitExternalSemaphoresAsync_ptsz = _f.per_thread(cuWaitExternalSemaphoresAsync
 
 if _V >= 12010:
     def cuCoredumpGetAttribute(attrib: int, value: _f.Memory | None, size: int) -> int:
-        _size = _f.fit(size, c_ulong)
+        _size = _f.one_ulong(_f.fit(size, c_ulong))
         if _s := _c.cul_cuCoredumpGetAttribute(_f.u32(attrib), _f.writable(value, size),
-            byref(_size)): _f.fail(_s)
-        return _size.value
+            _size): _f.fail(_s)
+        return _size[0]
 
     def cuCoredumpGetAttributeGlobal(attrib: int, value: _f.Memory | None, size: int) -> int:
-        _size = _f.fit(size, c_ulong)
+        _size = _f.one_ulong(_f.fit(size, c_ulong))
         if _s := _c.cul_cuCoredumpGetAttributeGlobal(_f.u32(attrib), _f.writable(value, size),
-            byref(_size)): _f.fail(_s)
-        return _size.value
+            _size): _f.fail(_s)
+        return _size[0]
 
     def cuCoredumpSetAttribute(attrib: int, value: _f.Memory | None, size: int) -> int:
-        _size = _f.fit(size, c_ulong)
+        _size = _f.one_ulong(_f.fit(size, c_ulong))
         if _s := _c.cul_cuCoredumpSetAttribute(_f.u32(attrib), _f.readable(value, size),
-            byref(_size)): _f.fail(_s)
-        return _size.value
+            _size): _f.fail(_s)
+        return _size[0]
 
     def cuCoredumpSetAttributeGlobal(attrib: int, value: _f.Memory | None, size: int) -> int:
-        _size = _f.fit(size, c_ulong)
+        _size = _f.one_ulong(_f.fit(size, c_ulong))
         if _s := _c.cul_cuCoredumpSetAttributeGlobal(_f.u32(attrib), _f.readable(value, size),
-            byref(_size)): _f.fail(_s)
-        return _size.value
+            _size): _f.fail(_s)
+        return _size[0]
 
     def cuCtxSetFlags(flags: int) -> None:
         if _s := _c.cul_cuCtxSetFlags(_f.u32(flags)): _f.fail(_s)
@@ -3933,16 +3991,16 @@ if _V >= 12010:
             _f.u64(memOffset), _f.u64(size), _f.u64(flags)): _f.fail(_s)
 
     def cuMulticastCreate(prop: CUmulticastObjectProp) -> int:
-        _mcHandle = c_ulonglong()
-        if _s := _c.cul_cuMulticastCreate(byref(_mcHandle),
+        _mcHandle = _f.one_ulonglong()
+        if _s := _c.cul_cuMulticastCreate(_mcHandle,
             _f.ref(prop, CUmulticastObjectProp_st)): _f.fail(_s)
-        return _mcHandle.value
+        return _mcHandle[0]
 
     def cuMulticastGetGranularity(prop: CUmulticastObjectProp, option: int) -> int:
-        _granularity = c_ulong()
-        if _s := _c.cul_cuMulticastGetGranularity(byref(_granularity),
-            _f.ref(prop, CUmulticastObjectProp_st), _f.u32(option)): _f.fail(_s)
-        return _granularity.value
+        _granularity = _f.one_ulong()
+        if _s := _c.cul_cuMulticastGetGranularity(_granularity, _f.ref(prop, CUmulticastObjectProp_st),
+            _f.u32(option)): _f.fail(_s)
+        return _granularity[0]
 
     def cuMulticastUnbind(mcHandle: int, dev: int, mcOffset: int, size: int) -> None:
         if _s := _c.cul_cuMulticastUnbind(_f.u64(mcHandle), _f.i32(dev), _f.u64(mcOffset),
@@ -3951,19 +4009,19 @@ if _V >= 12010:
 if _V >= 12020:
     def cuGraphAddBatchMemOpNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
             nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS) -> int:
-        _phGraphNode = c_uint64()
-        if _s := _c.cul_cuGraphAddBatchMemOpNode(byref(_phGraphNode), _h(hGraph),
+        _phGraphNode = _f.one_uint64()
+        if _s := _c.cul_cuGraphAddBatchMemOpNode(_phGraphNode, _h(hGraph),
             _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
             _f.ref(nodeParams, CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st)): _f.fail(_s)
-        return _phGraphNode.value
+        return _phGraphNode[0]
 
     def cuGraphAddMemAllocNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
             nodeParams: CUDA_MEM_ALLOC_NODE_PARAMS) -> int:
-        _phGraphNode = c_uint64()
-        if _s := _c.cul_cuGraphAddMemAllocNode(byref(_phGraphNode), _h(hGraph),
+        _phGraphNode = _f.one_uint64()
+        if _s := _c.cul_cuGraphAddMemAllocNode(_phGraphNode, _h(hGraph),
             _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
             _f.ref(nodeParams, CUDA_MEM_ALLOC_NODE_PARAMS_v1_st)): _f.fail(_s)
-        return _phGraphNode.value
+        return _phGraphNode[0]
 
     def cuGraphBatchMemOpNodeGetParams(hNode: int) -> CUDA_BATCH_MEM_OP_NODE_PARAMS:
         _nodeParams_out = CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st()
@@ -3994,9 +4052,9 @@ if _V >= 12020:
 
 if _V >= 12040:
     def cuCtxFromGreenCtx(hCtx: int) -> int:
-        _pContext = c_uint64()
-        if _s := _c.cul_cuCtxFromGreenCtx(byref(_pContext), _h(hCtx)): _f.fail(_s)
-        return _pContext.value
+        _pContext = _f.one_uint64()
+        if _s := _c.cul_cuCtxFromGreenCtx(_pContext, _h(hCtx)): _f.fail(_s)
+        return _pContext[0]
 
     def cuCtxGetDevResource(hCtx: int, type: int) -> CUdevResource:
         _resource = CUdevResource_st()
@@ -4004,60 +4062,64 @@ if _V >= 12040:
         return _resource
 
     def cuDevResourceGenerateDesc(resources: _f.Items[CUdevResource], nbResources: int) -> int:
-        _phDesc = c_uint64()
-        if _s := _c.cul_cuDevResourceGenerateDesc(byref(_phDesc),
+        _phDesc = _f.one_uint64()
+        if _s := _c.cul_cuDevResourceGenerateDesc(_phDesc,
             _f.items(resources, nbResources, CUdevResource_st), _f.u32(nbResources)): _f.fail(_s)
-        return _phDesc.value
+        return _phDesc[0]
 
     def cuDeviceGetDevResource(device: int, type: int) -> CUdevResource:
+        if (_n := device | type).__class__ is not int or _n >> 31:
+            device = _f.i32(device); type = _f.u32(type)
         _resource = CUdevResource_st()
-        if _s := _c.cul_cuDeviceGetDevResource(_f.i32(device), byref(_resource),
-            _f.u32(type)): _f.fail(_s)
+        if _s := _c.cul_cuDeviceGetDevResource(device, byref(_resource), type): _f.fail(_s)
         return _resource
 
     def cuDeviceRegisterAsyncNotification(device: int,
             callbackFunc: Callable[[int, int], object]) -> int:
-        _callback = c_uint64()
+        _callback = _f.one_uint64()
         with _f.Callback(callbackFunc, _f.prototype(None, c_void_p, c_void_p, c_void_p), 1, "until_ended", True) as _callbackFunc:
             if _s := _c.cul_cuDeviceRegisterAsyncNotification(_f.i32(device), _callbackFunc.function,
-                _callbackFunc.data, byref(_callback)): _f.fail(_s)
-        return _callback.value
+                _callbackFunc.data, _callback): _f.fail(_s)
+        return _callback[0]
 
     def cuDeviceUnregisterAsyncNotification(device: int, callback: int) -> None:
         if _s := _c.cul_cuDeviceUnregisterAsyncNotification(_f.i32(device), _h(callback)): _f.fail(_s)
 
     def cuFuncGetName(hfunc: int) -> str:
-        _name = c_char_p()
-        if _s := _c.cul_cuFuncGetName(byref(_name), _h(hfunc)): _f.fail(_s)
-        return _f.string(_name.value)
+        _name = _f.one_char_p()
+        if _s := _c.cul_cuFuncGetName(_name, _h(hfunc)): _f.fail(_s)
+        return _f.string(_name[0])
 
     def cuFuncGetParamInfo(func: int, paramIndex: int) -> tuple[int, int]:
-        _paramOffset = c_ulong()
-        _paramSize = c_ulong()
-        if _s := _c.cul_cuFuncGetParamInfo(_h(func), _f.u64(paramIndex), byref(_paramOffset),
-            byref(_paramSize)): _f.fail(_s)
-        return _paramOffset.value, _paramSize.value
+        _paramOffset = _f.one_ulong()
+        _paramSize = _f.one_ulong()
+        if _s := _c.cul_cuFuncGetParamInfo(_h(func), _f.u64(paramIndex), _paramOffset,
+            _paramSize): _f.fail(_s)
+        return _paramOffset[0], _paramSize[0]
 
     def cuFuncIsLoaded(function: int) -> int:
-        _state = c_uint()
-        if _s := _c.cul_cuFuncIsLoaded(byref(_state), _h(function)): _f.fail(_s)
-        return _state.value
+        _state = _f.one_uint()
+        if _s := _c.cul_cuFuncIsLoaded(_state, _h(function)): _f.fail(_s)
+        return _state[0]
 
     def cuFuncLoad(function: int) -> None:
         if _s := _c.cul_cuFuncLoad(_h(function)): _f.fail(_s)
 
     def cuGraphConditionalHandleCreate(hGraph: int, ctx: int, defaultLaunchValue: int,
             flags: int) -> int:
-        _pHandle_out = c_ulong()
-        if _s := _c.cul_cuGraphConditionalHandleCreate(byref(_pHandle_out), _h(hGraph), _h(ctx),
-            _f.u32(defaultLaunchValue), _f.u32(flags)): _f.fail(_s)
-        return _pHandle_out.value
+        if (_n := defaultLaunchValue | flags).__class__ is not int or _n >> 31:
+            defaultLaunchValue = _f.u32(defaultLaunchValue); flags = _f.u32(flags)
+        _pHandle_out = _f.one_ulong()
+        if _s := _c.cul_cuGraphConditionalHandleCreate(_pHandle_out, _h(hGraph), _h(ctx),
+            defaultLaunchValue, flags): _f.fail(_s)
+        return _pHandle_out[0]
 
     def cuGreenCtxCreate(desc: int, dev: int, flags: int) -> int:
-        _phCtx = c_uint64()
-        if _s := _c.cul_cuGreenCtxCreate(byref(_phCtx), _h(desc), _f.i32(dev),
-            _f.u32(flags)): _f.fail(_s)
-        return _phCtx.value
+        if (_n := dev | flags).__class__ is not int or _n >> 31:
+            dev = _f.i32(dev); flags = _f.u32(flags)
+        _phCtx = _f.one_uint64()
+        if _s := _c.cul_cuGreenCtxCreate(_phCtx, _h(desc), dev, flags): _f.fail(_s)
+        return _phCtx[0]
 
     def cuGreenCtxDestroy(hCtx: int) -> None:
         if _s := _c.cul_cuGreenCtxDestroy(_h(hCtx)): _f.fail(_s)
@@ -4074,16 +4136,16 @@ if _V >= 12040:
         if _s := _c.cul_cuGreenCtxWaitEvent(_h(hCtx), _h(hEvent)): _f.fail(_s)
 
     def cuKernelGetName(hfunc: int) -> str:
-        _name = c_char_p()
-        if _s := _c.cul_cuKernelGetName(byref(_name), _h(hfunc)): _f.fail(_s)
-        return _f.string(_name.value)
+        _name = _f.one_char_p()
+        if _s := _c.cul_cuKernelGetName(_name, _h(hfunc)): _f.fail(_s)
+        return _f.string(_name[0])
 
     def cuKernelGetParamInfo(kernel: int, paramIndex: int) -> tuple[int, int]:
-        _paramOffset = c_ulong()
-        _paramSize = c_ulong()
-        if _s := _c.cul_cuKernelGetParamInfo(_h(kernel), _f.u64(paramIndex), byref(_paramOffset),
-            byref(_paramSize)): _f.fail(_s)
-        return _paramOffset.value, _paramSize.value
+        _paramOffset = _f.one_ulong()
+        _paramSize = _f.one_ulong()
+        if _s := _c.cul_cuKernelGetParamInfo(_h(kernel), _f.u64(paramIndex), _paramOffset,
+            _paramSize): _f.fail(_s)
+        return _paramOffset[0], _paramSize[0]
 
     def cuLibraryEnumerateKernels(numKernels: int, lib: int) -> list[int]:
         _kernels = (c_uint64 * numKernels)()
@@ -4092,9 +4154,9 @@ if _V >= 12040:
         return _kernels[:]
 
     def cuLibraryGetKernelCount(lib: int) -> int:
-        _count = c_uint()
-        if _s := _c.cul_cuLibraryGetKernelCount(byref(_count), _h(lib)): _f.fail(_s)
-        return _count.value
+        _count = _f.one_uint()
+        if _s := _c.cul_cuLibraryGetKernelCount(_count, _h(lib)): _f.fail(_s)
+        return _count[0]
 
     def cuModuleEnumerateFunctions(numFunctions: int, mod: int) -> list[int]:
         _functions = (c_uint64 * numFunctions)()
@@ -4103,9 +4165,9 @@ if _V >= 12040:
         return _functions[:]
 
     def cuModuleGetFunctionCount(mod: int) -> int:
-        _count = c_uint()
-        if _s := _c.cul_cuModuleGetFunctionCount(byref(_count), _h(mod)): _f.fail(_s)
-        return _count.value
+        _count = _f.one_uint()
+        if _s := _c.cul_cuModuleGetFunctionCount(_count, _h(mod)): _f.fail(_s)
+        return _count[0]
 
     def cuStreamBeginCaptureToGraph(hStream: int, hGraph: int, dependencies: _f.Items[_f.Kept],
             dependencyData: _f.Items[CUgraphEdgeData] | None, numDependencies: int, mode: int) -> None:
@@ -4116,9 +4178,9 @@ if _V >= 12040:
     cuStreamBeginCaptureToGraph_ptsz = _f.per_thread(cuStreamBeginCaptureToGraph)
 
     def cuStreamGetGreenCtx(hStream: int) -> int:
-        _phCtx = c_uint64()
-        if _s := _c.cul_cuStreamGetGreenCtx(_h(hStream), byref(_phCtx)): _f.fail(_s)
-        return _phCtx.value
+        _phCtx = _f.one_uint64()
+        if _s := _c.cul_cuStreamGetGreenCtx(_h(hStream), _phCtx): _f.fail(_s)
+        return _phCtx[0]
 
 if _V >= 12060:
     def cuCtxRecordEvent(hCtx: int, hEvent: int) -> None:
@@ -4128,21 +4190,22 @@ if _V >= 12060:
         if _s := _c.cul_cuCtxWaitEvent(_h(hCtx), _h(hEvent)): _f.fail(_s)
 
     def cuGreenCtxStreamCreate(greenCtx: int, flags: int, priority: int) -> int:
-        _phStream = c_uint64()
-        if _s := _c.cul_cuGreenCtxStreamCreate(byref(_phStream), _h(greenCtx), _f.u32(flags),
-            _f.i32(priority)): _f.fail(_s)
-        return _phStream.value
+        if (_n := flags | priority).__class__ is not int or _n >> 31:
+            flags = _f.u32(flags); priority = _f.i32(priority)
+        _phStream = _f.one_uint64()
+        if _s := _c.cul_cuGreenCtxStreamCreate(_phStream, _h(greenCtx), flags, priority): _f.fail(_s)
+        return _phStream[0]
 
     def cuKernelGetLibrary(kernel: int) -> int:
-        _pLib = c_uint64()
-        if _s := _c.cul_cuKernelGetLibrary(byref(_pLib), _h(kernel)): _f.fail(_s)
-        return _pLib.value
+        _pLib = _f.one_uint64()
+        if _s := _c.cul_cuKernelGetLibrary(_pLib, _h(kernel)): _f.fail(_s)
+        return _pLib[0]
 
     def cuStreamGetCtx_v2(hStream: int) -> tuple[int, int]:
-        _pCtx = c_uint64()
-        _pGreenCtx = c_uint64()
-        if _s := _c.cul_cuStreamGetCtx_v2(_h(hStream), byref(_pCtx), byref(_pGreenCtx)): _f.fail(_s)
-        return _pCtx.value, _pGreenCtx.value
+        _pCtx = _f.one_uint64()
+        _pGreenCtx = _f.one_uint64()
+        if _s := _c.cul_cuStreamGetCtx_v2(_h(hStream), _pCtx, _pGreenCtx): _f.fail(_s)
+        return _pCtx[0], _pGreenCtx[0]
     cuStreamGetCtx_v2_ptsz = _f.per_thread(cuStreamGetCtx_v2)
 
 if _V >= 12080:
@@ -4151,14 +4214,14 @@ if _V >= 12080:
             _f.ref(args, CUcheckpointCheckpointArgs_st)): _f.fail(_s)
 
     def cuCheckpointProcessGetRestoreThreadId(pid: int) -> int:
-        _tid = c_int()
-        if _s := _c.cul_cuCheckpointProcessGetRestoreThreadId(_f.i32(pid), byref(_tid)): _f.fail(_s)
-        return _tid.value
+        _tid = _f.one_int()
+        if _s := _c.cul_cuCheckpointProcessGetRestoreThreadId(_f.i32(pid), _tid): _f.fail(_s)
+        return _tid[0]
 
     def cuCheckpointProcessGetState(pid: int) -> int:
-        _state = c_uint()
-        if _s := _c.cul_cuCheckpointProcessGetState(_f.i32(pid), byref(_state)): _f.fail(_s)
-        return _state.value
+        _state = _f.one_uint()
+        if _s := _c.cul_cuCheckpointProcessGetState(_f.i32(pid), _state): _f.fail(_s)
+        return _state[0]
 
     def cuCheckpointProcessLock(pid: int, args: CUcheckpointLockArgs | None) -> bool:
         _s = _c.cul_cuCheckpointProcessLock(_f.i32(pid), _f.ref(args, CUcheckpointLockArgs_st))
@@ -4174,55 +4237,55 @@ if _V >= 12080:
 
     def cuMemBatchDecompressAsync(paramsArray: _f.Items[CUmemDecompressParams], count: int, flags: int,
             stream: int) -> int:
-        _errorIndex = c_ulong()
+        _errorIndex = _f.one_ulong()
         if _s := _c.cul_cuMemBatchDecompressAsync(
             _f.items(paramsArray, count, CUmemDecompressParams_st), _f.u64(count), _f.u32(flags),
-            byref(_errorIndex), _h(stream)): _f.fail(_s)
-        return _errorIndex.value
+            _errorIndex, _h(stream)): _f.fail(_s)
+        return _errorIndex[0]
     cuMemBatchDecompressAsync_ptsz = _f.per_thread(cuMemBatchDecompressAsync)
 
     def cuStreamGetDevice(hStream: int) -> int:
-        _device = c_int()
-        if _s := _c.cul_cuStreamGetDevice(_h(hStream), byref(_device)): _f.fail(_s)
-        return _device.value
+        _device = _f.one_int()
+        if _s := _c.cul_cuStreamGetDevice(_h(hStream), _device): _f.fail(_s)
+        return _device[0]
     cuStreamGetDevice_ptsz = _f.per_thread(cuStreamGetDevice)
 
 if _V >= 12090:
     def cuLogsCurrent(flags: int) -> int:
-        _iterator_out = c_uint()
-        if _s := _c.cul_cuLogsCurrent(byref(_iterator_out), _f.u32(flags)): _f.fail(_s)
-        return _iterator_out.value
+        _iterator_out = _f.one_uint()
+        if _s := _c.cul_cuLogsCurrent(_iterator_out, _f.u32(flags)): _f.fail(_s)
+        return _iterator_out[0]
 
     def cuLogsDumpToFile(iterator: int, pathToFile: _f.Text, flags: int) -> int:
-        _iterator = _f.fit(iterator, c_uint)
-        if _s := _c.cul_cuLogsDumpToFile(byref(_iterator), _f.text(pathToFile),
-            _f.u32(flags)): _f.fail(_s)
-        return _iterator.value
+        _iterator = _f.one_uint(_f.fit(iterator, c_uint))
+        if _s := _c.cul_cuLogsDumpToFile(_iterator, _f.text(pathToFile), _f.u32(flags)): _f.fail(_s)
+        return _iterator[0]
 
     def cuLogsDumpToMemory(iterator: int, size: int, flags: int) -> tuple[int, str, int]:
-        _iterator = _f.fit(iterator, c_uint)
+        _iterator = _f.one_uint(_f.fit(iterator, c_uint))
         _buffer = create_string_buffer(size)
-        _size = _f.fit(size, c_ulong)
-        if _s := _c.cul_cuLogsDumpToMemory(byref(_iterator), _buffer, byref(_size),
-            _f.u32(flags)): _f.fail(_s)
-        return _iterator.value, _f.string(_buffer.value), _size.value
+        _size = _f.one_ulong(_f.fit(size, c_ulong))
+        if _s := _c.cul_cuLogsDumpToMemory(_iterator, _buffer, _size, _f.u32(flags)): _f.fail(_s)
+        return _iterator[0], _f.string(_buffer.value), _size[0]
 
     def cuLogsRegisterCallback(callbackFunc: Callable[[int, int, int], object]) -> int:
-        _callback_out = c_uint64()
+        _callback_out = _f.one_uint64()
         with _f.Callback(callbackFunc, _f.prototype(None, c_void_p, c_uint, c_void_p, c_ulong), 0, "until_ended", True) as _callbackFunc:
             if _s := _c.cul_cuLogsRegisterCallback(_callbackFunc.function, _callbackFunc.data,
-                byref(_callback_out)): _f.fail(_s)
-        return _callback_out.value
+                _callback_out): _f.fail(_s)
+        return _callback_out[0]
 
     def cuLogsUnregisterCallback(callback: int) -> None:
         if _s := _c.cul_cuLogsUnregisterCallback(_h(callback)): _f.fail(_s)
 
 if _V >= 13000:
     def cuCtxCreate(ctxCreateParams: CUctxCreateParams | None, flags: int, dev: int) -> int:
-        _pctx = c_uint64()
-        if _s := _c.cul_cuCtxCreate(byref(_pctx), _f.ref(ctxCreateParams, CUctxCreateParams_st),
-            _f.u32(flags), _f.i32(dev)): _f.fail(_s)
-        return _pctx.value
+        if (_n := flags | dev).__class__ is not int or _n >> 31:
+            flags = _f.u32(flags); dev = _f.i32(dev)
+        _pctx = _f.one_uint64()
+        if _s := _c.cul_cuCtxCreate(_pctx, _f.ref(ctxCreateParams, CUctxCreateParams_st), flags,
+            dev): _f.fail(_s)
+        return _pctx[0]
 
     def cuGraphAddDependencies(hGraph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
             edgeData: _f.Items[CUgraphEdgeData] | None, numDependencies: int) -> None:
@@ -4236,31 +4299,29 @@ if _V >= 13000:
         _from_ = (c_uint64 * numEdges)()
         _to = (c_uint64 * numEdges)()
         _edgeData = (CUgraphEdgeData_st * numEdges)()
-        _numEdges = _f.fit(numEdges, c_ulong)
+        _numEdges = _f.one_ulong(_f.fit(numEdges, c_ulong))
         if _s := _c.cul_cuGraphGetEdges(_h(hGraph), _from_ or None, _to or None, _edgeData or None,
-            byref(_numEdges)): _f.fail(_s)
-        return _from_[:_numEdges.value], _to[:_numEdges.value], _edgeData[:_numEdges.value], \
-            _numEdges.value
+            _numEdges): _f.fail(_s)
+        return _from_[:_numEdges[0]], _to[:_numEdges[0]], _edgeData[:_numEdges[0]], _numEdges[0]
 
     def cuGraphNodeGetDependencies(hNode: int,
             numDependencies: int) -> tuple[list[int], list[CUgraphEdgeData], int]:
         _dependencies = (c_uint64 * numDependencies)()
         _edgeData = (CUgraphEdgeData_st * numDependencies)()
-        _numDependencies = _f.fit(numDependencies, c_ulong)
+        _numDependencies = _f.one_ulong(_f.fit(numDependencies, c_ulong))
         if _s := _c.cul_cuGraphNodeGetDependencies(_h(hNode), _dependencies or None, _edgeData or None,
-            byref(_numDependencies)): _f.fail(_s)
-        return _dependencies[:_numDependencies.value], _edgeData[:_numDependencies.value], \
-            _numDependencies.value
+            _numDependencies): _f.fail(_s)
+        return _dependencies[:_numDependencies[0]], _edgeData[:_numDependencies[0]], _numDependencies[0]
 
     def cuGraphNodeGetDependentNodes(hNode: int,
             numDependentNodes: int) -> tuple[list[int], list[CUgraphEdgeData], int]:
         _dependentNodes = (c_uint64 * numDependentNodes)()
         _edgeData = (CUgraphEdgeData_st * numDependentNodes)()
-        _numDependentNodes = _f.fit(numDependentNodes, c_ulong)
+        _numDependentNodes = _f.one_ulong(_f.fit(numDependentNodes, c_ulong))
         if _s := _c.cul_cuGraphNodeGetDependentNodes(_h(hNode), _dependentNodes or None,
-            _edgeData or None, byref(_numDependentNodes)): _f.fail(_s)
-        return _dependentNodes[:_numDependentNodes.value], _edgeData[:_numDependentNodes.value], \
-            _numDependentNodes.value
+            _edgeData or None, _numDependentNodes): _f.fail(_s)
+        return _dependentNodes[:_numDependentNodes[0]], _edgeData[:_numDependentNodes[0]], \
+            _numDependentNodes[0]
 
     def cuGraphRemoveDependencies(hGraph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
             edgeData: _f.Items[CUgraphEdgeData] | None, numDependencies: int) -> None:
@@ -4281,19 +4342,18 @@ if _V >= 13000:
 
     def cuStreamGetCaptureInfo(
             hStream: int) -> tuple[int, int, int, list[int], list[CUgraphEdgeData], int]:
-        _captureStatus_out = c_uint()
-        _id_out = c_ulong()
-        _graph_out = c_uint64()
-        _dependencies_out = c_uint64()
-        _edgeData_out = c_uint64()
-        _numDependencies_out = c_ulong()
-        if _s := _c.cul_cuStreamGetCaptureInfo(_h(hStream), byref(_captureStatus_out), byref(_id_out),
-            byref(_graph_out), byref(_dependencies_out), byref(_edgeData_out),
-            byref(_numDependencies_out)): _f.fail(_s)
-        return _captureStatus_out.value, _id_out.value, _graph_out.value, \
-            _f.borrowed(_dependencies_out.value, c_uint64, _numDependencies_out.value), \
-            _f.borrowed(_edgeData_out.value, CUgraphEdgeData_st, _numDependencies_out.value), \
-            _numDependencies_out.value
+        _captureStatus_out = _f.one_uint()
+        _id_out = _f.one_ulong()
+        _graph_out = _f.one_uint64()
+        _dependencies_out = _f.one_uint64()
+        _edgeData_out = _f.one_uint64()
+        _numDependencies_out = _f.one_ulong()
+        if _s := _c.cul_cuStreamGetCaptureInfo(_h(hStream), _captureStatus_out, _id_out, _graph_out,
+            _dependencies_out, _edgeData_out, _numDependencies_out): _f.fail(_s)
+        return _captureStatus_out[0], _id_out[0], _graph_out[0], \
+            _f.borrowed(_dependencies_out[0], c_uint64, _numDependencies_out[0]), \
+            _f.borrowed(_edgeData_out[0], CUgraphEdgeData_st, _numDependencies_out[0]), \
+            _numDependencies_out[0]
     cuStreamGetCaptureInfo_ptsz = _f.per_thread(cuStreamGetCaptureInfo)
 
     def cuStreamUpdateCaptureDependencies(hStream: int, dependencies: _f.Items[_f.Kept],
@@ -4309,36 +4369,45 @@ if _V >= 13000:
             pixelBoxUpperCorner: _f.Items[int], channelsPerPixel: int, pixelsPerColumn: int,
             elementStrides: _f.Items[int], interleave: int, swizzle: int, l2Promotion: int,
             oobFill: int) -> CUtensorMap:
+        if (_n := tensorDataType | tensorRank | channelsPerPixel | pixelsPerColumn | interleave |
+                swizzle | l2Promotion | oobFill).__class__ is not int or _n >> 31:
+            tensorDataType = _f.u32(tensorDataType); tensorRank = _f.u32(tensorRank); channelsPerPixel = _f.u32(channelsPerPixel)
+            pixelsPerColumn = _f.u32(pixelsPerColumn); interleave = _f.u32(interleave); swizzle = _f.u32(swizzle)
+            l2Promotion = _f.u32(l2Promotion); oobFill = _f.u32(oobFill)
         _tensorMap = _f.aligned(CUtensorMap_st, 128)
-        if _s := _c.cul_cuTensorMapEncodeIm2col(byref(_tensorMap), _f.u32(tensorDataType),
-            _f.u32(tensorRank), _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
+        if _s := _c.cul_cuTensorMapEncodeIm2col(byref(_tensorMap), tensorDataType, tensorRank,
+            _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
             _f.items(globalStrides, 0, c_ulong), _f.items(pixelBoxLowerCorner, 0, c_int),
-            _f.items(pixelBoxUpperCorner, 0, c_int), _f.u32(channelsPerPixel), _f.u32(pixelsPerColumn),
-            _f.items(elementStrides, tensorRank, c_uint), _f.u32(interleave), _f.u32(swizzle),
-            _f.u32(l2Promotion), _f.u32(oobFill)): _f.fail(_s)
+            _f.items(pixelBoxUpperCorner, 0, c_int), channelsPerPixel, pixelsPerColumn,
+            _f.items(elementStrides, tensorRank, c_uint), interleave, swizzle, l2Promotion,
+            oobFill): _f.fail(_s)
         return _tensorMap
 
     def cuTensorMapEncodeTiled(tensorDataType: int, tensorRank: int, globalAddress: int,
             globalDim: _f.Items[int], globalStrides: _f.Items[int], boxDim: _f.Items[int],
             elementStrides: _f.Items[int], interleave: int, swizzle: int, l2Promotion: int,
             oobFill: int) -> CUtensorMap:
+        if (_n := tensorDataType | tensorRank | interleave | swizzle | l2Promotion |
+                oobFill).__class__ is not int or _n >> 31:
+            tensorDataType = _f.u32(tensorDataType); tensorRank = _f.u32(tensorRank); interleave = _f.u32(interleave)
+            swizzle = _f.u32(swizzle); l2Promotion = _f.u32(l2Promotion); oobFill = _f.u32(oobFill)
         _tensorMap = _f.aligned(CUtensorMap_st, 128)
-        if _s := _c.cul_cuTensorMapEncodeTiled(byref(_tensorMap), _f.u32(tensorDataType),
-            _f.u32(tensorRank), _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
+        if _s := _c.cul_cuTensorMapEncodeTiled(byref(_tensorMap), tensorDataType, tensorRank,
+            _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
             _f.items(globalStrides, 0, c_ulong), _f.items(boxDim, tensorRank, c_uint),
-            _f.items(elementStrides, tensorRank, c_uint), _f.u32(interleave), _f.u32(swizzle),
-            _f.u32(l2Promotion), _f.u32(oobFill)): _f.fail(_s)
+            _f.items(elementStrides, tensorRank, c_uint), interleave, swizzle, l2Promotion,
+            oobFill): _f.fail(_s)
         return _tensorMap
 
     def cuGraphAddNode(hGraph: int, dependencies: _f.Items[_f.Kept],
             dependencyData: _f.Items[CUgraphEdgeData] | None, numDependencies: int,
             nodeParams: CUgraphNodeParams) -> int:
-        _phGraphNode = c_uint64()
-        if _s := _c.cul_cuGraphAddNode(byref(_phGraphNode), _h(hGraph),
+        _phGraphNode = _f.one_uint64()
+        if _s := _c.cul_cuGraphAddNode(_phGraphNode, _h(hGraph),
             _f.items(dependencies, numDependencies, c_uint64),
             _f.items(dependencyData, numDependencies, CUgraphEdgeData_st), _f.u64(numDependencies),
             _f.ref(nodeParams, CUgraphNodeParams_st)): _f.fail(_s)
-        return _phGraphNode.value
+        return _phGraphNode[0]
 
     def cuMemcpy3DBatchAsync(numOps: int, opList: _f.Items[CUDA_MEMCPY3D_BATCH_OP], flags: int,
             hStream: int) -> None:
@@ -4361,41 +4430,50 @@ if _V >= 13000:
             pixelBoxUpperCornerWidth: int, channelsPerPixel: int, pixelsPerColumn: int,
             elementStrides: _f.Items[int], interleave: int, mode: int, swizzle: int, l2Promotion: int,
             oobFill: int) -> CUtensorMap:
+        if (_n := tensorDataType | tensorRank | pixelBoxLowerCornerWidth | pixelBoxUpperCornerWidth |
+                channelsPerPixel | pixelsPerColumn | interleave | mode | swizzle | l2Promotion |
+                oobFill).__class__ is not int or _n >> 31:
+            tensorDataType = _f.u32(tensorDataType); tensorRank = _f.u32(tensorRank); pixelBoxLowerCornerWidth = _f.i32(pixelBoxLowerCornerWidth)
+            pixelBoxUpperCornerWidth = _f.i32(pixelBoxUpperCornerWidth); channelsPerPixel = _f.u32(channelsPerPixel); pixelsPerColumn = _f.u32(pixelsPerColumn)
+            interleave = _f.u32(interleave); mode = _f.u32(mode); swizzle = _f.u32(swizzle)
+            l2Promotion = _f.u32(l2Promotion); oobFill = _f.u32(oobFill)
         _tensorMap = _f.aligned(CUtensorMap_st, 128)
-        if _s := _c.cul_cuTensorMapEncodeIm2colWide(byref(_tensorMap), _f.u32(tensorDataType),
-            _f.u32(tensorRank), _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
-            _f.items(globalStrides, 0, c_ulong), _f.i32(pixelBoxLowerCornerWidth),
-            _f.i32(pixelBoxUpperCornerWidth), _f.u32(channelsPerPixel), _f.u32(pixelsPerColumn),
-            _f.items(elementStrides, tensorRank, c_uint), _f.u32(interleave), _f.u32(mode),
-            _f.u32(swizzle), _f.u32(l2Promotion), _f.u32(oobFill)): _f.fail(_s)
+        if _s := _c.cul_cuTensorMapEncodeIm2colWide(byref(_tensorMap), tensorDataType, tensorRank,
+            _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
+            _f.items(globalStrides, 0, c_ulong), pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth,
+            channelsPerPixel, pixelsPerColumn, _f.items(elementStrides, tensorRank, c_uint), interleave,
+            mode, swizzle, l2Promotion, oobFill): _f.fail(_s)
         return _tensorMap
 
     def cuCtxGetDevice_v2(ctx: int) -> int:
-        _device = c_int()
-        if _s := _c.cul_cuCtxGetDevice_v2(byref(_device), _h(ctx)): _f.fail(_s)
-        return _device.value
+        _device = _f.one_int()
+        if _s := _c.cul_cuCtxGetDevice_v2(_device, _h(ctx)): _f.fail(_s)
+        return _device[0]
 
     def cuCtxSynchronize_v2(ctx: int) -> None:
         if _s := _c.cul_cuCtxSynchronize_v2(_h(ctx)): _f.fail(_s)
 
     def cuDeviceGetHostAtomicCapabilities(operations: _f.Items[int], count: int, dev: int) -> list[int]:
+        if (_n := count | dev).__class__ is not int or _n >> 31:
+            count = _f.u32(count); dev = _f.i32(dev)
         _capabilities = (c_uint * count)()
         if _s := _c.cul_cuDeviceGetHostAtomicCapabilities(_capabilities or None,
-            _f.items(operations, count, c_uint), _f.u32(count), _f.i32(dev)): _f.fail(_s)
+            _f.items(operations, count, c_uint), count, dev): _f.fail(_s)
         return _capabilities[:]
 
     def cuDeviceGetP2PAtomicCapabilities(operations: _f.Items[int], count: int, srcDevice: int,
             dstDevice: int) -> list[int]:
+        if (_n := count | srcDevice | dstDevice).__class__ is not int or _n >> 31:
+            count = _f.u32(count); srcDevice = _f.i32(srcDevice); dstDevice = _f.i32(dstDevice)
         _capabilities = (c_uint * count)()
         if _s := _c.cul_cuDeviceGetP2PAtomicCapabilities(_capabilities or None,
-            _f.items(operations, count, c_uint), _f.u32(count), _f.i32(srcDevice),
-            _f.i32(dstDevice)): _f.fail(_s)
+            _f.items(operations, count, c_uint), count, srcDevice, dstDevice): _f.fail(_s)
         return _capabilities[:]
 
     def cuGreenCtxGetId(greenCtx: int) -> int:
-        _greenCtxId = c_ulonglong()
-        if _s := _c.cul_cuGreenCtxGetId(_h(greenCtx), byref(_greenCtxId)): _f.fail(_s)
-        return _greenCtxId.value
+        _greenCtxId = _f.one_ulonglong()
+        if _s := _c.cul_cuGreenCtxGetId(_h(greenCtx), _greenCtxId): _f.fail(_s)
+        return _greenCtxId[0]
 
     def cuMemDiscardAndPrefetchBatchAsync(dptrs: _f.Items[int], sizes: _f.Items[int], count: int,
             prefetchLocs: _f.Items[CUmemLocation], prefetchLocIdxs: _f.Items[int], numPrefetchLocs: int,
@@ -4414,16 +4492,16 @@ if _V >= 13000:
     cuMemDiscardBatchAsync_ptsz = _f.per_thread(cuMemDiscardBatchAsync)
 
     def cuMemGetDefaultMemPool(location: CUmemLocation, type: int) -> int:
-        _pool_out = c_uint64()
-        if _s := _c.cul_cuMemGetDefaultMemPool(byref(_pool_out), _f.ref(location, CUmemLocation_st),
+        _pool_out = _f.one_uint64()
+        if _s := _c.cul_cuMemGetDefaultMemPool(_pool_out, _f.ref(location, CUmemLocation_st),
             _f.u32(type)): _f.fail(_s)
-        return _pool_out.value
+        return _pool_out[0]
 
     def cuMemGetMemPool(location: CUmemLocation, type: int) -> int:
-        _pool = c_uint64()
-        if _s := _c.cul_cuMemGetMemPool(byref(_pool), _f.ref(location, CUmemLocation_st),
+        _pool = _f.one_uint64()
+        if _s := _c.cul_cuMemGetMemPool(_pool, _f.ref(location, CUmemLocation_st),
             _f.u32(type)): _f.fail(_s)
-        return _pool.value
+        return _pool[0]
 
     def cuMemPrefetchBatchAsync(dptrs: _f.Items[int], sizes: _f.Items[int], count: int,
             prefetchLocs: _f.Items[CUmemLocation], prefetchLocIdxs: _f.Items[int], numPrefetchLocs: int,
@@ -4442,47 +4520,50 @@ if _V >= 13000:
 if _V >= 13010:
     def cuDevSmResourceSplitByCount(nbGroups: int, input: CUdevResource, flags: int,
             minCount: int) -> tuple[list[CUdevResource], int, CUdevResource]:
+        if (_n := flags | minCount).__class__ is not int or _n >> 31:
+            flags = _f.u32(flags); minCount = _f.u32(minCount)
         _result = (CUdevResource_st * nbGroups)()
-        _nbGroups = _f.fit(nbGroups, c_uint)
+        _nbGroups = _f.one_uint(_f.fit(nbGroups, c_uint))
         _remainder = CUdevResource_st()
-        if _s := _c.cul_cuDevSmResourceSplitByCount(_result or None, byref(_nbGroups),
-            _f.ref(input, CUdevResource_st), byref(_remainder), _f.u32(flags),
-            _f.u32(minCount)): _f.fail(_s)
-        return _result[:_nbGroups.value], _nbGroups.value, _remainder
+        if _s := _c.cul_cuDevSmResourceSplitByCount(_result or None, _nbGroups,
+            _f.ref(input, CUdevResource_st), byref(_remainder), flags, minCount): _f.fail(_s)
+        return _result[:_nbGroups[0]], _nbGroups[0], _remainder
 
     def cuDevSmResourceSplit(nbGroups: int, input: CUdevResource, flags: int,
             groupParams: _f.Memory) -> tuple[list[CUdevResource], CUdevResource]:
+        if (_n := nbGroups | flags).__class__ is not int or _n >> 31:
+            nbGroups = _f.u32(nbGroups); flags = _f.u32(flags)
         _result = (CUdevResource_st * nbGroups)()
         _remainder = CUdevResource_st()
-        if _s := _c.cul_cuDevSmResourceSplit(_result or None, _f.u32(nbGroups),
-            _f.ref(input, CUdevResource_st), byref(_remainder), _f.u32(flags),
+        if _s := _c.cul_cuDevSmResourceSplit(_result or None, nbGroups, _f.ref(input, CUdevResource_st),
+            byref(_remainder), flags,
             _f.writable(groupParams, nbGroups, CU_DEV_SM_RESOURCE_GROUP_PARAMS_st)): _f.fail(_s)
         return _result[:], _remainder
 
     def cuGraphExecGetId(hGraphExec: int) -> int:
-        _graphId = c_uint()
-        if _s := _c.cul_cuGraphExecGetId(_h(hGraphExec), byref(_graphId)): _f.fail(_s)
-        return _graphId.value
+        _graphId = _f.one_uint()
+        if _s := _c.cul_cuGraphExecGetId(_h(hGraphExec), _graphId): _f.fail(_s)
+        return _graphId[0]
 
     def cuGraphGetId(hGraph: int) -> int:
-        _graphId = c_uint()
-        if _s := _c.cul_cuGraphGetId(_h(hGraph), byref(_graphId)): _f.fail(_s)
-        return _graphId.value
+        _graphId = _f.one_uint()
+        if _s := _c.cul_cuGraphGetId(_h(hGraph), _graphId): _f.fail(_s)
+        return _graphId[0]
 
     def cuGraphNodeGetContainingGraph(hNode: int) -> int:
-        _phGraph = c_uint64()
-        if _s := _c.cul_cuGraphNodeGetContainingGraph(_h(hNode), byref(_phGraph)): _f.fail(_s)
-        return _phGraph.value
+        _phGraph = _f.one_uint64()
+        if _s := _c.cul_cuGraphNodeGetContainingGraph(_h(hNode), _phGraph): _f.fail(_s)
+        return _phGraph[0]
 
     def cuGraphNodeGetLocalId(hNode: int) -> int:
-        _nodeId = c_uint()
-        if _s := _c.cul_cuGraphNodeGetLocalId(_h(hNode), byref(_nodeId)): _f.fail(_s)
-        return _nodeId.value
+        _nodeId = _f.one_uint()
+        if _s := _c.cul_cuGraphNodeGetLocalId(_h(hNode), _nodeId): _f.fail(_s)
+        return _nodeId[0]
 
     def cuGraphNodeGetToolsId(hNode: int) -> int:
-        _toolsNodeId = c_ulonglong()
-        if _s := _c.cul_cuGraphNodeGetToolsId(_h(hNode), byref(_toolsNodeId)): _f.fail(_s)
-        return _toolsNodeId.value
+        _toolsNodeId = _f.one_ulonglong()
+        if _s := _c.cul_cuGraphNodeGetToolsId(_h(hNode), _toolsNodeId): _f.fail(_s)
+        return _toolsNodeId[0]
 
     def cuMulticastBindAddr_v2(mcHandle: int, dev: int, mcOffset: int, memptr: int, size: int,
             flags: int) -> None:
@@ -4508,23 +4589,23 @@ if _V >= 13020:
         if _s := _c.cul_cuCoredumpDeregisterStartCallback(_h(callback)): _f.fail(_s)
 
     def cuCoredumpRegisterCompleteCallback(callback: Callable[[int, int], object]) -> int:
-        _callbackOut = c_uint64()
+        _callbackOut = _f.one_uint64()
         with _f.Callback(callback, _f.prototype(None, c_void_p, c_int, c_int), 0, "until_ended", True) as _callback:
             if _s := _c.cul_cuCoredumpRegisterCompleteCallback(_callback.function, _callback.data,
-                byref(_callbackOut)): _f.fail(_s)
-        return _callbackOut.value
+                _callbackOut): _f.fail(_s)
+        return _callbackOut[0]
 
     def cuCoredumpRegisterStartCallback(callback: Callable[[int, int], object]) -> int:
-        _callbackOut = c_uint64()
+        _callbackOut = _f.one_uint64()
         with _f.Callback(callback, _f.prototype(None, c_void_p, c_int, c_int), 0, "until_ended", True) as _callback:
             if _s := _c.cul_cuCoredumpRegisterStartCallback(_callback.function, _callback.data,
-                byref(_callbackOut)): _f.fail(_s)
-        return _callbackOut.value
+                _callbackOut): _f.fail(_s)
+        return _callbackOut[0]
 
     def cuFuncGetParamCount(func: int) -> int:
-        _paramCount = c_ulong()
-        if _s := _c.cul_cuFuncGetParamCount(_h(func), byref(_paramCount)): _f.fail(_s)
-        return _paramCount.value
+        _paramCount = _f.one_ulong()
+        if _s := _c.cul_cuFuncGetParamCount(_h(func), _paramCount): _f.fail(_s)
+        return _paramCount[0]
 
     def cuGraphNodeGetParams(hNode: int) -> CUgraphNodeParams:
         _nodeParams = CUgraphNodeParams_st()
@@ -4532,9 +4613,9 @@ if _V >= 13020:
         return _nodeParams
 
     def cuKernelGetParamCount(kernel: int) -> int:
-        _paramCount = c_ulong()
-        if _s := _c.cul_cuKernelGetParamCount(_h(kernel), byref(_paramCount)): _f.fail(_s)
-        return _paramCount.value
+        _paramCount = _f.one_ulong()
+        if _s := _c.cul_cuKernelGetParamCount(_h(kernel), _paramCount): _f.fail(_s)
+        return _paramCount[0]
 
     def cuLaunchHostFunc_v2(hStream: int, fn: Callable[[], object], syncMode: int) -> None:
         with _f.Callback(fn, _f.prototype(None, c_void_p), 0, "work", True) as _fn:
@@ -4566,27 +4647,31 @@ if _V >= 13020:
 if 12040 <= _V < 13010:
     def cuDevSmResourceSplitByCount(nbGroups: int, input: CUdevResource, useFlags: int,
             minCount: int) -> tuple[list[CUdevResource], int, CUdevResource]:
+        if (_n := useFlags | minCount).__class__ is not int or _n >> 31:
+            useFlags = _f.u32(useFlags); minCount = _f.u32(minCount)
         _result = (CUdevResource_st * nbGroups)()
-        _nbGroups = _f.fit(nbGroups, c_uint)
+        _nbGroups = _f.one_uint(_f.fit(nbGroups, c_uint))
         _remaining = CUdevResource_st()
-        if _s := _c.cul_cuDevSmResourceSplitByCount(_result or None, byref(_nbGroups),
-            _f.ref(input, CUdevResource_st), byref(_remaining), _f.u32(useFlags),
-            _f.u32(minCount)): _f.fail(_s)
-        return _result[:_nbGroups.value], _nbGroups.value, _remaining
+        if _s := _c.cul_cuDevSmResourceSplitByCount(_result or None, _nbGroups,
+            _f.ref(input, CUdevResource_st), byref(_remaining), useFlags, minCount): _f.fail(_s)
+        return _result[:_nbGroups[0]], _nbGroups[0], _remaining
 
 if _V < 13000:
     def cuCtxCreate(flags: int, dev: int) -> int:
-        _pctx = c_uint64()
-        if _s := _c.cul_cuCtxCreate(byref(_pctx), _f.u32(flags), _f.i32(dev)): _f.fail(_s)
-        return _pctx.value
+        if (_n := flags | dev).__class__ is not int or _n >> 31:
+            flags = _f.u32(flags); dev = _f.i32(dev)
+        _pctx = _f.one_uint64()
+        if _s := _c.cul_cuCtxCreate(_pctx, flags, dev): _f.fail(_s)
+        return _pctx[0]
 
     def cuCtxCreate_v3(paramsArray: _f.Items[CUexecAffinityParam], numParams: int, flags: int,
             dev: int) -> int:
-        _pctx = c_uint64()
-        if _s := _c.cul_cuCtxCreate_v3(byref(_pctx),
-            _f.items(paramsArray, numParams, CUexecAffinityParam_st), _f.i32(numParams), _f.u32(flags),
-            _f.i32(dev)): _f.fail(_s)
-        return _pctx.value
+        if (_n := numParams | flags | dev).__class__ is not int or _n >> 31:
+            numParams = _f.i32(numParams); flags = _f.u32(flags); dev = _f.i32(dev)
+        _pctx = _f.one_uint64()
+        if _s := _c.cul_cuCtxCreate_v3(_pctx, _f.items(paramsArray, numParams, CUexecAffinityParam_st),
+            numParams, flags, dev): _f.fail(_s)
+        return _pctx[0]
 
     def cuDeviceGetUuid_v2(dev: int) -> CUuuid:
         _uuid = CUuuid_st()
@@ -4601,24 +4686,23 @@ if _V < 13000:
     def cuGraphGetEdges(hGraph: int, numEdges: int) -> tuple[list[int], list[int], int]:
         _from_ = (c_uint64 * numEdges)()
         _to = (c_uint64 * numEdges)()
-        _numEdges = _f.fit(numEdges, c_ulong)
-        if _s := _c.cul_cuGraphGetEdges(_h(hGraph), _from_ or None, _to or None,
-            byref(_numEdges)): _f.fail(_s)
-        return _from_[:_numEdges.value], _to[:_numEdges.value], _numEdges.value
+        _numEdges = _f.one_ulong(_f.fit(numEdges, c_ulong))
+        if _s := _c.cul_cuGraphGetEdges(_h(hGraph), _from_ or None, _to or None, _numEdges): _f.fail(_s)
+        return _from_[:_numEdges[0]], _to[:_numEdges[0]], _numEdges[0]
 
     def cuGraphNodeGetDependencies(hNode: int, numDependencies: int) -> tuple[list[int], int]:
         _dependencies = (c_uint64 * numDependencies)()
-        _numDependencies = _f.fit(numDependencies, c_ulong)
+        _numDependencies = _f.one_ulong(_f.fit(numDependencies, c_ulong))
         if _s := _c.cul_cuGraphNodeGetDependencies(_h(hNode), _dependencies or None,
-            byref(_numDependencies)): _f.fail(_s)
-        return _dependencies[:_numDependencies.value], _numDependencies.value
+            _numDependencies): _f.fail(_s)
+        return _dependencies[:_numDependencies[0]], _numDependencies[0]
 
     def cuGraphNodeGetDependentNodes(hNode: int, numDependentNodes: int) -> tuple[list[int], int]:
         _dependentNodes = (c_uint64 * numDependentNodes)()
-        _numDependentNodes = _f.fit(numDependentNodes, c_ulong)
+        _numDependentNodes = _f.one_ulong(_f.fit(numDependentNodes, c_ulong))
         if _s := _c.cul_cuGraphNodeGetDependentNodes(_h(hNode), _dependentNodes or None,
-            byref(_numDependentNodes)): _f.fail(_s)
-        return _dependentNodes[:_numDependentNodes.value], _numDependentNodes.value
+            _numDependentNodes): _f.fail(_s)
+        return _dependentNodes[:_numDependentNodes[0]], _numDependentNodes[0]
 
     def cuGraphRemoveDependencies(hGraph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
             numDependencies: int) -> None:
@@ -4627,8 +4711,9 @@ if _V < 13000:
             _f.u64(numDependencies)): _f.fail(_s)
 
     def cuMemAdvise(devPtr: int, count: int, advice: int, device: int) -> None:
-        if _s := _c.cul_cuMemAdvise(_f.u64(devPtr), _f.u64(count), _f.u32(advice),
-            _f.i32(device)): _f.fail(_s)
+        if (_n := advice | device).__class__ is not int or _n >> 31:
+            advice = _f.u32(advice); device = _f.i32(device)
+        if _s := _c.cul_cuMemAdvise(_f.u64(devPtr), _f.u64(count), advice, device): _f.fail(_s)
 
     def cuMemPrefetchAsync(devPtr: int, count: int, dstDevice: int, hStream: int) -> None:
         if _s := _c.cul_cuMemPrefetchAsync(_f.u64(devPtr), _f.u64(count), _f.i32(dstDevice),
@@ -4636,30 +4721,29 @@ if _V < 13000:
     cuMemPrefetchAsync_ptsz = _f.per_thread(cuMemPrefetchAsync)
 
     def cuStreamGetCaptureInfo(hStream: int) -> tuple[int, int, int, list[int], int]:
-        _captureStatus_out = c_uint()
-        _id_out = c_ulong()
-        _graph_out = c_uint64()
-        _dependencies_out = c_uint64()
-        _numDependencies_out = c_ulong()
-        if _s := _c.cul_cuStreamGetCaptureInfo(_h(hStream), byref(_captureStatus_out), byref(_id_out),
-            byref(_graph_out), byref(_dependencies_out), byref(_numDependencies_out)): _f.fail(_s)
-        return _captureStatus_out.value, _id_out.value, _graph_out.value, \
-            _f.borrowed(_dependencies_out.value, c_uint64, _numDependencies_out.value), \
-            _numDependencies_out.value
+        _captureStatus_out = _f.one_uint()
+        _id_out = _f.one_ulong()
+        _graph_out = _f.one_uint64()
+        _dependencies_out = _f.one_uint64()
+        _numDependencies_out = _f.one_ulong()
+        if _s := _c.cul_cuStreamGetCaptureInfo(_h(hStream), _captureStatus_out, _id_out, _graph_out,
+            _dependencies_out, _numDependencies_out): _f.fail(_s)
+        return _captureStatus_out[0], _id_out[0], _graph_out[0], \
+            _f.borrowed(_dependencies_out[0], c_uint64, _numDependencies_out[0]), \
+            _numDependencies_out[0]
     cuStreamGetCaptureInfo_ptsz = _f.per_thread(cuStreamGetCaptureInfo)
 
     def cuStreamGetCaptureInfo_v2(hStream: int) -> tuple[int, int, int, list[int], int]:
-        _captureStatus_out = c_uint()
-        _id_out = c_ulong()
-        _graph_out = c_uint64()
-        _dependencies_out = c_uint64()
-        _numDependencies_out = c_ulong()
-        if _s := _c.cul_cuStreamGetCaptureInfo_v2(_h(hStream), byref(_captureStatus_out),
-            byref(_id_out), byref(_graph_out), byref(_dependencies_out),
-            byref(_numDependencies_out)): _f.fail(_s)
-        return _captureStatus_out.value, _id_out.value, _graph_out.value, \
-            _f.borrowed(_dependencies_out.value, c_uint64, _numDependencies_out.value), \
-            _numDependencies_out.value
+        _captureStatus_out = _f.one_uint()
+        _id_out = _f.one_ulong()
+        _graph_out = _f.one_uint64()
+        _dependencies_out = _f.one_uint64()
+        _numDependencies_out = _f.one_ulong()
+        if _s := _c.cul_cuStreamGetCaptureInfo_v2(_h(hStream), _captureStatus_out, _id_out, _graph_out,
+            _dependencies_out, _numDependencies_out): _f.fail(_s)
+        return _captureStatus_out[0], _id_out[0], _graph_out[0], \
+            _f.borrowed(_dependencies_out[0], c_uint64, _numDependencies_out[0]), \
+            _numDependencies_out[0]
     cuStreamGetCaptureInfo_v2_ptsz = _f.per_thread(cuStreamGetCaptureInfo_v2)
 
     def cuStreamUpdateCaptureDependencies(hStream: int, dependencies: _f.Items[_f.Kept],
@@ -4674,35 +4758,44 @@ if _V < 13000:
             pixelBoxUpperCorner: _f.Items[int], channelsPerPixel: int, pixelsPerColumn: int,
             elementStrides: _f.Items[int], interleave: int, swizzle: int, l2Promotion: int,
             oobFill: int) -> CUtensorMap:
+        if (_n := tensorDataType | tensorRank | channelsPerPixel | pixelsPerColumn | interleave |
+                swizzle | l2Promotion | oobFill).__class__ is not int or _n >> 31:
+            tensorDataType = _f.u32(tensorDataType); tensorRank = _f.u32(tensorRank); channelsPerPixel = _f.u32(channelsPerPixel)
+            pixelsPerColumn = _f.u32(pixelsPerColumn); interleave = _f.u32(interleave); swizzle = _f.u32(swizzle)
+            l2Promotion = _f.u32(l2Promotion); oobFill = _f.u32(oobFill)
         _tensorMap = _f.aligned(CUtensorMap_st, 64)
-        if _s := _c.cul_cuTensorMapEncodeIm2col(byref(_tensorMap), _f.u32(tensorDataType),
-            _f.u32(tensorRank), _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
+        if _s := _c.cul_cuTensorMapEncodeIm2col(byref(_tensorMap), tensorDataType, tensorRank,
+            _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
             _f.items(globalStrides, 0, c_ulong), _f.items(pixelBoxLowerCorner, 0, c_int),
-            _f.items(pixelBoxUpperCorner, 0, c_int), _f.u32(channelsPerPixel), _f.u32(pixelsPerColumn),
-            _f.items(elementStrides, tensorRank, c_uint), _f.u32(interleave), _f.u32(swizzle),
-            _f.u32(l2Promotion), _f.u32(oobFill)): _f.fail(_s)
+            _f.items(pixelBoxUpperCorner, 0, c_int), channelsPerPixel, pixelsPerColumn,
+            _f.items(elementStrides, tensorRank, c_uint), interleave, swizzle, l2Promotion,
+            oobFill): _f.fail(_s)
         return _tensorMap
 
     def cuTensorMapEncodeTiled(tensorDataType: int, tensorRank: int, globalAddress: int,
             globalDim: _f.Items[int], globalStrides: _f.Items[int], boxDim: _f.Items[int],
             elementStrides: _f.Items[int], interleave: int, swizzle: int, l2Promotion: int,
             oobFill: int) -> CUtensorMap:
+        if (_n := tensorDataType | tensorRank | interleave | swizzle | l2Promotion |
+                oobFill).__class__ is not int or _n >> 31:
+            tensorDataType = _f.u32(tensorDataType); tensorRank = _f.u32(tensorRank); interleave = _f.u32(interleave)
+            swizzle = _f.u32(swizzle); l2Promotion = _f.u32(l2Promotion); oobFill = _f.u32(oobFill)
         _tensorMap = _f.aligned(CUtensorMap_st, 64)
-        if _s := _c.cul_cuTensorMapEncodeTiled(byref(_tensorMap), _f.u32(tensorDataType),
-            _f.u32(tensorRank), _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
+        if _s := _c.cul_cuTensorMapEncodeTiled(byref(_tensorMap), tensorDataType, tensorRank,
+            _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
             _f.items(globalStrides, 0, c_ulong), _f.items(boxDim, tensorRank, c_uint),
-            _f.items(elementStrides, tensorRank, c_uint), _f.u32(interleave), _f.u32(swizzle),
-            _f.u32(l2Promotion), _f.u32(oobFill)): _f.fail(_s)
+            _f.items(elementStrides, tensorRank, c_uint), interleave, swizzle, l2Promotion,
+            oobFill): _f.fail(_s)
         return _tensorMap
 
 if 12020 <= _V < 13000:
     def cuGraphAddNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
             nodeParams: CUgraphNodeParams) -> int:
-        _phGraphNode = c_uint64()
-        if _s := _c.cul_cuGraphAddNode(byref(_phGraphNode), _h(hGraph),
+        _phGraphNode = _f.one_uint64()
+        if _s := _c.cul_cuGraphAddNode(_phGraphNode, _h(hGraph),
             _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
             _f.ref(nodeParams, CUgraphNodeParams_st)): _f.fail(_s)
-        return _phGraphNode.value
+        return _phGraphNode[0]
 
     def cuMemAdvise_v2(devPtr: int, count: int, advice: int, location: CUmemLocation) -> None:
         if _s := _c.cul_cuMemAdvise_v2(_f.u64(devPtr), _f.u64(count), _f.u32(advice),
@@ -4725,43 +4818,41 @@ if 12040 <= _V < 13000:
     def cuGraphAddNode_v2(hGraph: int, dependencies: _f.Items[_f.Kept],
             dependencyData: _f.Items[CUgraphEdgeData] | None, numDependencies: int,
             nodeParams: CUgraphNodeParams) -> int:
-        _phGraphNode = c_uint64()
-        if _s := _c.cul_cuGraphAddNode_v2(byref(_phGraphNode), _h(hGraph),
+        _phGraphNode = _f.one_uint64()
+        if _s := _c.cul_cuGraphAddNode_v2(_phGraphNode, _h(hGraph),
             _f.items(dependencies, numDependencies, c_uint64),
             _f.items(dependencyData, numDependencies, CUgraphEdgeData_st), _f.u64(numDependencies),
             _f.ref(nodeParams, CUgraphNodeParams_st)): _f.fail(_s)
-        return _phGraphNode.value
+        return _phGraphNode[0]
 
     def cuGraphGetEdges_v2(hGraph: int,
             numEdges: int) -> tuple[list[int], list[int], list[CUgraphEdgeData], int]:
         _from_ = (c_uint64 * numEdges)()
         _to = (c_uint64 * numEdges)()
         _edgeData = (CUgraphEdgeData_st * numEdges)()
-        _numEdges = _f.fit(numEdges, c_ulong)
+        _numEdges = _f.one_ulong(_f.fit(numEdges, c_ulong))
         if _s := _c.cul_cuGraphGetEdges_v2(_h(hGraph), _from_ or None, _to or None, _edgeData or None,
-            byref(_numEdges)): _f.fail(_s)
-        return _from_[:_numEdges.value], _to[:_numEdges.value], _edgeData[:_numEdges.value], \
-            _numEdges.value
+            _numEdges): _f.fail(_s)
+        return _from_[:_numEdges[0]], _to[:_numEdges[0]], _edgeData[:_numEdges[0]], _numEdges[0]
 
     def cuGraphNodeGetDependencies_v2(hNode: int,
             numDependencies: int) -> tuple[list[int], list[CUgraphEdgeData], int]:
         _dependencies = (c_uint64 * numDependencies)()
         _edgeData = (CUgraphEdgeData_st * numDependencies)()
-        _numDependencies = _f.fit(numDependencies, c_ulong)
+        _numDependencies = _f.one_ulong(_f.fit(numDependencies, c_ulong))
         if _s := _c.cul_cuGraphNodeGetDependencies_v2(_h(hNode), _dependencies or None,
-            _edgeData or None, byref(_numDependencies)): _f.fail(_s)
-        return _dependencies[:_numDependencies.value], _edgeData[:_numDependencies.value], \
-            _numDependencies.value
+            _edgeData or None, _numDependencies): _f.fail(_s)
+        return _dependencies[:_numDependencies[0]], _edgeData[:_numDependencies[0]], _numDependencies[0]
 
     def cuGraphNodeGetDependentNodes_v2(hNode: int,
             numDependentNodes: int) -> tuple[list[int], list[CUgraphEdgeData], int]:
         _dependentNodes = (c_uint64 * numDependentNodes)()
         _edgeData = (CUgraphEdgeData_st * numDependentNodes)()
-        _numDependentNodes = _f.fit(numDependentNodes, c_ulong)
+        _numDependentNodes = _f.one_ulong(_f.fit(numDependentNodes, c_ulong))
         if _s := _c.cul_cuGraphNodeGetDependentNodes_v2(_h(hNode), _dependentNodes or None,
-            _edgeData or None, byref(_numDependentNodes)): _f.fail(_s)
-        return _dependentNodes[:_numDependentNodes.value], _edgeData[:_numDependentNodes.value], \
-            _numDependentNodes.value
+            _edgeData or None, _numDependentNodes): _f.fail(_s)
+        return _dependentNodes[:_numDependentNodes[0]], _edgeData[:_numDependentNodes[0]], \
+            _numDependentNodes[0]
 
     def cuGraphRemoveDependencies_v2(hGraph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
             edgeData: _f.Items[CUgraphEdgeData] | None, numDependencies: int) -> None:
@@ -4772,19 +4863,18 @@ if 12040 <= _V < 13000:
 
     def cuStreamGetCaptureInfo_v3(
             hStream: int) -> tuple[int, int, int, list[int], list[CUgraphEdgeData], int]:
-        _captureStatus_out = c_uint()
-        _id_out = c_ulong()
-        _graph_out = c_uint64()
-        _dependencies_out = c_uint64()
-        _edgeData_out = c_uint64()
-        _numDependencies_out = c_ulong()
-        if _s := _c.cul_cuStreamGetCaptureInfo_v3(_h(hStream), byref(_captureStatus_out),
-            byref(_id_out), byref(_graph_out), byref(_dependencies_out), byref(_edgeData_out),
-            byref(_numDependencies_out)): _f.fail(_s)
-        return _captureStatus_out.value, _id_out.value, _graph_out.value, \
-            _f.borrowed(_dependencies_out.value, c_uint64, _numDependencies_out.value), \
-            _f.borrowed(_edgeData_out.value, CUgraphEdgeData_st, _numDependencies_out.value), \
-            _numDependencies_out.value
+        _captureStatus_out = _f.one_uint()
+        _id_out = _f.one_ulong()
+        _graph_out = _f.one_uint64()
+        _dependencies_out = _f.one_uint64()
+        _edgeData_out = _f.one_uint64()
+        _numDependencies_out = _f.one_ulong()
+        if _s := _c.cul_cuStreamGetCaptureInfo_v3(_h(hStream), _captureStatus_out, _id_out, _graph_out,
+            _dependencies_out, _edgeData_out, _numDependencies_out): _f.fail(_s)
+        return _captureStatus_out[0], _id_out[0], _graph_out[0], \
+            _f.borrowed(_dependencies_out[0], c_uint64, _numDependencies_out[0]), \
+            _f.borrowed(_edgeData_out[0], CUgraphEdgeData_st, _numDependencies_out[0]), \
+            _numDependencies_out[0]
     cuStreamGetCaptureInfo_v3_ptsz = _f.per_thread(cuStreamGetCaptureInfo_v3)
 
     def cuStreamUpdateCaptureDependencies_v2(hStream: int, dependencies: _f.Items[_f.Kept],
@@ -4797,35 +4887,37 @@ if 12040 <= _V < 13000:
 
 if 12060 <= _V < 13000:
     def cuCtxCreate_v4(ctxCreateParams: CUctxCreateParams | None, flags: int, dev: int) -> int:
-        _pctx = c_uint64()
-        if _s := _c.cul_cuCtxCreate_v4(byref(_pctx), _f.ref(ctxCreateParams, CUctxCreateParams_st),
-            _f.u32(flags), _f.i32(dev)): _f.fail(_s)
-        return _pctx.value
+        if (_n := flags | dev).__class__ is not int or _n >> 31:
+            flags = _f.u32(flags); dev = _f.i32(dev)
+        _pctx = _f.one_uint64()
+        if _s := _c.cul_cuCtxCreate_v4(_pctx, _f.ref(ctxCreateParams, CUctxCreateParams_st), flags,
+            dev): _f.fail(_s)
+        return _pctx[0]
 
 if 12080 <= _V < 13000:
     def cuEventElapsedTime_v2(hStart: int, hEnd: int) -> float:
-        _pMilliseconds = c_float()
-        if _s := _c.cul_cuEventElapsedTime_v2(byref(_pMilliseconds), _h(hStart), _h(hEnd)): _f.fail(_s)
-        return _pMilliseconds.value
+        _pMilliseconds = _f.one_float()
+        if _s := _c.cul_cuEventElapsedTime_v2(_pMilliseconds, _h(hStart), _h(hEnd)): _f.fail(_s)
+        return _pMilliseconds[0]
 
     def cuMemcpy3DBatchAsync(numOps: int, opList: _f.Items[CUDA_MEMCPY3D_BATCH_OP], flags: int,
             hStream: int) -> int:
-        _failIdx = c_ulong()
+        _failIdx = _f.one_ulong()
         if _s := _c.cul_cuMemcpy3DBatchAsync(_f.u64(numOps),
-            _f.items(opList, numOps, CUDA_MEMCPY3D_BATCH_OP_st), byref(_failIdx), _f.u64(flags),
+            _f.items(opList, numOps, CUDA_MEMCPY3D_BATCH_OP_st), _failIdx, _f.u64(flags),
             _h(hStream)): _f.fail(_s)
-        return _failIdx.value
+        return _failIdx[0]
     cuMemcpy3DBatchAsync_ptsz = _f.per_thread(cuMemcpy3DBatchAsync)
 
     def cuMemcpyBatchAsync(dsts: _f.Items[int], srcs: _f.Items[int], sizes: _f.Items[int], count: int,
             attrs: _f.Items[CUmemcpyAttributes], attrsIdxs: _f.Items[int], numAttrs: int,
             hStream: int) -> int:
-        _failIdx = c_ulong()
+        _failIdx = _f.one_ulong()
         if _s := _c.cul_cuMemcpyBatchAsync(_f.items(dsts, count, c_ulonglong),
             _f.items(srcs, count, c_ulonglong), _f.items(sizes, count, c_ulong), _f.u64(count),
             _f.items(attrs, numAttrs, CUmemcpyAttributes_st), _f.items(attrsIdxs, numAttrs, c_ulong),
-            _f.u64(numAttrs), byref(_failIdx), _h(hStream)): _f.fail(_s)
-        return _failIdx.value
+            _f.u64(numAttrs), _failIdx, _h(hStream)): _f.fail(_s)
+        return _failIdx[0]
     cuMemcpyBatchAsync_ptsz = _f.per_thread(cuMemcpyBatchAsync)
 
     def cuTensorMapEncodeIm2colWide(tensorDataType: int, tensorRank: int, globalAddress: int,
@@ -4833,31 +4925,37 @@ if 12080 <= _V < 13000:
             pixelBoxUpperCornerWidth: int, channelsPerPixel: int, pixelsPerColumn: int,
             elementStrides: _f.Items[int], interleave: int, mode: int, swizzle: int, l2Promotion: int,
             oobFill: int) -> CUtensorMap:
+        if (_n := tensorDataType | tensorRank | pixelBoxLowerCornerWidth | pixelBoxUpperCornerWidth |
+                channelsPerPixel | pixelsPerColumn | interleave | mode | swizzle | l2Promotion |
+                oobFill).__class__ is not int or _n >> 31:
+            tensorDataType = _f.u32(tensorDataType); tensorRank = _f.u32(tensorRank); pixelBoxLowerCornerWidth = _f.i32(pixelBoxLowerCornerWidth)
+            pixelBoxUpperCornerWidth = _f.i32(pixelBoxUpperCornerWidth); channelsPerPixel = _f.u32(channelsPerPixel); pixelsPerColumn = _f.u32(pixelsPerColumn)
+            interleave = _f.u32(interleave); mode = _f.u32(mode); swizzle = _f.u32(swizzle)
+            l2Promotion = _f.u32(l2Promotion); oobFill = _f.u32(oobFill)
         _tensorMap = _f.aligned(CUtensorMap_st, 64)
-        if _s := _c.cul_cuTensorMapEncodeIm2colWide(byref(_tensorMap), _f.u32(tensorDataType),
-            _f.u32(tensorRank), _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
-            _f.items(globalStrides, 0, c_ulong), _f.i32(pixelBoxLowerCornerWidth),
-            _f.i32(pixelBoxUpperCornerWidth), _f.u32(channelsPerPixel), _f.u32(pixelsPerColumn),
-            _f.items(elementStrides, tensorRank, c_uint), _f.u32(interleave), _f.u32(mode),
-            _f.u32(swizzle), _f.u32(l2Promotion), _f.u32(oobFill)): _f.fail(_s)
+        if _s := _c.cul_cuTensorMapEncodeIm2colWide(byref(_tensorMap), tensorDataType, tensorRank,
+            _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
+            _f.items(globalStrides, 0, c_ulong), pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth,
+            channelsPerPixel, pixelsPerColumn, _f.items(elementStrides, tensorRank, c_uint), interleave,
+            mode, swizzle, l2Promotion, oobFill): _f.fail(_s)
         return _tensorMap
 
 if _V < 12020:
     def cuGraphAddBatchMemOpNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
             nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS) -> int:
-        _phGraphNode = c_uint64()
-        if _s := _c.cul_cuGraphAddBatchMemOpNode(byref(_phGraphNode), _h(hGraph),
+        _phGraphNode = _f.one_uint64()
+        if _s := _c.cul_cuGraphAddBatchMemOpNode(_phGraphNode, _h(hGraph),
             _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
             _f.ref(nodeParams, CUDA_BATCH_MEM_OP_NODE_PARAMS_st)): _f.fail(_s)
-        return _phGraphNode.value
+        return _phGraphNode[0]
 
     def cuGraphAddMemAllocNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
             nodeParams: CUDA_MEM_ALLOC_NODE_PARAMS) -> int:
-        _phGraphNode = c_uint64()
-        if _s := _c.cul_cuGraphAddMemAllocNode(byref(_phGraphNode), _h(hGraph),
+        _phGraphNode = _f.one_uint64()
+        if _s := _c.cul_cuGraphAddMemAllocNode(_phGraphNode, _h(hGraph),
             _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
             _f.ref(nodeParams, CUDA_MEM_ALLOC_NODE_PARAMS_st)): _f.fail(_s)
-        return _phGraphNode.value
+        return _phGraphNode[0]
 
     def cuGraphBatchMemOpNodeGetParams(hNode: int) -> CUDA_BATCH_MEM_OP_NODE_PARAMS:
         _nodeParams_out = CUDA_BATCH_MEM_OP_NODE_PARAMS_st()

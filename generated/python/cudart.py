@@ -9,7 +9,7 @@ from ctypes import *
 
 from culvert import _ffi as _f
 from culvert._ffi import handle as _h
-from culvert._library import library as _c
+from culvert._library import functions as _c
 
 _V = _f.release_of("cudart")
 
@@ -1998,10 +1998,9 @@ if 12090 <= _V < 13020:
 def cudaArrayGetInfo(array: int) -> tuple[cudaChannelFormatDesc, cudaExtent, int]:
     _desc = cudaChannelFormatDesc()
     _extent = cudaExtent()
-    _flags = c_uint()
-    if _s := _c.cul_cudaArrayGetInfo(byref(_desc), byref(_extent), byref(_flags),
-        _h(array)): _f.fail(_s)
-    return _desc, _extent, _flags.value
+    _flags = _f.one_uint()
+    if _s := _c.cul_cudaArrayGetInfo(byref(_desc), byref(_extent), _flags, _h(array)): _f.fail(_s)
+    return _desc, _extent, _flags[0]
 
 def cudaArrayGetMemoryRequirements(array: int, device: int) -> cudaArrayMemoryRequirements:
     _memoryRequirements = cudaArrayMemoryRequirements()
@@ -2010,10 +2009,9 @@ def cudaArrayGetMemoryRequirements(array: int, device: int) -> cudaArrayMemoryRe
     return _memoryRequirements
 
 def cudaArrayGetPlane(hArray: int, planeIdx: int) -> int:
-    _pPlaneArray = c_uint64()
-    if _s := _c.cul_cudaArrayGetPlane(byref(_pPlaneArray), _h(hArray),
-        _f.u32(planeIdx)): _f.fail(_s)
-    return _pPlaneArray.value
+    _pPlaneArray = _f.one_uint64()
+    if _s := _c.cul_cudaArrayGetPlane(_pPlaneArray, _h(hArray), _f.u32(planeIdx)): _f.fail(_s)
+    return _pPlaneArray[0]
 
 def cudaArrayGetSparseProperties(array: int) -> cudaArraySparseProperties:
     _sparseProperties = cudaArraySparseProperties()
@@ -2021,28 +2019,30 @@ def cudaArrayGetSparseProperties(array: int) -> cudaArraySparseProperties:
     return _sparseProperties
 
 def cudaChooseDevice(prop: cudaDeviceProp) -> int:
-    _device = c_int()
-    if _s := _c.cul_cudaChooseDevice(byref(_device), _f.ref(prop, cudaDeviceProp)): _f.fail(_s)
-    return _device.value
+    _device = _f.one_int()
+    if _s := _c.cul_cudaChooseDevice(_device, _f.ref(prop, cudaDeviceProp)): _f.fail(_s)
+    return _device[0]
 
 def cudaCreateChannelDesc(x: int, y: int, z: int, w: int, f: int) -> cudaChannelFormatDesc:
+    if (_n := x | y | z | w | f).__class__ is not int or _n >> 31:
+        x = _f.i32(x); y = _f.i32(y); z = _f.i32(z)
+        w = _f.i32(w); f = _f.u32(f)
     _result = cudaChannelFormatDesc()
-    if _s := _c.cul_cudaCreateChannelDesc(_f.i32(x), _f.i32(y), _f.i32(z), _f.i32(w), _f.u32(f),
-        byref(_result)): _f.fail(_s)
+    if _s := _c.cul_cudaCreateChannelDesc(x, y, z, w, f, byref(_result)): _f.fail(_s)
     return _result
 
 def cudaCreateSurfaceObject(pResDesc: cudaResourceDesc) -> int:
-    _pSurfObject = c_ulonglong()
-    if _s := _c.cul_cudaCreateSurfaceObject(byref(_pSurfObject),
+    _pSurfObject = _f.one_ulonglong()
+    if _s := _c.cul_cudaCreateSurfaceObject(_pSurfObject,
         _f.ref(pResDesc, cudaResourceDesc)): _f.fail(_s)
-    return _pSurfObject.value
+    return _pSurfObject[0]
 
 def cudaCreateTextureObject(pResDesc: cudaResourceDesc, pTexDesc: cudaTextureDesc,
         pResViewDesc: cudaResourceViewDesc | None) -> int:
-    _pTexObject = c_ulonglong()
-    if _s := _c.cul_cudaCreateTextureObject(byref(_pTexObject), _f.ref(pResDesc, cudaResourceDesc),
+    _pTexObject = _f.one_ulonglong()
+    if _s := _c.cul_cudaCreateTextureObject(_pTexObject, _f.ref(pResDesc, cudaResourceDesc),
         _f.ref(pTexDesc, cudaTextureDesc), _f.ref(pResViewDesc, cudaResourceViewDesc)): _f.fail(_s)
-    return _pTexObject.value
+    return _pTexObject[0]
 
 def cudaCtxResetPersistingL2Cache() -> None:
     if _s := _c.cul_cudaCtxResetPersistingL2Cache(): _f.fail(_s)
@@ -2060,86 +2060,98 @@ def cudaDestroyTextureObject(texObject: int) -> None:
     if _s := _c.cul_cudaDestroyTextureObject(_f.u64(texObject)): _f.fail(_s)
 
 def cudaDeviceCanAccessPeer(device: int, peerDevice: int) -> int:
-    _canAccessPeer = c_int()
-    if _s := _c.cul_cudaDeviceCanAccessPeer(byref(_canAccessPeer), _f.i32(device),
-        _f.i32(peerDevice)): _f.fail(_s)
-    return _canAccessPeer.value
+    if (_n := device | peerDevice).__class__ is not int or _n >> 31:
+        device = _f.i32(device); peerDevice = _f.i32(peerDevice)
+    _canAccessPeer = _f.one_int()
+    if _s := _c.cul_cudaDeviceCanAccessPeer(_canAccessPeer, device, peerDevice): _f.fail(_s)
+    return _canAccessPeer[0]
 
 def cudaDeviceDisablePeerAccess(peerDevice: int) -> None:
     if _s := _c.cul_cudaDeviceDisablePeerAccess(_f.i32(peerDevice)): _f.fail(_s)
 
 def cudaDeviceEnablePeerAccess(peerDevice: int, flags: int) -> None:
-    if _s := _c.cul_cudaDeviceEnablePeerAccess(_f.i32(peerDevice), _f.u32(flags)): _f.fail(_s)
+    if (_n := peerDevice | flags).__class__ is not int or _n >> 31:
+        peerDevice = _f.i32(peerDevice); flags = _f.u32(flags)
+    if _s := _c.cul_cudaDeviceEnablePeerAccess(peerDevice, flags): _f.fail(_s)
 
 def cudaDeviceFlushGPUDirectRDMAWrites(target: int, scope: int) -> None:
-    if _s := _c.cul_cudaDeviceFlushGPUDirectRDMAWrites(_f.u32(target), _f.u32(scope)): _f.fail(_s)
+    if (_n := target | scope).__class__ is not int or _n >> 31:
+        target = _f.u32(target); scope = _f.u32(scope)
+    if _s := _c.cul_cudaDeviceFlushGPUDirectRDMAWrites(target, scope): _f.fail(_s)
 
 def cudaDeviceGetAttribute(attr: int, device: int) -> int:
-    _value = c_int()
-    if _s := _c.cul_cudaDeviceGetAttribute(byref(_value), _f.u32(attr), _f.i32(device)): _f.fail(_s)
-    return _value.value
+    if (_n := attr | device).__class__ is not int or _n >> 31:
+        attr = _f.u32(attr); device = _f.i32(device)
+    _value = _f.one_int()
+    if _s := _c.cul_cudaDeviceGetAttribute(_value, attr, device): _f.fail(_s)
+    return _value[0]
 
 def cudaDeviceGetByPCIBusId(pciBusId: _f.Text) -> int:
-    _device = c_int()
-    if _s := _c.cul_cudaDeviceGetByPCIBusId(byref(_device), _f.text(pciBusId)): _f.fail(_s)
-    return _device.value
+    _device = _f.one_int()
+    if _s := _c.cul_cudaDeviceGetByPCIBusId(_device, _f.text(pciBusId)): _f.fail(_s)
+    return _device[0]
 
 def cudaDeviceGetCacheConfig() -> int:
-    _pCacheConfig = c_uint()
-    if _s := _c.cul_cudaDeviceGetCacheConfig(byref(_pCacheConfig)): _f.fail(_s)
-    return _pCacheConfig.value
+    _pCacheConfig = _f.one_uint()
+    if _s := _c.cul_cudaDeviceGetCacheConfig(_pCacheConfig): _f.fail(_s)
+    return _pCacheConfig[0]
 
 def cudaDeviceGetDefaultMemPool(device: int) -> int:
-    _memPool = c_uint64()
-    if _s := _c.cul_cudaDeviceGetDefaultMemPool(byref(_memPool), _f.i32(device)): _f.fail(_s)
-    return _memPool.value
+    _memPool = _f.one_uint64()
+    if _s := _c.cul_cudaDeviceGetDefaultMemPool(_memPool, _f.i32(device)): _f.fail(_s)
+    return _memPool[0]
 
 def cudaDeviceGetGraphMemAttribute(device: int, attr: int, value: _f.Memory) -> None:
-    if _s := _c.cul_cudaDeviceGetGraphMemAttribute(_f.i32(device), _f.u32(attr),
-        _f.writable(value)): _f.fail(_s)
+    if (_n := device | attr).__class__ is not int or _n >> 31:
+        device = _f.i32(device); attr = _f.u32(attr)
+    if _s := _c.cul_cudaDeviceGetGraphMemAttribute(device, attr, _f.writable(value)): _f.fail(_s)
 
 def cudaDeviceGetLimit(limit: int) -> int:
-    _pValue = c_ulong()
-    if _s := _c.cul_cudaDeviceGetLimit(byref(_pValue), _f.u32(limit)): _f.fail(_s)
-    return _pValue.value
+    _pValue = _f.one_ulong()
+    if _s := _c.cul_cudaDeviceGetLimit(_pValue, _f.u32(limit)): _f.fail(_s)
+    return _pValue[0]
 
 def cudaDeviceGetMemPool(device: int) -> int:
-    _memPool = c_uint64()
-    if _s := _c.cul_cudaDeviceGetMemPool(byref(_memPool), _f.i32(device)): _f.fail(_s)
-    return _memPool.value
+    _memPool = _f.one_uint64()
+    if _s := _c.cul_cudaDeviceGetMemPool(_memPool, _f.i32(device)): _f.fail(_s)
+    return _memPool[0]
 
 def cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList: int, device: int, flags: int) -> None:
-    if _s := _c.cul_cudaDeviceGetNvSciSyncAttributes(_h(nvSciSyncAttrList), _f.i32(device),
-        _f.i32(flags)): _f.fail(_s)
+    if (_n := device | flags).__class__ is not int or _n >> 31:
+        device = _f.i32(device); flags = _f.i32(flags)
+    if _s := _c.cul_cudaDeviceGetNvSciSyncAttributes(_h(nvSciSyncAttrList), device,
+        flags): _f.fail(_s)
 
 def cudaDeviceGetP2PAttribute(attr: int, srcDevice: int, dstDevice: int) -> int:
-    _value = c_int()
-    if _s := _c.cul_cudaDeviceGetP2PAttribute(byref(_value), _f.u32(attr), _f.i32(srcDevice),
-        _f.i32(dstDevice)): _f.fail(_s)
-    return _value.value
+    if (_n := attr | srcDevice | dstDevice).__class__ is not int or _n >> 31:
+        attr = _f.u32(attr); srcDevice = _f.i32(srcDevice); dstDevice = _f.i32(dstDevice)
+    _value = _f.one_int()
+    if _s := _c.cul_cudaDeviceGetP2PAttribute(_value, attr, srcDevice, dstDevice): _f.fail(_s)
+    return _value[0]
 
 def cudaDeviceGetPCIBusId(len: int, device: int) -> str:
+    if (_n := len | device).__class__ is not int or _n >> 31:
+        len = _f.i32(len); device = _f.i32(device)
     _pciBusId = create_string_buffer(len)
-    if _s := _c.cul_cudaDeviceGetPCIBusId(_pciBusId, _f.i32(len), _f.i32(device)): _f.fail(_s)
+    if _s := _c.cul_cudaDeviceGetPCIBusId(_pciBusId, len, device): _f.fail(_s)
     return _f.string(_pciBusId.value)
 
 def cudaDeviceGetSharedMemConfig() -> int:
-    _pConfig = c_uint()
-    if _s := _c.cul_cudaDeviceGetSharedMemConfig(byref(_pConfig)): _f.fail(_s)
-    return _pConfig.value
+    _pConfig = _f.one_uint()
+    if _s := _c.cul_cudaDeviceGetSharedMemConfig(_pConfig): _f.fail(_s)
+    return _pConfig[0]
 
 def cudaDeviceGetStreamPriorityRange() -> tuple[int, int]:
-    _leastPriority = c_int()
-    _greatestPriority = c_int()
-    if _s := _c.cul_cudaDeviceGetStreamPriorityRange(byref(_leastPriority),
-        byref(_greatestPriority)): _f.fail(_s)
-    return _leastPriority.value, _greatestPriority.value
+    _leastPriority = _f.one_int()
+    _greatestPriority = _f.one_int()
+    if _s := _c.cul_cudaDeviceGetStreamPriorityRange(_leastPriority, _greatestPriority): _f.fail(_s)
+    return _leastPriority[0], _greatestPriority[0]
 
 def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc: cudaChannelFormatDesc, device: int) -> int:
-    _maxWidthInElements = c_ulong()
-    if _s := _c.cul_cudaDeviceGetTexture1DLinearMaxWidth(byref(_maxWidthInElements),
+    _maxWidthInElements = _f.one_ulong()
+    if _s := _c.cul_cudaDeviceGetTexture1DLinearMaxWidth(_maxWidthInElements,
         _f.ref(fmtDesc, cudaChannelFormatDesc), _f.i32(device)): _f.fail(_s)
-    return _maxWidthInElements.value
+    return _maxWidthInElements[0]
 
 def cudaDeviceGraphMemTrim(device: int) -> None:
     if _s := _c.cul_cudaDeviceGraphMemTrim(_f.i32(device)): _f.fail(_s)
@@ -2151,8 +2163,9 @@ def cudaDeviceSetCacheConfig(cacheConfig: int) -> None:
     if _s := _c.cul_cudaDeviceSetCacheConfig(_f.u32(cacheConfig)): _f.fail(_s)
 
 def cudaDeviceSetGraphMemAttribute(device: int, attr: int, value: _f.Memory) -> None:
-    if _s := _c.cul_cudaDeviceSetGraphMemAttribute(_f.i32(device), _f.u32(attr),
-        _f.readable(value)): _f.fail(_s)
+    if (_n := device | attr).__class__ is not int or _n >> 31:
+        device = _f.i32(device); attr = _f.u32(attr)
+    if _s := _c.cul_cudaDeviceSetGraphMemAttribute(device, attr, _f.readable(value)): _f.fail(_s)
 
 def cudaDeviceSetLimit(limit: int, value: int) -> None:
     if _s := _c.cul_cudaDeviceSetLimit(_f.u32(limit), _f.u64(value)): _f.fail(_s)
@@ -2167,27 +2180,27 @@ def cudaDeviceSynchronize() -> None:
     if _s := _c.cul_cudaDeviceSynchronize(): _f.fail(_s)
 
 def cudaDriverGetVersion() -> int:
-    _driverVersion = c_int()
-    if _s := _c.cul_cudaDriverGetVersion(byref(_driverVersion)): _f.fail(_s)
-    return _driverVersion.value
+    _driverVersion = _f.one_int()
+    if _s := _c.cul_cudaDriverGetVersion(_driverVersion): _f.fail(_s)
+    return _driverVersion[0]
 
 def cudaEventCreate() -> int:
-    _event = c_uint64()
-    if _s := _c.cul_cudaEventCreate(byref(_event)): _f.fail(_s)
-    return _event.value
+    _event = _f.one_uint64()
+    if _s := _c.cul_cudaEventCreate(_event): _f.fail(_s)
+    return _event[0]
 
 def cudaEventCreateWithFlags(flags: int) -> int:
-    _event = c_uint64()
-    if _s := _c.cul_cudaEventCreateWithFlags(byref(_event), _f.u32(flags)): _f.fail(_s)
-    return _event.value
+    _event = _f.one_uint64()
+    if _s := _c.cul_cudaEventCreateWithFlags(_event, _f.u32(flags)): _f.fail(_s)
+    return _event[0]
 
 def cudaEventDestroy(event: int) -> None:
     if _s := _c.cul_cudaEventDestroy(_h(event)): _f.fail(_s)
 
 def cudaEventElapsedTime(start: int, end: int) -> float:
-    _ms = c_float()
-    if _s := _c.cul_cudaEventElapsedTime(byref(_ms), _h(start), _h(end)): _f.fail(_s)
-    return _ms.value
+    _ms = _f.one_float()
+    if _s := _c.cul_cudaEventElapsedTime(_ms, _h(start), _h(end)): _f.fail(_s)
+    return _ms[0]
 
 def cudaEventQuery(event: int) -> bool:
     _s = _c.cul_cudaEventQuery(_h(event))
@@ -2205,17 +2218,17 @@ def cudaEventSynchronize(event: int) -> None:
     if _s := _c.cul_cudaEventSynchronize(_h(event)): _f.fail(_s)
 
 def cudaExternalMemoryGetMappedBuffer(extMem: int, bufferDesc: cudaExternalMemoryBufferDesc) -> int:
-    _devPtr = c_uint64()
-    if _s := _c.cul_cudaExternalMemoryGetMappedBuffer(byref(_devPtr), _h(extMem),
+    _devPtr = _f.one_uint64()
+    if _s := _c.cul_cudaExternalMemoryGetMappedBuffer(_devPtr, _h(extMem),
         _f.ref(bufferDesc, cudaExternalMemoryBufferDesc)): _f.fail(_s)
-    return _devPtr.value
+    return _devPtr[0]
 
 def cudaExternalMemoryGetMappedMipmappedArray(extMem: int,
         mipmapDesc: cudaExternalMemoryMipmappedArrayDesc) -> int:
-    _mipmap = c_uint64()
-    if _s := _c.cul_cudaExternalMemoryGetMappedMipmappedArray(byref(_mipmap), _h(extMem),
+    _mipmap = _f.one_uint64()
+    if _s := _c.cul_cudaExternalMemoryGetMappedMipmappedArray(_mipmap, _h(extMem),
         _f.ref(mipmapDesc, cudaExternalMemoryMipmappedArrayDesc)): _f.fail(_s)
-    return _mipmap.value
+    return _mipmap[0]
 
 def cudaFree(devPtr: int | None) -> None:
     if _s := _c.cul_cudaFree(_h(devPtr)): _f.fail(_s)
@@ -2239,7 +2252,9 @@ def cudaFuncGetAttributes(func: int) -> cudaFuncAttributes:
     return _attr
 
 def cudaFuncSetAttribute(func: int, attr: int, value: int) -> None:
-    if _s := _c.cul_cudaFuncSetAttribute(_h(func), _f.u32(attr), _f.i32(value)): _f.fail(_s)
+    if (_n := attr | value).__class__ is not int or _n >> 31:
+        attr = _f.u32(attr); value = _f.i32(value)
+    if _s := _c.cul_cudaFuncSetAttribute(_h(func), attr, value): _f.fail(_s)
 
 def cudaFuncSetCacheConfig(func: int, cacheConfig: int) -> None:
     if _s := _c.cul_cudaFuncSetCacheConfig(_h(func), _f.u32(cacheConfig)): _f.fail(_s)
@@ -2253,19 +2268,19 @@ def cudaGetChannelDesc(array: int) -> cudaChannelFormatDesc:
     return _desc
 
 def cudaGetDevice() -> int:
-    _device = c_int()
-    if _s := _c.cul_cudaGetDevice(byref(_device)): _f.fail(_s)
-    return _device.value
+    _device = _f.one_int()
+    if _s := _c.cul_cudaGetDevice(_device): _f.fail(_s)
+    return _device[0]
 
 def cudaGetDeviceCount() -> int:
-    _count = c_int()
-    if _s := _c.cul_cudaGetDeviceCount(byref(_count)): _f.fail(_s)
-    return _count.value
+    _count = _f.one_int()
+    if _s := _c.cul_cudaGetDeviceCount(_count): _f.fail(_s)
+    return _count[0]
 
 def cudaGetDeviceFlags() -> int:
-    _flags = c_uint()
-    if _s := _c.cul_cudaGetDeviceFlags(byref(_flags)): _f.fail(_s)
-    return _flags.value
+    _flags = _f.one_uint()
+    if _s := _c.cul_cudaGetDeviceFlags(_flags): _f.fail(_s)
+    return _flags[0]
 
 def cudaGetDeviceProperties(device: int) -> cudaDeviceProp:
     _prop = cudaDeviceProp()
@@ -2273,42 +2288,42 @@ def cudaGetDeviceProperties(device: int) -> cudaDeviceProp:
     return _prop
 
 def cudaGetDriverEntryPoint(symbol: _f.Text, flags: int) -> tuple[int, int]:
-    _funcPtr = c_uint64()
-    _driverStatus = c_uint()
-    if _s := _c.cul_cudaGetDriverEntryPoint(_f.text(symbol), byref(_funcPtr), _f.u64(flags),
-        byref(_driverStatus)): _f.fail(_s)
-    return _funcPtr.value, _driverStatus.value
+    _funcPtr = _f.one_uint64()
+    _driverStatus = _f.one_uint()
+    if _s := _c.cul_cudaGetDriverEntryPoint(_f.text(symbol), _funcPtr, _f.u64(flags),
+        _driverStatus): _f.fail(_s)
+    return _funcPtr[0], _driverStatus[0]
 cudaGetDriverEntryPoint_ptsz = _f.per_thread(cudaGetDriverEntryPoint)
 
 def cudaGetErrorName(error: int) -> str:
-    _result = c_char_p()
-    if _s := _c.cul_cudaGetErrorName(_f.u32(error), byref(_result)): _f.fail(_s)
-    return _f.string(_result.value)
+    _result = _f.one_char_p()
+    if _s := _c.cul_cudaGetErrorName(_f.u32(error), _result): _f.fail(_s)
+    return _f.string(_result[0])
 
 def cudaGetErrorString(error: int) -> str:
-    _result = c_char_p()
-    if _s := _c.cul_cudaGetErrorString(_f.u32(error), byref(_result)): _f.fail(_s)
-    return _f.string(_result.value)
+    _result = _f.one_char_p()
+    if _s := _c.cul_cudaGetErrorString(_f.u32(error), _result): _f.fail(_s)
+    return _f.string(_result[0])
 
 def cudaGetExportTable(pExportTableId: cudaUUID_t) -> int:
-    _ppExportTable = c_uint64()
-    if _s := _c.cul_cudaGetExportTable(byref(_ppExportTable),
+    _ppExportTable = _f.one_uint64()
+    if _s := _c.cul_cudaGetExportTable(_ppExportTable,
         _f.ref(pExportTableId, CUuuid_st)): _f.fail(_s)
-    return _ppExportTable.value
+    return _ppExportTable[0]
 
 def cudaGetFuncBySymbol(symbolPtr: int) -> int:
-    _functionPtr = c_uint64()
-    if _s := _c.cul_cudaGetFuncBySymbol(byref(_functionPtr), _h(symbolPtr)): _f.fail(_s)
-    return _functionPtr.value
+    _functionPtr = _f.one_uint64()
+    if _s := _c.cul_cudaGetFuncBySymbol(_functionPtr, _h(symbolPtr)): _f.fail(_s)
+    return _functionPtr[0]
 
 def cudaGetLastError() -> None:
     if _s := _c.cul_cudaGetLastError(): _f.fail(_s)
 
 def cudaGetMipmappedArrayLevel(mipmappedArray: int, level: int) -> int:
-    _levelArray = c_uint64()
-    if _s := _c.cul_cudaGetMipmappedArrayLevel(byref(_levelArray), _h(mipmappedArray),
+    _levelArray = _f.one_uint64()
+    if _s := _c.cul_cudaGetMipmappedArrayLevel(_levelArray, _h(mipmappedArray),
         _f.u32(level)): _f.fail(_s)
-    return _levelArray.value
+    return _levelArray[0]
 
 def cudaGetSurfaceObjectResourceDesc(surfObject: int) -> cudaResourceDesc:
     _pResDesc = cudaResourceDesc()
@@ -2317,14 +2332,14 @@ def cudaGetSurfaceObjectResourceDesc(surfObject: int) -> cudaResourceDesc:
     return _pResDesc
 
 def cudaGetSymbolAddress(symbol: int) -> int:
-    _devPtr = c_uint64()
-    if _s := _c.cul_cudaGetSymbolAddress(byref(_devPtr), _h(symbol)): _f.fail(_s)
-    return _devPtr.value
+    _devPtr = _f.one_uint64()
+    if _s := _c.cul_cudaGetSymbolAddress(_devPtr, _h(symbol)): _f.fail(_s)
+    return _devPtr[0]
 
 def cudaGetSymbolSize(symbol: int) -> int:
-    _size = c_ulong()
-    if _s := _c.cul_cudaGetSymbolSize(byref(_size), _h(symbol)): _f.fail(_s)
-    return _size.value
+    _size = _f.one_ulong()
+    if _s := _c.cul_cudaGetSymbolSize(_size, _h(symbol)): _f.fail(_s)
+    return _size[0]
 
 def cudaGetTextureObjectResourceDesc(texObject: int) -> cudaResourceDesc:
     _pResDesc = cudaResourceDesc()
@@ -2346,137 +2361,137 @@ def cudaGetTextureObjectTextureDesc(texObject: int) -> cudaTextureDesc:
 
 def cudaGraphAddChildGraphNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
         childGraph: int) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddChildGraphNode(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddChildGraphNode(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _h(childGraph)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphAddEmptyNode(graph: int, pDependencies: _f.Items[_f.Kept],
         numDependencies: int) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddEmptyNode(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddEmptyNode(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphAddEventRecordNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
         event: int) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddEventRecordNode(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddEventRecordNode(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _h(event)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphAddEventWaitNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
         event: int) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddEventWaitNode(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddEventWaitNode(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _h(event)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphAddExternalSemaphoresSignalNode(graph: int, pDependencies: _f.Items[_f.Kept],
         numDependencies: int, nodeParams: cudaExternalSemaphoreSignalNodeParams) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddExternalSemaphoresSignalNode(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddExternalSemaphoresSignalNode(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _f.ref(nodeParams, cudaExternalSemaphoreSignalNodeParams)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphAddExternalSemaphoresWaitNode(graph: int, pDependencies: _f.Items[_f.Kept],
         numDependencies: int, nodeParams: cudaExternalSemaphoreWaitNodeParams) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddExternalSemaphoresWaitNode(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddExternalSemaphoresWaitNode(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _f.ref(nodeParams, cudaExternalSemaphoreWaitNodeParams)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphAddHostNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
         pNodeParams: cudaHostNodeParams) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddHostNode(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddHostNode(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _f.ref(pNodeParams, cudaHostNodeParams)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphAddKernelNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
         pNodeParams: cudaKernelNodeParams) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddKernelNode(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddKernelNode(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _f.ref(pNodeParams, cudaKernelNodeParams)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphAddMemAllocNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
         nodeParams: cudaMemAllocNodeParams) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddMemAllocNode(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddMemAllocNode(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _f.ref(nodeParams, cudaMemAllocNodeParams)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphAddMemFreeNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
         dptr: int) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddMemFreeNode(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddMemFreeNode(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _h(dptr)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphAddMemcpyNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
         pCopyParams: cudaMemcpy3DParms) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddMemcpyNode(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddMemcpyNode(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _f.ref(pCopyParams, cudaMemcpy3DParms)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphAddMemcpyNode1D(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
         dst: int, src: int, count: int, kind: int) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddMemcpyNode1D(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddMemcpyNode1D(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies), _h(dst),
         _h(src), _f.u64(count), _f.u32(kind)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphAddMemcpyNodeFromSymbol(graph: int, pDependencies: _f.Items[_f.Kept],
         numDependencies: int, dst: int, symbol: int, count: int, offset: int, kind: int) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddMemcpyNodeFromSymbol(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddMemcpyNodeFromSymbol(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies), _h(dst),
         _h(symbol), _f.u64(count), _f.u64(offset), _f.u32(kind)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphAddMemcpyNodeToSymbol(graph: int, pDependencies: _f.Items[_f.Kept],
         numDependencies: int, symbol: int, src: int, count: int, offset: int, kind: int) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddMemcpyNodeToSymbol(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddMemcpyNodeToSymbol(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies), _h(symbol),
         _h(src), _f.u64(count), _f.u64(offset), _f.u32(kind)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphAddMemsetNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
         pMemsetParams: cudaMemsetParams) -> int:
-    _pGraphNode = c_uint64()
-    if _s := _c.cul_cudaGraphAddMemsetNode(byref(_pGraphNode), _h(graph),
+    _pGraphNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphAddMemsetNode(_pGraphNode, _h(graph),
         _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
         _f.ref(pMemsetParams, cudaMemsetParams)): _f.fail(_s)
-    return _pGraphNode.value
+    return _pGraphNode[0]
 
 def cudaGraphChildGraphNodeGetGraph(node: int) -> int:
-    _pGraph = c_uint64()
-    if _s := _c.cul_cudaGraphChildGraphNodeGetGraph(_h(node), byref(_pGraph)): _f.fail(_s)
-    return _pGraph.value
+    _pGraph = _f.one_uint64()
+    if _s := _c.cul_cudaGraphChildGraphNodeGetGraph(_h(node), _pGraph): _f.fail(_s)
+    return _pGraph[0]
 
 def cudaGraphClone(originalGraph: int) -> int:
-    _pGraphClone = c_uint64()
-    if _s := _c.cul_cudaGraphClone(byref(_pGraphClone), _h(originalGraph)): _f.fail(_s)
-    return _pGraphClone.value
+    _pGraphClone = _f.one_uint64()
+    if _s := _c.cul_cudaGraphClone(_pGraphClone, _h(originalGraph)): _f.fail(_s)
+    return _pGraphClone[0]
 
 def cudaGraphCreate(flags: int) -> int:
-    _pGraph = c_uint64()
-    if _s := _c.cul_cudaGraphCreate(byref(_pGraph), _f.u32(flags)): _f.fail(_s)
-    return _pGraph.value
+    _pGraph = _f.one_uint64()
+    if _s := _c.cul_cudaGraphCreate(_pGraph, _f.u32(flags)): _f.fail(_s)
+    return _pGraph[0]
 
 def cudaGraphDebugDotPrint(graph: int, path: _f.Text, flags: int) -> None:
     if _s := _c.cul_cudaGraphDebugDotPrint(_h(graph), _f.text(path), _f.u32(flags)): _f.fail(_s)
@@ -2488,17 +2503,17 @@ def cudaGraphDestroyNode(node: int) -> None:
     if _s := _c.cul_cudaGraphDestroyNode(_h(node)): _f.fail(_s)
 
 def cudaGraphEventRecordNodeGetEvent(node: int) -> int:
-    _event_out = c_uint64()
-    if _s := _c.cul_cudaGraphEventRecordNodeGetEvent(_h(node), byref(_event_out)): _f.fail(_s)
-    return _event_out.value
+    _event_out = _f.one_uint64()
+    if _s := _c.cul_cudaGraphEventRecordNodeGetEvent(_h(node), _event_out): _f.fail(_s)
+    return _event_out[0]
 
 def cudaGraphEventRecordNodeSetEvent(node: int, event: int) -> None:
     if _s := _c.cul_cudaGraphEventRecordNodeSetEvent(_h(node), _h(event)): _f.fail(_s)
 
 def cudaGraphEventWaitNodeGetEvent(node: int) -> int:
-    _event_out = c_uint64()
-    if _s := _c.cul_cudaGraphEventWaitNodeGetEvent(_h(node), byref(_event_out)): _f.fail(_s)
-    return _event_out.value
+    _event_out = _f.one_uint64()
+    if _s := _c.cul_cudaGraphEventWaitNodeGetEvent(_h(node), _event_out): _f.fail(_s)
+    return _event_out[0]
 
 def cudaGraphEventWaitNodeSetEvent(node: int, event: int) -> None:
     if _s := _c.cul_cudaGraphEventWaitNodeSetEvent(_h(node), _h(event)): _f.fail(_s)
@@ -2529,9 +2544,9 @@ def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec: int, hNode: int
         _f.ref(nodeParams, cudaExternalSemaphoreWaitNodeParams)): _f.fail(_s)
 
 def cudaGraphExecGetFlags(graphExec: int) -> int:
-    _flags = c_ulonglong()
-    if _s := _c.cul_cudaGraphExecGetFlags(_h(graphExec), byref(_flags)): _f.fail(_s)
-    return _flags.value
+    _flags = _f.one_ulonglong()
+    if _s := _c.cul_cudaGraphExecGetFlags(_h(graphExec), _flags): _f.fail(_s)
+    return _flags[0]
 
 def cudaGraphExecHostNodeSetParams(hGraphExec: int, node: int,
         pNodeParams: cudaHostNodeParams) -> None:
@@ -2598,16 +2613,16 @@ def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode: int,
 
 def cudaGraphGetNodes(graph: int, numNodes: int) -> tuple[list[int], int]:
     _nodes = (c_uint64 * numNodes)()
-    _numNodes = _f.fit(numNodes, c_ulong)
-    if _s := _c.cul_cudaGraphGetNodes(_h(graph), _nodes or None, byref(_numNodes)): _f.fail(_s)
-    return _nodes[:_numNodes.value], _numNodes.value
+    _numNodes = _f.one_ulong(_f.fit(numNodes, c_ulong))
+    if _s := _c.cul_cudaGraphGetNodes(_h(graph), _nodes or None, _numNodes): _f.fail(_s)
+    return _nodes[:_numNodes[0]], _numNodes[0]
 
 def cudaGraphGetRootNodes(graph: int, pNumRootNodes: int) -> tuple[list[int], int]:
     _pRootNodes = (c_uint64 * pNumRootNodes)()
-    _pNumRootNodes = _f.fit(pNumRootNodes, c_ulong)
+    _pNumRootNodes = _f.one_ulong(_f.fit(pNumRootNodes, c_ulong))
     if _s := _c.cul_cudaGraphGetRootNodes(_h(graph), _pRootNodes or None,
-        byref(_pNumRootNodes)): _f.fail(_s)
-    return _pRootNodes[:_pNumRootNodes.value], _pNumRootNodes.value
+        _pNumRootNodes): _f.fail(_s)
+    return _pRootNodes[:_pNumRootNodes[0]], _pNumRootNodes[0]
 
 def cudaGraphHostNodeGetParams(node: int) -> cudaHostNodeParams:
     _pNodeParams = cudaHostNodeParams()
@@ -2619,22 +2634,22 @@ def cudaGraphHostNodeSetParams(node: int, pNodeParams: cudaHostNodeParams) -> No
         _f.ref(pNodeParams, cudaHostNodeParams)): _f.fail(_s)
 
 def cudaGraphInstantiate(graph: int, flags: int) -> int:
-    _pGraphExec = c_uint64()
-    if _s := _c.cul_cudaGraphInstantiate(byref(_pGraphExec), _h(graph), _f.u64(flags)): _f.fail(_s)
-    return _pGraphExec.value
+    _pGraphExec = _f.one_uint64()
+    if _s := _c.cul_cudaGraphInstantiate(_pGraphExec, _h(graph), _f.u64(flags)): _f.fail(_s)
+    return _pGraphExec[0]
 
 def cudaGraphInstantiateWithFlags(graph: int, flags: int) -> int:
-    _pGraphExec = c_uint64()
-    if _s := _c.cul_cudaGraphInstantiateWithFlags(byref(_pGraphExec), _h(graph),
+    _pGraphExec = _f.one_uint64()
+    if _s := _c.cul_cudaGraphInstantiateWithFlags(_pGraphExec, _h(graph),
         _f.u64(flags)): _f.fail(_s)
-    return _pGraphExec.value
+    return _pGraphExec[0]
 
 def cudaGraphInstantiateWithParams(graph: int,
         instantiateParams: cudaGraphInstantiateParams) -> int:
-    _pGraphExec = c_uint64()
-    if _s := _c.cul_cudaGraphInstantiateWithParams(byref(_pGraphExec), _h(graph),
+    _pGraphExec = _f.one_uint64()
+    if _s := _c.cul_cudaGraphInstantiateWithParams(_pGraphExec, _h(graph),
         _f.ref(instantiateParams, cudaGraphInstantiateParams_st)): _f.fail(_s)
-    return _pGraphExec.value
+    return _pGraphExec[0]
 cudaGraphInstantiateWithParams_ptsz = _f.per_thread(cudaGraphInstantiateWithParams)
 
 def cudaGraphKernelNodeGetAttribute(hNode: int, attr: int) -> cudaLaunchAttributeValue:
@@ -2701,21 +2716,19 @@ def cudaGraphMemsetNodeSetParams(node: int, pNodeParams: cudaMemsetParams) -> No
         _f.ref(pNodeParams, cudaMemsetParams)): _f.fail(_s)
 
 def cudaGraphNodeFindInClone(originalNode: int, clonedGraph: int) -> int:
-    _pNode = c_uint64()
-    if _s := _c.cul_cudaGraphNodeFindInClone(byref(_pNode), _h(originalNode),
-        _h(clonedGraph)): _f.fail(_s)
-    return _pNode.value
+    _pNode = _f.one_uint64()
+    if _s := _c.cul_cudaGraphNodeFindInClone(_pNode, _h(originalNode), _h(clonedGraph)): _f.fail(_s)
+    return _pNode[0]
 
 def cudaGraphNodeGetEnabled(hGraphExec: int, hNode: int) -> int:
-    _isEnabled = c_uint()
-    if _s := _c.cul_cudaGraphNodeGetEnabled(_h(hGraphExec), _h(hNode),
-        byref(_isEnabled)): _f.fail(_s)
-    return _isEnabled.value
+    _isEnabled = _f.one_uint()
+    if _s := _c.cul_cudaGraphNodeGetEnabled(_h(hGraphExec), _h(hNode), _isEnabled): _f.fail(_s)
+    return _isEnabled[0]
 
 def cudaGraphNodeGetType(node: int) -> int:
-    _pType = c_uint()
-    if _s := _c.cul_cudaGraphNodeGetType(_h(node), byref(_pType)): _f.fail(_s)
-    return _pType.value
+    _pType = _f.one_uint()
+    if _s := _c.cul_cudaGraphNodeGetType(_h(node), _pType): _f.fail(_s)
+    return _pType[0]
 
 def cudaGraphNodeSetEnabled(hGraphExec: int, hNode: int, isEnabled: int) -> None:
     if _s := _c.cul_cudaGraphNodeSetEnabled(_h(hGraphExec), _h(hNode),
@@ -2725,8 +2738,9 @@ def cudaGraphReleaseUserObject(graph: int, object: int, count: int) -> None:
     if _s := _c.cul_cudaGraphReleaseUserObject(_h(graph), _h(object), _f.u32(count)): _f.fail(_s)
 
 def cudaGraphRetainUserObject(graph: int, object: int, count: int, flags: int) -> None:
-    if _s := _c.cul_cudaGraphRetainUserObject(_h(graph), _h(object), _f.u32(count),
-        _f.u32(flags)): _f.fail(_s)
+    if (_n := count | flags).__class__ is not int or _n >> 31:
+        count = _f.u32(count); flags = _f.u32(flags)
+    if _s := _c.cul_cudaGraphRetainUserObject(_h(graph), _h(object), count, flags): _f.fail(_s)
 
 def cudaGraphUpload(graphExec: int, stream: int) -> None:
     if _s := _c.cul_cudaGraphUpload(_h(graphExec), _h(stream)): _f.fail(_s)
@@ -2737,26 +2751,27 @@ def cudaGraphicsMapResources(count: int, resources: _f.Items[_f.Kept], stream: i
         _h(stream)): _f.fail(_s)
 
 def cudaGraphicsResourceGetMappedMipmappedArray(resource: int) -> int:
-    _mipmappedArray = c_uint64()
-    if _s := _c.cul_cudaGraphicsResourceGetMappedMipmappedArray(byref(_mipmappedArray),
+    _mipmappedArray = _f.one_uint64()
+    if _s := _c.cul_cudaGraphicsResourceGetMappedMipmappedArray(_mipmappedArray,
         _h(resource)): _f.fail(_s)
-    return _mipmappedArray.value
+    return _mipmappedArray[0]
 
 def cudaGraphicsResourceGetMappedPointer(resource: int) -> tuple[int, int]:
-    _devPtr = c_uint64()
-    _size = c_ulong()
-    if _s := _c.cul_cudaGraphicsResourceGetMappedPointer(byref(_devPtr), byref(_size),
-        _h(resource)): _f.fail(_s)
-    return _devPtr.value, _size.value
+    _devPtr = _f.one_uint64()
+    _size = _f.one_ulong()
+    if _s := _c.cul_cudaGraphicsResourceGetMappedPointer(_devPtr, _size, _h(resource)): _f.fail(_s)
+    return _devPtr[0], _size[0]
 
 def cudaGraphicsResourceSetMapFlags(resource: int, flags: int) -> None:
     if _s := _c.cul_cudaGraphicsResourceSetMapFlags(_h(resource), _f.u32(flags)): _f.fail(_s)
 
 def cudaGraphicsSubResourceGetMappedArray(resource: int, arrayIndex: int, mipLevel: int) -> int:
-    _array = c_uint64()
-    if _s := _c.cul_cudaGraphicsSubResourceGetMappedArray(byref(_array), _h(resource),
-        _f.u32(arrayIndex), _f.u32(mipLevel)): _f.fail(_s)
-    return _array.value
+    if (_n := arrayIndex | mipLevel).__class__ is not int or _n >> 31:
+        arrayIndex = _f.u32(arrayIndex); mipLevel = _f.u32(mipLevel)
+    _array = _f.one_uint64()
+    if _s := _c.cul_cudaGraphicsSubResourceGetMappedArray(_array, _h(resource), arrayIndex,
+        mipLevel): _f.fail(_s)
+    return _array[0]
 
 def cudaGraphicsUnmapResources(count: int, resources: _f.Items[_f.Kept], stream: int) -> None:
     if _s := _c.cul_cudaGraphicsUnmapResources(_f.i32(count), _f.items(resources, count, c_uint64),
@@ -2766,19 +2781,19 @@ def cudaGraphicsUnregisterResource(resource: int) -> None:
     if _s := _c.cul_cudaGraphicsUnregisterResource(_h(resource)): _f.fail(_s)
 
 def cudaHostAlloc(size: int, flags: int) -> int:
-    _pHost = c_uint64()
-    if _s := _c.cul_cudaHostAlloc(byref(_pHost), _f.u64(size), _f.u32(flags)): _f.fail(_s)
-    return _pHost.value
+    _pHost = _f.one_uint64()
+    if _s := _c.cul_cudaHostAlloc(_pHost, _f.u64(size), _f.u32(flags)): _f.fail(_s)
+    return _pHost[0]
 
 def cudaHostGetDevicePointer(pHost: int, flags: int) -> int:
-    _pDevice = c_uint64()
-    if _s := _c.cul_cudaHostGetDevicePointer(byref(_pDevice), _h(pHost), _f.u32(flags)): _f.fail(_s)
-    return _pDevice.value
+    _pDevice = _f.one_uint64()
+    if _s := _c.cul_cudaHostGetDevicePointer(_pDevice, _h(pHost), _f.u32(flags)): _f.fail(_s)
+    return _pDevice[0]
 
 def cudaHostGetFlags(pHost: int) -> int:
-    _pFlags = c_uint()
-    if _s := _c.cul_cudaHostGetFlags(byref(_pFlags), _h(pHost)): _f.fail(_s)
-    return _pFlags.value
+    _pFlags = _f.one_uint()
+    if _s := _c.cul_cudaHostGetFlags(_pFlags, _h(pHost)): _f.fail(_s)
+    return _pFlags[0]
 
 def cudaHostRegister(ptr: int, size: int, flags: int) -> None:
     if _s := _c.cul_cudaHostRegister(_h(ptr), _f.u64(size), _f.u32(flags)): _f.fail(_s)
@@ -2787,19 +2802,21 @@ def cudaHostUnregister(ptr: int) -> None:
     if _s := _c.cul_cudaHostUnregister(_h(ptr)): _f.fail(_s)
 
 def cudaImportExternalMemory(memHandleDesc: cudaExternalMemoryHandleDesc) -> int:
-    _extMem_out = c_uint64()
-    if _s := _c.cul_cudaImportExternalMemory(byref(_extMem_out),
+    _extMem_out = _f.one_uint64()
+    if _s := _c.cul_cudaImportExternalMemory(_extMem_out,
         _f.ref(memHandleDesc, cudaExternalMemoryHandleDesc)): _f.fail(_s)
-    return _extMem_out.value
+    return _extMem_out[0]
 
 def cudaImportExternalSemaphore(semHandleDesc: cudaExternalSemaphoreHandleDesc) -> int:
-    _extSem_out = c_uint64()
-    if _s := _c.cul_cudaImportExternalSemaphore(byref(_extSem_out),
+    _extSem_out = _f.one_uint64()
+    if _s := _c.cul_cudaImportExternalSemaphore(_extSem_out,
         _f.ref(semHandleDesc, cudaExternalSemaphoreHandleDesc)): _f.fail(_s)
-    return _extSem_out.value
+    return _extSem_out[0]
 
 def cudaInitDevice(device: int, deviceFlags: int, flags: int) -> None:
-    if _s := _c.cul_cudaInitDevice(_f.i32(device), _f.u32(deviceFlags), _f.u32(flags)): _f.fail(_s)
+    if (_n := device | deviceFlags | flags).__class__ is not int or _n >> 31:
+        device = _f.i32(device); deviceFlags = _f.u32(deviceFlags); flags = _f.u32(flags)
+    if _s := _c.cul_cudaInitDevice(device, deviceFlags, flags): _f.fail(_s)
 
 def cudaIpcCloseMemHandle(devPtr: int) -> None:
     if _s := _c.cul_cudaIpcCloseMemHandle(_h(devPtr)): _f.fail(_s)
@@ -2815,16 +2832,16 @@ def cudaIpcGetMemHandle(devPtr: int) -> cudaIpcMemHandle_t:
     return _handle
 
 def cudaIpcOpenEventHandle(handle: cudaIpcEventHandle_t) -> int:
-    _event = c_uint64()
-    if _s := _c.cul_cudaIpcOpenEventHandle(byref(_event),
+    _event = _f.one_uint64()
+    if _s := _c.cul_cudaIpcOpenEventHandle(_event,
         _f.value(handle, cudaIpcEventHandle_st)): _f.fail(_s)
-    return _event.value
+    return _event[0]
 
 def cudaIpcOpenMemHandle(handle: cudaIpcMemHandle_t, flags: int) -> int:
-    _devPtr = c_uint64()
-    if _s := _c.cul_cudaIpcOpenMemHandle(byref(_devPtr), _f.value(handle, cudaIpcMemHandle_st),
+    _devPtr = _f.one_uint64()
+    if _s := _c.cul_cudaIpcOpenMemHandle(_devPtr, _f.value(handle, cudaIpcMemHandle_st),
         _f.u32(flags)): _f.fail(_s)
-    return _devPtr.value
+    return _devPtr[0]
 
 def cudaLaunchCooperativeKernel(func: int, gridDim: dim3, blockDim: dim3,
         args: _f.Items[_f.Kept] | None, sharedMem: int, stream: int) -> None:
@@ -2851,9 +2868,9 @@ def cudaLaunchKernelExC(config: cudaLaunchConfig_t, func: int,
 cudaLaunchKernelExC_ptsz = _f.per_thread(cudaLaunchKernelExC)
 
 def cudaMalloc(size: int) -> int:
-    _devPtr = c_uint64()
-    if _s := _c.cul_cudaMalloc(byref(_devPtr), _f.u64(size)): _f.fail(_s)
-    return _devPtr.value
+    _devPtr = _f.one_uint64()
+    if _s := _c.cul_cudaMalloc(_devPtr, _f.u64(size)): _f.fail(_s)
+    return _devPtr[0]
 
 def cudaMalloc3D(extent: cudaExtent) -> cudaPitchedPtr:
     _pitchedDevPtr = cudaPitchedPtr()
@@ -2861,66 +2878,65 @@ def cudaMalloc3D(extent: cudaExtent) -> cudaPitchedPtr:
     return _pitchedDevPtr
 
 def cudaMalloc3DArray(desc: cudaChannelFormatDesc, extent: cudaExtent, flags: int) -> int:
-    _array = c_uint64()
-    if _s := _c.cul_cudaMalloc3DArray(byref(_array), _f.ref(desc, cudaChannelFormatDesc),
+    _array = _f.one_uint64()
+    if _s := _c.cul_cudaMalloc3DArray(_array, _f.ref(desc, cudaChannelFormatDesc),
         _f.value(extent, cudaExtent), _f.u32(flags)): _f.fail(_s)
-    return _array.value
+    return _array[0]
 
 def cudaMallocArray(desc: cudaChannelFormatDesc, width: int, height: int, flags: int) -> int:
-    _array = c_uint64()
-    if _s := _c.cul_cudaMallocArray(byref(_array), _f.ref(desc, cudaChannelFormatDesc),
-        _f.u64(width), _f.u64(height), _f.u32(flags)): _f.fail(_s)
-    return _array.value
+    _array = _f.one_uint64()
+    if _s := _c.cul_cudaMallocArray(_array, _f.ref(desc, cudaChannelFormatDesc), _f.u64(width),
+        _f.u64(height), _f.u32(flags)): _f.fail(_s)
+    return _array[0]
 
 def cudaMallocAsync(size: int, hStream: int) -> int:
-    _devPtr = c_uint64()
-    if _s := _c.cul_cudaMallocAsync(byref(_devPtr), _f.u64(size), _h(hStream)): _f.fail(_s)
-    return _devPtr.value
+    _devPtr = _f.one_uint64()
+    if _s := _c.cul_cudaMallocAsync(_devPtr, _f.u64(size), _h(hStream)): _f.fail(_s)
+    return _devPtr[0]
 cudaMallocAsync_ptsz = _f.per_thread(cudaMallocAsync)
 
 def cudaMallocFromPoolAsync(size: int, memPool: int, stream: int) -> int:
-    _ptr = c_uint64()
-    if _s := _c.cul_cudaMallocFromPoolAsync(byref(_ptr), _f.u64(size), _h(memPool),
+    _ptr = _f.one_uint64()
+    if _s := _c.cul_cudaMallocFromPoolAsync(_ptr, _f.u64(size), _h(memPool),
         _h(stream)): _f.fail(_s)
-    return _ptr.value
+    return _ptr[0]
 cudaMallocFromPoolAsync_ptsz = _f.per_thread(cudaMallocFromPoolAsync)
 
 def cudaMallocHost(size: int) -> int:
-    _ptr = c_uint64()
-    if _s := _c.cul_cudaMallocHost(byref(_ptr), _f.u64(size)): _f.fail(_s)
-    return _ptr.value
+    _ptr = _f.one_uint64()
+    if _s := _c.cul_cudaMallocHost(_ptr, _f.u64(size)): _f.fail(_s)
+    return _ptr[0]
 
 def cudaMallocManaged(size: int, flags: int) -> int:
-    _devPtr = c_uint64()
-    if _s := _c.cul_cudaMallocManaged(byref(_devPtr), _f.u64(size), _f.u32(flags)): _f.fail(_s)
-    return _devPtr.value
+    _devPtr = _f.one_uint64()
+    if _s := _c.cul_cudaMallocManaged(_devPtr, _f.u64(size), _f.u32(flags)): _f.fail(_s)
+    return _devPtr[0]
 
 def cudaMallocMipmappedArray(desc: cudaChannelFormatDesc, extent: cudaExtent, numLevels: int,
         flags: int) -> int:
-    _mipmappedArray = c_uint64()
-    if _s := _c.cul_cudaMallocMipmappedArray(byref(_mipmappedArray),
-        _f.ref(desc, cudaChannelFormatDesc), _f.value(extent, cudaExtent), _f.u32(numLevels),
-        _f.u32(flags)): _f.fail(_s)
-    return _mipmappedArray.value
+    if (_n := numLevels | flags).__class__ is not int or _n >> 31:
+        numLevels = _f.u32(numLevels); flags = _f.u32(flags)
+    _mipmappedArray = _f.one_uint64()
+    if _s := _c.cul_cudaMallocMipmappedArray(_mipmappedArray, _f.ref(desc, cudaChannelFormatDesc),
+        _f.value(extent, cudaExtent), numLevels, flags): _f.fail(_s)
+    return _mipmappedArray[0]
 
 def cudaMallocPitch(width: int, height: int) -> tuple[int, int]:
-    _devPtr = c_uint64()
-    _pitch = c_ulong()
-    if _s := _c.cul_cudaMallocPitch(byref(_devPtr), byref(_pitch), _f.u64(width),
-        _f.u64(height)): _f.fail(_s)
-    return _devPtr.value, _pitch.value
+    _devPtr = _f.one_uint64()
+    _pitch = _f.one_ulong()
+    if _s := _c.cul_cudaMallocPitch(_devPtr, _pitch, _f.u64(width), _f.u64(height)): _f.fail(_s)
+    return _devPtr[0], _pitch[0]
 
 def cudaMemGetInfo() -> tuple[int, int]:
-    _free = c_ulong()
-    _total = c_ulong()
-    if _s := _c.cul_cudaMemGetInfo(byref(_free), byref(_total)): _f.fail(_s)
-    return _free.value, _total.value
+    _free = _f.one_ulong()
+    _total = _f.one_ulong()
+    if _s := _c.cul_cudaMemGetInfo(_free, _total): _f.fail(_s)
+    return _free[0], _total[0]
 
 def cudaMemPoolCreate(poolProps: cudaMemPoolProps) -> int:
-    _memPool = c_uint64()
-    if _s := _c.cul_cudaMemPoolCreate(byref(_memPool),
-        _f.ref(poolProps, cudaMemPoolProps)): _f.fail(_s)
-    return _memPool.value
+    _memPool = _f.one_uint64()
+    if _s := _c.cul_cudaMemPoolCreate(_memPool, _f.ref(poolProps, cudaMemPoolProps)): _f.fail(_s)
+    return _memPool[0]
 
 def cudaMemPoolDestroy(memPool: int) -> None:
     if _s := _c.cul_cudaMemPoolDestroy(_h(memPool)): _f.fail(_s)
@@ -2932,30 +2948,34 @@ def cudaMemPoolExportPointer(ptr: int) -> cudaMemPoolPtrExportData:
 
 def cudaMemPoolExportToShareableHandle(shareableHandle: _f.Memory, memPool: int, handleType: int,
         flags: int) -> None:
+    if (_n := handleType | flags).__class__ is not int or _n >> 31:
+        handleType = _f.u32(handleType); flags = _f.u32(flags)
     if _s := _c.cul_cudaMemPoolExportToShareableHandle(_f.writable(shareableHandle), _h(memPool),
-        _f.u32(handleType), _f.u32(flags)): _f.fail(_s)
+        handleType, flags): _f.fail(_s)
 
 def cudaMemPoolGetAccess(memPool: int, location: cudaMemLocation) -> int:
-    _flags = c_uint()
-    if _s := _c.cul_cudaMemPoolGetAccess(byref(_flags), _h(memPool),
+    _flags = _f.one_uint()
+    if _s := _c.cul_cudaMemPoolGetAccess(_flags, _h(memPool),
         _f.ref(location, cudaMemLocation)): _f.fail(_s)
-    return _flags.value
+    return _flags[0]
 
 def cudaMemPoolGetAttribute(memPool: int, attr: int, value: _f.Memory) -> None:
     if _s := _c.cul_cudaMemPoolGetAttribute(_h(memPool), _f.u32(attr),
         _f.writable(value)): _f.fail(_s)
 
 def cudaMemPoolImportFromShareableHandle(shareableHandle: int, handleType: int, flags: int) -> int:
-    _memPool = c_uint64()
-    if _s := _c.cul_cudaMemPoolImportFromShareableHandle(byref(_memPool), _h(shareableHandle),
-        _f.u32(handleType), _f.u32(flags)): _f.fail(_s)
-    return _memPool.value
+    if (_n := handleType | flags).__class__ is not int or _n >> 31:
+        handleType = _f.u32(handleType); flags = _f.u32(flags)
+    _memPool = _f.one_uint64()
+    if _s := _c.cul_cudaMemPoolImportFromShareableHandle(_memPool, _h(shareableHandle), handleType,
+        flags): _f.fail(_s)
+    return _memPool[0]
 
 def cudaMemPoolImportPointer(memPool: int, exportData: cudaMemPoolPtrExportData) -> int:
-    _ptr = c_uint64()
-    if _s := _c.cul_cudaMemPoolImportPointer(byref(_ptr), _h(memPool),
+    _ptr = _f.one_uint64()
+    if _s := _c.cul_cudaMemPoolImportPointer(_ptr, _h(memPool),
         _f.ref(exportData, cudaMemPoolPtrExportData)): _f.fail(_s)
-    return _ptr.value
+    return _ptr[0]
 
 def cudaMemPoolSetAccess(memPool: int, descList: _f.Items[cudaMemAccessDesc], count: int) -> None:
     if _s := _c.cul_cudaMemPoolSetAccess(_h(memPool), _f.items(descList, count, cudaMemAccessDesc),
@@ -3077,13 +3097,17 @@ def cudaMemcpyFromSymbolAsync(dst: int, symbol: int, count: int, offset: int, ki
 cudaMemcpyFromSymbolAsync_ptsz = _f.per_thread(cudaMemcpyFromSymbolAsync)
 
 def cudaMemcpyPeer(dst: int, dstDevice: int, src: int, srcDevice: int, count: int) -> None:
-    if _s := _c.cul_cudaMemcpyPeer(_h(dst), _f.i32(dstDevice), _h(src), _f.i32(srcDevice),
+    if (_n := dstDevice | srcDevice).__class__ is not int or _n >> 31:
+        dstDevice = _f.i32(dstDevice); srcDevice = _f.i32(srcDevice)
+    if _s := _c.cul_cudaMemcpyPeer(_h(dst), dstDevice, _h(src), srcDevice,
         _f.u64(count)): _f.fail(_s)
 
 def cudaMemcpyPeerAsync(dst: int, dstDevice: int, src: int, srcDevice: int, count: int,
         stream: int) -> None:
-    if _s := _c.cul_cudaMemcpyPeerAsync(_h(dst), _f.i32(dstDevice), _h(src), _f.i32(srcDevice),
-        _f.u64(count), _h(stream)): _f.fail(_s)
+    if (_n := dstDevice | srcDevice).__class__ is not int or _n >> 31:
+        dstDevice = _f.i32(dstDevice); srcDevice = _f.i32(srcDevice)
+    if _s := _c.cul_cudaMemcpyPeerAsync(_h(dst), dstDevice, _h(src), srcDevice, _f.u64(count),
+        _h(stream)): _f.fail(_s)
 
 def cudaMemcpyToArray(dst: int, wOffset: int, hOffset: int, src: int, count: int,
         kind: int) -> None:
@@ -3153,36 +3177,40 @@ def cudaMipmappedArrayGetSparseProperties(mipmap: int) -> cudaArraySparsePropert
     return _sparseProperties
 
 def cudaOccupancyAvailableDynamicSMemPerBlock(func: int, numBlocks: int, blockSize: int) -> int:
-    _dynamicSmemSize = c_ulong()
-    if _s := _c.cul_cudaOccupancyAvailableDynamicSMemPerBlock(byref(_dynamicSmemSize), _h(func),
-        _f.i32(numBlocks), _f.i32(blockSize)): _f.fail(_s)
-    return _dynamicSmemSize.value
+    if (_n := numBlocks | blockSize).__class__ is not int or _n >> 31:
+        numBlocks = _f.i32(numBlocks); blockSize = _f.i32(blockSize)
+    _dynamicSmemSize = _f.one_ulong()
+    if _s := _c.cul_cudaOccupancyAvailableDynamicSMemPerBlock(_dynamicSmemSize, _h(func), numBlocks,
+        blockSize): _f.fail(_s)
+    return _dynamicSmemSize[0]
 
 def cudaOccupancyMaxActiveBlocksPerMultiprocessor(func: int, blockSize: int,
         dynamicSMemSize: int) -> int:
-    _numBlocks = c_int()
-    if _s := _c.cul_cudaOccupancyMaxActiveBlocksPerMultiprocessor(byref(_numBlocks), _h(func),
+    _numBlocks = _f.one_int()
+    if _s := _c.cul_cudaOccupancyMaxActiveBlocksPerMultiprocessor(_numBlocks, _h(func),
         _f.i32(blockSize), _f.u64(dynamicSMemSize)): _f.fail(_s)
-    return _numBlocks.value
+    return _numBlocks[0]
 
 def cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func: int, blockSize: int,
         dynamicSMemSize: int, flags: int) -> int:
-    _numBlocks = c_int()
-    if _s := _c.cul_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(byref(_numBlocks),
-        _h(func), _f.i32(blockSize), _f.u64(dynamicSMemSize), _f.u32(flags)): _f.fail(_s)
-    return _numBlocks.value
+    if (_n := blockSize | flags).__class__ is not int or _n >> 31:
+        blockSize = _f.i32(blockSize); flags = _f.u32(flags)
+    _numBlocks = _f.one_int()
+    if _s := _c.cul_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(_numBlocks, _h(func),
+        blockSize, _f.u64(dynamicSMemSize), flags): _f.fail(_s)
+    return _numBlocks[0]
 
 def cudaOccupancyMaxActiveClusters(func: int, launchConfig: cudaLaunchConfig_t) -> int:
-    _numClusters = c_int()
-    if _s := _c.cul_cudaOccupancyMaxActiveClusters(byref(_numClusters), _h(func),
+    _numClusters = _f.one_int()
+    if _s := _c.cul_cudaOccupancyMaxActiveClusters(_numClusters, _h(func),
         _f.ref(launchConfig, cudaLaunchConfig_st)): _f.fail(_s)
-    return _numClusters.value
+    return _numClusters[0]
 
 def cudaOccupancyMaxPotentialClusterSize(func: int, launchConfig: cudaLaunchConfig_t) -> int:
-    _clusterSize = c_int()
-    if _s := _c.cul_cudaOccupancyMaxPotentialClusterSize(byref(_clusterSize), _h(func),
+    _clusterSize = _f.one_int()
+    if _s := _c.cul_cudaOccupancyMaxPotentialClusterSize(_clusterSize, _h(func),
         _f.ref(launchConfig, cudaLaunchConfig_st)): _f.fail(_s)
-    return _clusterSize.value
+    return _clusterSize[0]
 
 def cudaPeekAtLastError() -> None:
     if _s := _c.cul_cudaPeekAtLastError(): _f.fail(_s)
@@ -3193,9 +3221,9 @@ def cudaPointerGetAttributes(ptr: int) -> cudaPointerAttributes:
     return _attributes
 
 def cudaRuntimeGetVersion() -> int:
-    _runtimeVersion = c_int()
-    if _s := _c.cul_cudaRuntimeGetVersion(byref(_runtimeVersion)): _f.fail(_s)
-    return _runtimeVersion.value
+    _runtimeVersion = _f.one_int()
+    if _s := _c.cul_cudaRuntimeGetVersion(_runtimeVersion): _f.fail(_s)
+    return _runtimeVersion[0]
 
 def cudaSetDevice(device: int) -> None:
     if _s := _c.cul_cudaSetDevice(_f.i32(device)): _f.fail(_s)
@@ -3234,28 +3262,29 @@ def cudaStreamCopyAttributes(dst: int, src: int) -> None:
 cudaStreamCopyAttributes_ptsz = _f.per_thread(cudaStreamCopyAttributes)
 
 def cudaStreamCreate() -> int:
-    _pStream = c_uint64()
-    if _s := _c.cul_cudaStreamCreate(byref(_pStream)): _f.fail(_s)
-    return _pStream.value
+    _pStream = _f.one_uint64()
+    if _s := _c.cul_cudaStreamCreate(_pStream): _f.fail(_s)
+    return _pStream[0]
 
 def cudaStreamCreateWithFlags(flags: int) -> int:
-    _pStream = c_uint64()
-    if _s := _c.cul_cudaStreamCreateWithFlags(byref(_pStream), _f.u32(flags)): _f.fail(_s)
-    return _pStream.value
+    _pStream = _f.one_uint64()
+    if _s := _c.cul_cudaStreamCreateWithFlags(_pStream, _f.u32(flags)): _f.fail(_s)
+    return _pStream[0]
 
 def cudaStreamCreateWithPriority(flags: int, priority: int) -> int:
-    _pStream = c_uint64()
-    if _s := _c.cul_cudaStreamCreateWithPriority(byref(_pStream), _f.u32(flags),
-        _f.i32(priority)): _f.fail(_s)
-    return _pStream.value
+    if (_n := flags | priority).__class__ is not int or _n >> 31:
+        flags = _f.u32(flags); priority = _f.i32(priority)
+    _pStream = _f.one_uint64()
+    if _s := _c.cul_cudaStreamCreateWithPriority(_pStream, flags, priority): _f.fail(_s)
+    return _pStream[0]
 
 def cudaStreamDestroy(stream: int) -> None:
     if _s := _c.cul_cudaStreamDestroy(_h(stream)): _f.fail(_s)
 
 def cudaStreamEndCapture(stream: int) -> int:
-    _pGraph = c_uint64()
-    if _s := _c.cul_cudaStreamEndCapture(_h(stream), byref(_pGraph)): _f.fail(_s)
-    return _pGraph.value
+    _pGraph = _f.one_uint64()
+    if _s := _c.cul_cudaStreamEndCapture(_h(stream), _pGraph): _f.fail(_s)
+    return _pGraph[0]
 cudaStreamEndCapture_ptsz = _f.per_thread(cudaStreamEndCapture)
 
 def cudaStreamGetAttribute(hStream: int, attr: int) -> cudaLaunchAttributeValue:
@@ -3266,27 +3295,27 @@ def cudaStreamGetAttribute(hStream: int, attr: int) -> cudaLaunchAttributeValue:
 cudaStreamGetAttribute_ptsz = _f.per_thread(cudaStreamGetAttribute)
 
 def cudaStreamGetFlags(hStream: int) -> int:
-    _flags = c_uint()
-    if _s := _c.cul_cudaStreamGetFlags(_h(hStream), byref(_flags)): _f.fail(_s)
-    return _flags.value
+    _flags = _f.one_uint()
+    if _s := _c.cul_cudaStreamGetFlags(_h(hStream), _flags): _f.fail(_s)
+    return _flags[0]
 cudaStreamGetFlags_ptsz = _f.per_thread(cudaStreamGetFlags)
 
 def cudaStreamGetId(hStream: int) -> int:
-    _streamId = c_ulonglong()
-    if _s := _c.cul_cudaStreamGetId(_h(hStream), byref(_streamId)): _f.fail(_s)
-    return _streamId.value
+    _streamId = _f.one_ulonglong()
+    if _s := _c.cul_cudaStreamGetId(_h(hStream), _streamId): _f.fail(_s)
+    return _streamId[0]
 cudaStreamGetId_ptsz = _f.per_thread(cudaStreamGetId)
 
 def cudaStreamGetPriority(hStream: int) -> int:
-    _priority = c_int()
-    if _s := _c.cul_cudaStreamGetPriority(_h(hStream), byref(_priority)): _f.fail(_s)
-    return _priority.value
+    _priority = _f.one_int()
+    if _s := _c.cul_cudaStreamGetPriority(_h(hStream), _priority): _f.fail(_s)
+    return _priority[0]
 cudaStreamGetPriority_ptsz = _f.per_thread(cudaStreamGetPriority)
 
 def cudaStreamIsCapturing(stream: int) -> int:
-    _pCaptureStatus = c_uint()
-    if _s := _c.cul_cudaStreamIsCapturing(_h(stream), byref(_pCaptureStatus)): _f.fail(_s)
-    return _pCaptureStatus.value
+    _pCaptureStatus = _f.one_uint()
+    if _s := _c.cul_cudaStreamIsCapturing(_h(stream), _pCaptureStatus): _f.fail(_s)
+    return _pCaptureStatus[0]
 cudaStreamIsCapturing_ptsz = _f.per_thread(cudaStreamIsCapturing)
 
 def cudaStreamQuery(stream: int) -> bool:
@@ -3308,16 +3337,18 @@ def cudaStreamWaitEvent(stream: int, event: int, flags: int) -> None:
 cudaStreamWaitEvent_ptsz = _f.per_thread(cudaStreamWaitEvent)
 
 def cudaThreadExchangeStreamCaptureMode(mode: int) -> int:
-    _mode = _f.fit(mode, c_uint)
-    if _s := _c.cul_cudaThreadExchangeStreamCaptureMode(byref(_mode)): _f.fail(_s)
-    return _mode.value
+    _mode = _f.one_uint(_f.fit(mode, c_uint))
+    if _s := _c.cul_cudaThreadExchangeStreamCaptureMode(_mode): _f.fail(_s)
+    return _mode[0]
 
 def cudaUserObjectCreate(destroy: Callable[[], object], initialRefcount: int, flags: int) -> int:
-    _object_out = c_uint64()
+    if (_n := initialRefcount | flags).__class__ is not int or _n >> 31:
+        initialRefcount = _f.u32(initialRefcount); flags = _f.u32(flags)
+    _object_out = _f.one_uint64()
     with _f.Callback(destroy, _f.prototype(None, c_void_p), 0, "once", True) as _destroy:
-        if _s := _c.cul_cudaUserObjectCreate(byref(_object_out), _destroy.data, _destroy.function,
-            _f.u32(initialRefcount), _f.u32(flags)): _f.fail(_s)
-    return _object_out.value
+        if _s := _c.cul_cudaUserObjectCreate(_object_out, _destroy.data, _destroy.function,
+            initialRefcount, flags): _f.fail(_s)
+    return _object_out[0]
 
 def cudaUserObjectRelease(object: int, count: int) -> None:
     if _s := _c.cul_cudaUserObjectRelease(_h(object), _f.u32(count)): _f.fail(_s)
@@ -3335,9 +3366,9 @@ cudaWaitExternalSemaphoresAsync_ptsz = _f.per_thread(cudaWaitExternalSemaphoresA
 
 if _V >= 12010:
     def cudaGetKernel(entryFuncAddr: int) -> int:
-        _kernelPtr = c_uint64()
-        if _s := _c.cul_cudaGetKernel(byref(_kernelPtr), _h(entryFuncAddr)): _f.fail(_s)
-        return _kernelPtr.value
+        _kernelPtr = _f.one_uint64()
+        if _s := _c.cul_cudaGetKernel(_kernelPtr, _h(entryFuncAddr)): _f.fail(_s)
+        return _kernelPtr[0]
 
 if _V >= 12020:
     def cudaGraphExecNodeSetParams(graphExec: int, node: int, nodeParams: cudaGraphNodeParams) -> None:
@@ -3351,32 +3382,34 @@ if _V >= 12020:
 if _V >= 12040:
     def cudaDeviceRegisterAsyncNotification(device: int,
             callbackFunc: Callable[[int, int], object]) -> int:
-        _callback = c_uint64()
+        _callback = _f.one_uint64()
         with _f.Callback(callbackFunc, _f.prototype(None, c_void_p, c_void_p, c_void_p), 1, "until_ended", True) as _callbackFunc:
             if _s := _c.cul_cudaDeviceRegisterAsyncNotification(_f.i32(device), _callbackFunc.function,
-                _callbackFunc.data, byref(_callback)): _f.fail(_s)
-        return _callback.value
+                _callbackFunc.data, _callback): _f.fail(_s)
+        return _callback[0]
 
     def cudaDeviceUnregisterAsyncNotification(device: int, callback: int) -> None:
         if _s := _c.cul_cudaDeviceUnregisterAsyncNotification(_f.i32(device), _h(callback)): _f.fail(_s)
 
     def cudaFuncGetName(func: int) -> str:
-        _name = c_char_p()
-        if _s := _c.cul_cudaFuncGetName(byref(_name), _h(func)): _f.fail(_s)
-        return _f.string(_name.value)
+        _name = _f.one_char_p()
+        if _s := _c.cul_cudaFuncGetName(_name, _h(func)): _f.fail(_s)
+        return _f.string(_name[0])
 
     def cudaFuncGetParamInfo(func: int, paramIndex: int) -> tuple[int, int]:
-        _paramOffset = c_ulong()
-        _paramSize = c_ulong()
-        if _s := _c.cul_cudaFuncGetParamInfo(_h(func), _f.u64(paramIndex), byref(_paramOffset),
-            byref(_paramSize)): _f.fail(_s)
-        return _paramOffset.value, _paramSize.value
+        _paramOffset = _f.one_ulong()
+        _paramSize = _f.one_ulong()
+        if _s := _c.cul_cudaFuncGetParamInfo(_h(func), _f.u64(paramIndex), _paramOffset,
+            _paramSize): _f.fail(_s)
+        return _paramOffset[0], _paramSize[0]
 
     def cudaGraphConditionalHandleCreate(graph: int, defaultLaunchValue: int, flags: int) -> int:
-        _pHandle_out = c_ulonglong()
-        if _s := _c.cul_cudaGraphConditionalHandleCreate(byref(_pHandle_out), _h(graph),
-            _f.u32(defaultLaunchValue), _f.u32(flags)): _f.fail(_s)
-        return _pHandle_out.value
+        if (_n := defaultLaunchValue | flags).__class__ is not int or _n >> 31:
+            defaultLaunchValue = _f.u32(defaultLaunchValue); flags = _f.u32(flags)
+        _pHandle_out = _f.one_ulonglong()
+        if _s := _c.cul_cudaGraphConditionalHandleCreate(_pHandle_out, _h(graph), defaultLaunchValue,
+            flags): _f.fail(_s)
+        return _pHandle_out[0]
 
     def cudaStreamBeginCaptureToGraph(stream: int, graph: int, dependencies: _f.Items[_f.Kept],
             dependencyData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int,
@@ -3390,17 +3423,18 @@ if _V >= 12040:
 if _V >= 12060:
     def cudaGetDriverEntryPointByVersion(symbol: _f.Text, cudaVersion: int,
             flags: int) -> tuple[int, int]:
-        _funcPtr = c_uint64()
-        _driverStatus = c_uint()
-        if _s := _c.cul_cudaGetDriverEntryPointByVersion(_f.text(symbol), byref(_funcPtr),
-            _f.u32(cudaVersion), _f.u64(flags), byref(_driverStatus)): _f.fail(_s)
-        return _funcPtr.value, _driverStatus.value
+        _funcPtr = _f.one_uint64()
+        _driverStatus = _f.one_uint()
+        if _s := _c.cul_cudaGetDriverEntryPointByVersion(_f.text(symbol), _funcPtr, _f.u32(cudaVersion),
+            _f.u64(flags), _driverStatus): _f.fail(_s)
+        return _funcPtr[0], _driverStatus[0]
     cudaGetDriverEntryPointByVersion_ptsz = _f.per_thread(cudaGetDriverEntryPointByVersion)
 
 if _V >= 12080:
     def cudaKernelSetAttributeForDevice(kernel: int, attr: int, value: int, device: int) -> None:
-        if _s := _c.cul_cudaKernelSetAttributeForDevice(_h(kernel), _f.u32(attr), _f.i32(value),
-            _f.i32(device)): _f.fail(_s)
+        if (_n := attr | value | device).__class__ is not int or _n >> 31:
+            attr = _f.u32(attr); value = _f.i32(value); device = _f.i32(device)
+        if _s := _c.cul_cudaKernelSetAttributeForDevice(_h(kernel), attr, value, device): _f.fail(_s)
 
     def cudaLibraryEnumerateKernels(numKernels: int, lib: int) -> list[int]:
         _kernels = (c_uint64 * numKernels)()
@@ -3409,66 +3443,65 @@ if _V >= 12080:
         return _kernels[:]
 
     def cudaLibraryGetGlobal(library: int, name: _f.Text) -> tuple[int, int]:
-        _dptr = c_uint64()
-        _bytes = c_ulong()
-        if _s := _c.cul_cudaLibraryGetGlobal(byref(_dptr), byref(_bytes), _h(library),
-            _f.text(name)): _f.fail(_s)
-        return _dptr.value, _bytes.value
+        _dptr = _f.one_uint64()
+        _bytes = _f.one_ulong()
+        if _s := _c.cul_cudaLibraryGetGlobal(_dptr, _bytes, _h(library), _f.text(name)): _f.fail(_s)
+        return _dptr[0], _bytes[0]
 
     def cudaLibraryGetKernel(library: int, name: _f.Text) -> int:
-        _pKernel = c_uint64()
-        if _s := _c.cul_cudaLibraryGetKernel(byref(_pKernel), _h(library), _f.text(name)): _f.fail(_s)
-        return _pKernel.value
+        _pKernel = _f.one_uint64()
+        if _s := _c.cul_cudaLibraryGetKernel(_pKernel, _h(library), _f.text(name)): _f.fail(_s)
+        return _pKernel[0]
 
     def cudaLibraryGetKernelCount(lib: int) -> int:
-        _count = c_uint()
-        if _s := _c.cul_cudaLibraryGetKernelCount(byref(_count), _h(lib)): _f.fail(_s)
-        return _count.value
+        _count = _f.one_uint()
+        if _s := _c.cul_cudaLibraryGetKernelCount(_count, _h(lib)): _f.fail(_s)
+        return _count[0]
 
     def cudaLibraryGetManaged(library: int, name: _f.Text) -> tuple[int, int]:
-        _dptr = c_uint64()
-        _bytes = c_ulong()
-        if _s := _c.cul_cudaLibraryGetManaged(byref(_dptr), byref(_bytes), _h(library),
-            _f.text(name)): _f.fail(_s)
-        return _dptr.value, _bytes.value
+        _dptr = _f.one_uint64()
+        _bytes = _f.one_ulong()
+        if _s := _c.cul_cudaLibraryGetManaged(_dptr, _bytes, _h(library), _f.text(name)): _f.fail(_s)
+        return _dptr[0], _bytes[0]
 
     def cudaLibraryGetUnifiedFunction(library: int, symbol: _f.Text) -> int:
-        _fptr = c_uint64()
-        if _s := _c.cul_cudaLibraryGetUnifiedFunction(byref(_fptr), _h(library),
-            _f.text(symbol)): _f.fail(_s)
-        return _fptr.value
+        _fptr = _f.one_uint64()
+        if _s := _c.cul_cudaLibraryGetUnifiedFunction(_fptr, _h(library), _f.text(symbol)): _f.fail(_s)
+        return _fptr[0]
 
     def cudaLibraryLoadData(code: _f.Kept, jitOptions: _f.Items[int], jitOptionsValues: _f.Memory,
             numJitOptions: int, libraryOptions: _f.Items[int], libraryOptionValues: _f.Items[_f.Kept],
             numLibraryOptions: int) -> int:
-        _library = c_uint64()
-        if _s := _c.cul_cudaLibraryLoadData(byref(_library), _f.kept(code),
+        if (_n := numJitOptions | numLibraryOptions).__class__ is not int or _n >> 31:
+            numJitOptions = _f.u32(numJitOptions); numLibraryOptions = _f.u32(numLibraryOptions)
+        _library = _f.one_uint64()
+        if _s := _c.cul_cudaLibraryLoadData(_library, _f.kept(code),
             _f.items(jitOptions, numJitOptions, c_uint),
-            _f.writable(jitOptionsValues, numJitOptions, c_uint64), _f.u32(numJitOptions),
+            _f.writable(jitOptionsValues, numJitOptions, c_uint64), numJitOptions,
             _f.items(libraryOptions, numLibraryOptions, c_uint),
-            _f.items(libraryOptionValues, numLibraryOptions, c_uint64),
-            _f.u32(numLibraryOptions)): _f.fail(_s)
-        return _library.value
+            _f.items(libraryOptionValues, numLibraryOptions, c_uint64), numLibraryOptions): _f.fail(_s)
+        return _library[0]
 
     def cudaLibraryLoadFromFile(fileName: _f.Text, jitOptions: _f.Items[int],
             jitOptionsValues: _f.Memory, numJitOptions: int, libraryOptions: _f.Items[int],
             libraryOptionValues: _f.Items[_f.Kept], numLibraryOptions: int) -> int:
-        _library = c_uint64()
-        if _s := _c.cul_cudaLibraryLoadFromFile(byref(_library), _f.text(fileName),
+        if (_n := numJitOptions | numLibraryOptions).__class__ is not int or _n >> 31:
+            numJitOptions = _f.u32(numJitOptions); numLibraryOptions = _f.u32(numLibraryOptions)
+        _library = _f.one_uint64()
+        if _s := _c.cul_cudaLibraryLoadFromFile(_library, _f.text(fileName),
             _f.items(jitOptions, numJitOptions, c_uint),
-            _f.writable(jitOptionsValues, numJitOptions, c_uint64), _f.u32(numJitOptions),
+            _f.writable(jitOptionsValues, numJitOptions, c_uint64), numJitOptions,
             _f.items(libraryOptions, numLibraryOptions, c_uint),
-            _f.items(libraryOptionValues, numLibraryOptions, c_uint64),
-            _f.u32(numLibraryOptions)): _f.fail(_s)
-        return _library.value
+            _f.items(libraryOptionValues, numLibraryOptions, c_uint64), numLibraryOptions): _f.fail(_s)
+        return _library[0]
 
     def cudaLibraryUnload(library: int) -> None:
         if _s := _c.cul_cudaLibraryUnload(_h(library)): _f.fail(_s)
 
     def cudaStreamGetDevice(hStream: int) -> int:
-        _device = c_int()
-        if _s := _c.cul_cudaStreamGetDevice(_h(hStream), byref(_device)): _f.fail(_s)
-        return _device.value
+        _device = _f.one_int()
+        if _s := _c.cul_cudaStreamGetDevice(_h(hStream), _device): _f.fail(_s)
+        return _device[0]
     cudaStreamGetDevice_ptsz = _f.per_thread(cudaStreamGetDevice)
 
 if _V >= 13000:
@@ -3484,11 +3517,10 @@ if _V >= 13000:
         _from_ = (c_uint64 * numEdges)()
         _to = (c_uint64 * numEdges)()
         _edgeData = (cudaGraphEdgeData_st * numEdges)()
-        _numEdges = _f.fit(numEdges, c_ulong)
+        _numEdges = _f.one_ulong(_f.fit(numEdges, c_ulong))
         if _s := _c.cul_cudaGraphGetEdges(_h(graph), _from_ or None, _to or None, _edgeData or None,
-            byref(_numEdges)): _f.fail(_s)
-        return _from_[:_numEdges.value], _to[:_numEdges.value], _edgeData[:_numEdges.value], \
-            _numEdges.value
+            _numEdges): _f.fail(_s)
+        return _from_[:_numEdges[0]], _to[:_numEdges[0]], _edgeData[:_numEdges[0]], _numEdges[0]
 
     def cudaGraphKernelNodeCopyAttributes(hDst: int, hSrc: int) -> None:
         if _s := _c.cul_cudaGraphKernelNodeCopyAttributes(_h(hDst), _h(hSrc)): _f.fail(_s)
@@ -3497,21 +3529,21 @@ if _V >= 13000:
             pNumDependencies: int) -> tuple[list[int], list[cudaGraphEdgeData], int]:
         _pDependencies = (c_uint64 * pNumDependencies)()
         _edgeData = (cudaGraphEdgeData_st * pNumDependencies)()
-        _pNumDependencies = _f.fit(pNumDependencies, c_ulong)
+        _pNumDependencies = _f.one_ulong(_f.fit(pNumDependencies, c_ulong))
         if _s := _c.cul_cudaGraphNodeGetDependencies(_h(node), _pDependencies or None,
-            _edgeData or None, byref(_pNumDependencies)): _f.fail(_s)
-        return _pDependencies[:_pNumDependencies.value], _edgeData[:_pNumDependencies.value], \
-            _pNumDependencies.value
+            _edgeData or None, _pNumDependencies): _f.fail(_s)
+        return _pDependencies[:_pNumDependencies[0]], _edgeData[:_pNumDependencies[0]], \
+            _pNumDependencies[0]
 
     def cudaGraphNodeGetDependentNodes(node: int,
             pNumDependentNodes: int) -> tuple[list[int], list[cudaGraphEdgeData], int]:
         _pDependentNodes = (c_uint64 * pNumDependentNodes)()
         _edgeData = (cudaGraphEdgeData_st * pNumDependentNodes)()
-        _pNumDependentNodes = _f.fit(pNumDependentNodes, c_ulong)
+        _pNumDependentNodes = _f.one_ulong(_f.fit(pNumDependentNodes, c_ulong))
         if _s := _c.cul_cudaGraphNodeGetDependentNodes(_h(node), _pDependentNodes or None,
-            _edgeData or None, byref(_pNumDependentNodes)): _f.fail(_s)
-        return _pDependentNodes[:_pNumDependentNodes.value], _edgeData[:_pNumDependentNodes.value], \
-            _pNumDependentNodes.value
+            _edgeData or None, _pNumDependentNodes): _f.fail(_s)
+        return _pDependentNodes[:_pNumDependentNodes[0]], _edgeData[:_pNumDependentNodes[0]], \
+            _pNumDependentNodes[0]
 
     def cudaGraphRemoveDependencies(graph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
             edgeData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int) -> None:
@@ -3532,19 +3564,18 @@ if _V >= 13000:
 
     def cudaStreamGetCaptureInfo(
             stream: int) -> tuple[int, int, int, list[int], list[cudaGraphEdgeData], int]:
-        _captureStatus_out = c_uint()
-        _id_out = c_ulonglong()
-        _graph_out = c_uint64()
-        _dependencies_out = c_uint64()
-        _edgeData_out = c_uint64()
-        _numDependencies_out = c_ulong()
-        if _s := _c.cul_cudaStreamGetCaptureInfo(_h(stream), byref(_captureStatus_out), byref(_id_out),
-            byref(_graph_out), byref(_dependencies_out), byref(_edgeData_out),
-            byref(_numDependencies_out)): _f.fail(_s)
-        return _captureStatus_out.value, _id_out.value, _graph_out.value, \
-            _f.borrowed(_dependencies_out.value, c_uint64, _numDependencies_out.value), \
-            _f.borrowed(_edgeData_out.value, cudaGraphEdgeData_st, _numDependencies_out.value), \
-            _numDependencies_out.value
+        _captureStatus_out = _f.one_uint()
+        _id_out = _f.one_ulonglong()
+        _graph_out = _f.one_uint64()
+        _dependencies_out = _f.one_uint64()
+        _edgeData_out = _f.one_uint64()
+        _numDependencies_out = _f.one_ulong()
+        if _s := _c.cul_cudaStreamGetCaptureInfo(_h(stream), _captureStatus_out, _id_out, _graph_out,
+            _dependencies_out, _edgeData_out, _numDependencies_out): _f.fail(_s)
+        return _captureStatus_out[0], _id_out[0], _graph_out[0], \
+            _f.borrowed(_dependencies_out[0], c_uint64, _numDependencies_out[0]), \
+            _f.borrowed(_edgeData_out[0], cudaGraphEdgeData_st, _numDependencies_out[0]), \
+            _numDependencies_out[0]
     cudaStreamGetCaptureInfo_ptsz = _f.per_thread(cudaStreamGetCaptureInfo)
 
     def cudaStreamUpdateCaptureDependencies(stream: int, dependencies: _f.Items[_f.Kept],
@@ -3559,12 +3590,12 @@ if _V >= 13000:
     def cudaGraphAddNode(graph: int, pDependencies: _f.Items[_f.Kept],
             dependencyData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int,
             nodeParams: cudaGraphNodeParams) -> int:
-        _pGraphNode = c_uint64()
-        if _s := _c.cul_cudaGraphAddNode(byref(_pGraphNode), _h(graph),
+        _pGraphNode = _f.one_uint64()
+        if _s := _c.cul_cudaGraphAddNode(_pGraphNode, _h(graph),
             _f.items(pDependencies, numDependencies, c_uint64),
             _f.items(dependencyData, numDependencies, cudaGraphEdgeData_st), _f.u64(numDependencies),
             _f.ref(nodeParams, cudaGraphNodeParams)): _f.fail(_s)
-        return _pGraphNode.value
+        return _pGraphNode[0]
 
     def cudaMemcpy3DBatchAsync(numOps: int, opList: _f.Items[cudaMemcpy3DBatchOp], flags: int,
             stream: int) -> None:
@@ -3583,44 +3614,45 @@ if _V >= 13000:
 
     def cudaDeviceGetHostAtomicCapabilities(operations: _f.Items[int], count: int,
             device: int) -> list[int]:
+        if (_n := count | device).__class__ is not int or _n >> 31:
+            count = _f.u32(count); device = _f.i32(device)
         _capabilities = (c_uint * count)()
         if _s := _c.cul_cudaDeviceGetHostAtomicCapabilities(_capabilities or None,
-            _f.items(operations, count, c_uint), _f.u32(count), _f.i32(device)): _f.fail(_s)
+            _f.items(operations, count, c_uint), count, device): _f.fail(_s)
         return _capabilities[:]
 
     def cudaDeviceGetP2PAtomicCapabilities(operations: _f.Items[int], count: int, srcDevice: int,
             dstDevice: int) -> list[int]:
+        if (_n := count | srcDevice | dstDevice).__class__ is not int or _n >> 31:
+            count = _f.u32(count); srcDevice = _f.i32(srcDevice); dstDevice = _f.i32(dstDevice)
         _capabilities = (c_uint * count)()
         if _s := _c.cul_cudaDeviceGetP2PAtomicCapabilities(_capabilities or None,
-            _f.items(operations, count, c_uint), _f.u32(count), _f.i32(srcDevice),
-            _f.i32(dstDevice)): _f.fail(_s)
+            _f.items(operations, count, c_uint), count, srcDevice, dstDevice): _f.fail(_s)
         return _capabilities[:]
 
     def cudaLogsCurrent(flags: int) -> int:
-        _iterator_out = c_uint()
-        if _s := _c.cul_cudaLogsCurrent(byref(_iterator_out), _f.u32(flags)): _f.fail(_s)
-        return _iterator_out.value
+        _iterator_out = _f.one_uint()
+        if _s := _c.cul_cudaLogsCurrent(_iterator_out, _f.u32(flags)): _f.fail(_s)
+        return _iterator_out[0]
 
     def cudaLogsDumpToFile(iterator: int, pathToFile: _f.Text, flags: int) -> int:
-        _iterator = _f.fit(iterator, c_uint)
-        if _s := _c.cul_cudaLogsDumpToFile(byref(_iterator), _f.text(pathToFile),
-            _f.u32(flags)): _f.fail(_s)
-        return _iterator.value
+        _iterator = _f.one_uint(_f.fit(iterator, c_uint))
+        if _s := _c.cul_cudaLogsDumpToFile(_iterator, _f.text(pathToFile), _f.u32(flags)): _f.fail(_s)
+        return _iterator[0]
 
     def cudaLogsDumpToMemory(iterator: int, size: int, flags: int) -> tuple[int, str, int]:
-        _iterator = _f.fit(iterator, c_uint)
+        _iterator = _f.one_uint(_f.fit(iterator, c_uint))
         _buffer = create_string_buffer(size)
-        _size = _f.fit(size, c_ulong)
-        if _s := _c.cul_cudaLogsDumpToMemory(byref(_iterator), _buffer, byref(_size),
-            _f.u32(flags)): _f.fail(_s)
-        return _iterator.value, _f.string(_buffer.value), _size.value
+        _size = _f.one_ulong(_f.fit(size, c_ulong))
+        if _s := _c.cul_cudaLogsDumpToMemory(_iterator, _buffer, _size, _f.u32(flags)): _f.fail(_s)
+        return _iterator[0], _f.string(_buffer.value), _size[0]
 
     def cudaLogsRegisterCallback(callbackFunc: Callable[[int, int, int], object]) -> int:
-        _callback_out = c_uint64()
+        _callback_out = _f.one_uint64()
         with _f.Callback(callbackFunc, _f.prototype(None, c_void_p, c_uint, c_void_p, c_ulong), 0, "until_ended", True) as _callbackFunc:
             if _s := _c.cul_cudaLogsRegisterCallback(_callbackFunc.function, _callbackFunc.data,
-                byref(_callback_out)): _f.fail(_s)
-        return _callback_out.value
+                _callback_out): _f.fail(_s)
+        return _callback_out[0]
 
     def cudaLogsUnregisterCallback(callback: int) -> None:
         if _s := _c.cul_cudaLogsUnregisterCallback(_h(callback)): _f.fail(_s)
@@ -3642,16 +3674,16 @@ if _V >= 13000:
     cudaMemDiscardBatchAsync_ptsz = _f.per_thread(cudaMemDiscardBatchAsync)
 
     def cudaMemGetDefaultMemPool(location: cudaMemLocation, type: int) -> int:
-        _memPool = c_uint64()
-        if _s := _c.cul_cudaMemGetDefaultMemPool(byref(_memPool), _f.ref(location, cudaMemLocation),
+        _memPool = _f.one_uint64()
+        if _s := _c.cul_cudaMemGetDefaultMemPool(_memPool, _f.ref(location, cudaMemLocation),
             _f.u32(type)): _f.fail(_s)
-        return _memPool.value
+        return _memPool[0]
 
     def cudaMemGetMemPool(location: cudaMemLocation, type: int) -> int:
-        _memPool = c_uint64()
-        if _s := _c.cul_cudaMemGetMemPool(byref(_memPool), _f.ref(location, cudaMemLocation),
+        _memPool = _f.one_uint64()
+        if _s := _c.cul_cudaMemGetMemPool(_memPool, _f.ref(location, cudaMemLocation),
             _f.u32(type)): _f.fail(_s)
-        return _memPool.value
+        return _memPool[0]
 
     def cudaMemPrefetchBatchAsync(dptrs: _f.Items[_f.Kept], sizes: _f.Items[int], count: int,
             prefetchLocs: _f.Items[cudaMemLocation], prefetchLocIdxs: _f.Items[int],
@@ -3669,40 +3701,44 @@ if _V >= 13000:
 
 if _V >= 13010:
     def cudaDevResourceGenerateDesc(resources: _f.Items[cudaDevResource], nbResources: int) -> int:
-        _phDesc = c_uint64()
-        if _s := _c.cul_cudaDevResourceGenerateDesc(byref(_phDesc),
+        _phDesc = _f.one_uint64()
+        if _s := _c.cul_cudaDevResourceGenerateDesc(_phDesc,
             _f.items(resources, nbResources, cudaDevResource_st), _f.u32(nbResources)): _f.fail(_s)
-        return _phDesc.value
+        return _phDesc[0]
 
     def cudaDevSmResourceSplit(nbGroups: int, input: cudaDevResource, flags: int,
             groupParams: _f.Memory) -> tuple[list[cudaDevResource], cudaDevResource]:
+        if (_n := nbGroups | flags).__class__ is not int or _n >> 31:
+            nbGroups = _f.u32(nbGroups); flags = _f.u32(flags)
         _result = (cudaDevResource_st * nbGroups)()
         _remainder = cudaDevResource_st()
-        if _s := _c.cul_cudaDevSmResourceSplit(_result or None, _f.u32(nbGroups),
-            _f.ref(input, cudaDevResource_st), byref(_remainder), _f.u32(flags),
+        if _s := _c.cul_cudaDevSmResourceSplit(_result or None, nbGroups,
+            _f.ref(input, cudaDevResource_st), byref(_remainder), flags,
             _f.writable(groupParams, nbGroups, cudaDevSmResourceGroupParams_st)): _f.fail(_s)
         return _result[:], _remainder
 
     def cudaDevSmResourceSplitByCount(nbGroups: int, input: cudaDevResource, flags: int,
             minCount: int) -> tuple[list[cudaDevResource], int, cudaDevResource]:
+        if (_n := flags | minCount).__class__ is not int or _n >> 31:
+            flags = _f.u32(flags); minCount = _f.u32(minCount)
         _result = (cudaDevResource_st * nbGroups)()
-        _nbGroups = _f.fit(nbGroups, c_uint)
+        _nbGroups = _f.one_uint(_f.fit(nbGroups, c_uint))
         _remaining = cudaDevResource_st()
-        if _s := _c.cul_cudaDevSmResourceSplitByCount(_result or None, byref(_nbGroups),
-            _f.ref(input, cudaDevResource_st), byref(_remaining), _f.u32(flags),
-            _f.u32(minCount)): _f.fail(_s)
-        return _result[:_nbGroups.value], _nbGroups.value, _remaining
+        if _s := _c.cul_cudaDevSmResourceSplitByCount(_result or None, _nbGroups,
+            _f.ref(input, cudaDevResource_st), byref(_remaining), flags, minCount): _f.fail(_s)
+        return _result[:_nbGroups[0]], _nbGroups[0], _remaining
 
     def cudaDeviceGetDevResource(device: int, type: int) -> cudaDevResource:
+        if (_n := device | type).__class__ is not int or _n >> 31:
+            device = _f.i32(device); type = _f.u32(type)
         _resource = cudaDevResource_st()
-        if _s := _c.cul_cudaDeviceGetDevResource(_f.i32(device), byref(_resource),
-            _f.u32(type)): _f.fail(_s)
+        if _s := _c.cul_cudaDeviceGetDevResource(device, byref(_resource), type): _f.fail(_s)
         return _resource
 
     def cudaDeviceGetExecutionCtx(device: int) -> int:
-        _ctx = c_uint64()
-        if _s := _c.cul_cudaDeviceGetExecutionCtx(byref(_ctx), _f.i32(device)): _f.fail(_s)
-        return _ctx.value
+        _ctx = _f.one_uint64()
+        if _s := _c.cul_cudaDeviceGetExecutionCtx(_ctx, _f.i32(device)): _f.fail(_s)
+        return _ctx[0]
 
     def cudaExecutionCtxDestroy(ctx: int) -> None:
         if _s := _c.cul_cudaExecutionCtxDestroy(_h(ctx)): _f.fail(_s)
@@ -3714,23 +3750,24 @@ if _V >= 13010:
         return _resource
 
     def cudaExecutionCtxGetDevice(ctx: int) -> int:
-        _device = c_int()
-        if _s := _c.cul_cudaExecutionCtxGetDevice(byref(_device), _h(ctx)): _f.fail(_s)
-        return _device.value
+        _device = _f.one_int()
+        if _s := _c.cul_cudaExecutionCtxGetDevice(_device, _h(ctx)): _f.fail(_s)
+        return _device[0]
 
     def cudaExecutionCtxGetId(ctx: int) -> int:
-        _ctxId = c_ulonglong()
-        if _s := _c.cul_cudaExecutionCtxGetId(_h(ctx), byref(_ctxId)): _f.fail(_s)
-        return _ctxId.value
+        _ctxId = _f.one_ulonglong()
+        if _s := _c.cul_cudaExecutionCtxGetId(_h(ctx), _ctxId): _f.fail(_s)
+        return _ctxId[0]
 
     def cudaExecutionCtxRecordEvent(ctx: int, event: int) -> None:
         if _s := _c.cul_cudaExecutionCtxRecordEvent(_h(ctx), _h(event)): _f.fail(_s)
 
     def cudaExecutionCtxStreamCreate(ctx: int, flags: int, priority: int) -> int:
-        _phStream = c_uint64()
-        if _s := _c.cul_cudaExecutionCtxStreamCreate(byref(_phStream), _h(ctx), _f.u32(flags),
-            _f.i32(priority)): _f.fail(_s)
-        return _phStream.value
+        if (_n := flags | priority).__class__ is not int or _n >> 31:
+            flags = _f.u32(flags); priority = _f.i32(priority)
+        _phStream = _f.one_uint64()
+        if _s := _c.cul_cudaExecutionCtxStreamCreate(_phStream, _h(ctx), flags, priority): _f.fail(_s)
+        return _phStream[0]
 
     def cudaExecutionCtxSynchronize(ctx: int) -> None:
         if _s := _c.cul_cudaExecutionCtxSynchronize(_h(ctx)): _f.fail(_s)
@@ -3740,41 +3777,44 @@ if _V >= 13010:
 
     def cudaGraphConditionalHandleCreate_v2(graph: int, ctx: int, defaultLaunchValue: int,
             flags: int) -> int:
-        _pHandle_out = c_ulonglong()
-        if _s := _c.cul_cudaGraphConditionalHandleCreate_v2(byref(_pHandle_out), _h(graph), _h(ctx),
-            _f.u32(defaultLaunchValue), _f.u32(flags)): _f.fail(_s)
-        return _pHandle_out.value
+        if (_n := defaultLaunchValue | flags).__class__ is not int or _n >> 31:
+            defaultLaunchValue = _f.u32(defaultLaunchValue); flags = _f.u32(flags)
+        _pHandle_out = _f.one_ulonglong()
+        if _s := _c.cul_cudaGraphConditionalHandleCreate_v2(_pHandle_out, _h(graph), _h(ctx),
+            defaultLaunchValue, flags): _f.fail(_s)
+        return _pHandle_out[0]
 
     def cudaGraphExecGetId(hGraphExec: int) -> int:
-        _graphID = c_uint()
-        if _s := _c.cul_cudaGraphExecGetId(_h(hGraphExec), byref(_graphID)): _f.fail(_s)
-        return _graphID.value
+        _graphID = _f.one_uint()
+        if _s := _c.cul_cudaGraphExecGetId(_h(hGraphExec), _graphID): _f.fail(_s)
+        return _graphID[0]
 
     def cudaGraphGetId(hGraph: int) -> int:
-        _graphID = c_uint()
-        if _s := _c.cul_cudaGraphGetId(_h(hGraph), byref(_graphID)): _f.fail(_s)
-        return _graphID.value
+        _graphID = _f.one_uint()
+        if _s := _c.cul_cudaGraphGetId(_h(hGraph), _graphID): _f.fail(_s)
+        return _graphID[0]
 
     def cudaGraphNodeGetContainingGraph(hNode: int) -> int:
-        _phGraph = c_uint64()
-        if _s := _c.cul_cudaGraphNodeGetContainingGraph(_h(hNode), byref(_phGraph)): _f.fail(_s)
-        return _phGraph.value
+        _phGraph = _f.one_uint64()
+        if _s := _c.cul_cudaGraphNodeGetContainingGraph(_h(hNode), _phGraph): _f.fail(_s)
+        return _phGraph[0]
 
     def cudaGraphNodeGetLocalId(hNode: int) -> int:
-        _nodeId = c_uint()
-        if _s := _c.cul_cudaGraphNodeGetLocalId(_h(hNode), byref(_nodeId)): _f.fail(_s)
-        return _nodeId.value
+        _nodeId = _f.one_uint()
+        if _s := _c.cul_cudaGraphNodeGetLocalId(_h(hNode), _nodeId): _f.fail(_s)
+        return _nodeId[0]
 
     def cudaGraphNodeGetToolsId(hNode: int) -> int:
-        _toolsNodeId = c_ulonglong()
-        if _s := _c.cul_cudaGraphNodeGetToolsId(_h(hNode), byref(_toolsNodeId)): _f.fail(_s)
-        return _toolsNodeId.value
+        _toolsNodeId = _f.one_ulonglong()
+        if _s := _c.cul_cudaGraphNodeGetToolsId(_h(hNode), _toolsNodeId): _f.fail(_s)
+        return _toolsNodeId[0]
 
     def cudaGreenCtxCreate(desc: int, device: int, flags: int) -> int:
-        _phCtx = c_uint64()
-        if _s := _c.cul_cudaGreenCtxCreate(byref(_phCtx), _h(desc), _f.i32(device),
-            _f.u32(flags)): _f.fail(_s)
-        return _phCtx.value
+        if (_n := device | flags).__class__ is not int or _n >> 31:
+            device = _f.i32(device); flags = _f.u32(flags)
+        _phCtx = _f.one_uint64()
+        if _s := _c.cul_cudaGreenCtxCreate(_phCtx, _h(desc), device, flags): _f.fail(_s)
+        return _phCtx[0]
 
     def cudaStreamGetDevResource(hStream: int, type: int) -> cudaDevResource:
         _resource = cudaDevResource_st()
@@ -3785,9 +3825,9 @@ if _V >= 13010:
 
 if _V >= 13020:
     def cudaFuncGetParamCount(func: int) -> int:
-        _paramCount = c_ulong()
-        if _s := _c.cul_cudaFuncGetParamCount(_h(func), byref(_paramCount)): _f.fail(_s)
-        return _paramCount.value
+        _paramCount = _f.one_ulong()
+        if _s := _c.cul_cudaFuncGetParamCount(_h(func), _paramCount): _f.fail(_s)
+        return _paramCount[0]
 
     def cudaGraphNodeGetParams(node: int) -> cudaGraphNodeParams:
         _nodeParams = cudaGraphNodeParams()
@@ -3820,27 +3860,27 @@ if _V < 13000:
     def cudaGraphGetEdges(graph: int, numEdges: int) -> tuple[list[int], list[int], int]:
         _from_ = (c_uint64 * numEdges)()
         _to = (c_uint64 * numEdges)()
-        _numEdges = _f.fit(numEdges, c_ulong)
+        _numEdges = _f.one_ulong(_f.fit(numEdges, c_ulong))
         if _s := _c.cul_cudaGraphGetEdges(_h(graph), _from_ or None, _to or None,
-            byref(_numEdges)): _f.fail(_s)
-        return _from_[:_numEdges.value], _to[:_numEdges.value], _numEdges.value
+            _numEdges): _f.fail(_s)
+        return _from_[:_numEdges[0]], _to[:_numEdges[0]], _numEdges[0]
 
     def cudaGraphKernelNodeCopyAttributes(hSrc: int, hDst: int) -> None:
         if _s := _c.cul_cudaGraphKernelNodeCopyAttributes(_h(hSrc), _h(hDst)): _f.fail(_s)
 
     def cudaGraphNodeGetDependencies(node: int, pNumDependencies: int) -> tuple[list[int], int]:
         _pDependencies = (c_uint64 * pNumDependencies)()
-        _pNumDependencies = _f.fit(pNumDependencies, c_ulong)
+        _pNumDependencies = _f.one_ulong(_f.fit(pNumDependencies, c_ulong))
         if _s := _c.cul_cudaGraphNodeGetDependencies(_h(node), _pDependencies or None,
-            byref(_pNumDependencies)): _f.fail(_s)
-        return _pDependencies[:_pNumDependencies.value], _pNumDependencies.value
+            _pNumDependencies): _f.fail(_s)
+        return _pDependencies[:_pNumDependencies[0]], _pNumDependencies[0]
 
     def cudaGraphNodeGetDependentNodes(node: int, pNumDependentNodes: int) -> tuple[list[int], int]:
         _pDependentNodes = (c_uint64 * pNumDependentNodes)()
-        _pNumDependentNodes = _f.fit(pNumDependentNodes, c_ulong)
+        _pNumDependentNodes = _f.one_ulong(_f.fit(pNumDependentNodes, c_ulong))
         if _s := _c.cul_cudaGraphNodeGetDependentNodes(_h(node), _pDependentNodes or None,
-            byref(_pNumDependentNodes)): _f.fail(_s)
-        return _pDependentNodes[:_pNumDependentNodes.value], _pNumDependentNodes.value
+            _pNumDependentNodes): _f.fail(_s)
+        return _pDependentNodes[:_pNumDependentNodes[0]], _pNumDependentNodes[0]
 
     def cudaGraphRemoveDependencies(graph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
             numDependencies: int) -> None:
@@ -3850,13 +3890,15 @@ if _V < 13000:
 
     def cudaLaunchCooperativeKernelMultiDevice(launchParamsList: _f.Items[cudaLaunchParams],
             numDevices: int, flags: int) -> None:
+        if (_n := numDevices | flags).__class__ is not int or _n >> 31:
+            numDevices = _f.u32(numDevices); flags = _f.u32(flags)
         if _s := _c.cul_cudaLaunchCooperativeKernelMultiDevice(
-            _f.items(launchParamsList, numDevices, cudaLaunchParams), _f.u32(numDevices),
-            _f.u32(flags)): _f.fail(_s)
+            _f.items(launchParamsList, numDevices, cudaLaunchParams), numDevices, flags): _f.fail(_s)
 
     def cudaMemAdvise(devPtr: int, count: int, advice: int, device: int) -> None:
-        if _s := _c.cul_cudaMemAdvise(_h(devPtr), _f.u64(count), _f.u32(advice),
-            _f.i32(device)): _f.fail(_s)
+        if (_n := advice | device).__class__ is not int or _n >> 31:
+            advice = _f.u32(advice); device = _f.i32(device)
+        if _s := _c.cul_cudaMemAdvise(_h(devPtr), _f.u64(count), advice, device): _f.fail(_s)
 
     def cudaMemPrefetchAsync(devPtr: int, count: int, dstDevice: int, stream: int) -> None:
         if _s := _c.cul_cudaMemPrefetchAsync(_h(devPtr), _f.u64(count), _f.i32(dstDevice),
@@ -3864,40 +3906,40 @@ if _V < 13000:
     cudaMemPrefetchAsync_ptsz = _f.per_thread(cudaMemPrefetchAsync)
 
     def cudaSetDoubleForDevice(d: float) -> float:
-        _d = _f.fit(d, c_double)
-        if _s := _c.cul_cudaSetDoubleForDevice(byref(_d)): _f.fail(_s)
-        return _d.value
+        _d = _f.one_double(_f.fit(d, c_double))
+        if _s := _c.cul_cudaSetDoubleForDevice(_d): _f.fail(_s)
+        return _d[0]
 
     def cudaSetDoubleForHost(d: float) -> float:
-        _d = _f.fit(d, c_double)
-        if _s := _c.cul_cudaSetDoubleForHost(byref(_d)): _f.fail(_s)
-        return _d.value
+        _d = _f.one_double(_f.fit(d, c_double))
+        if _s := _c.cul_cudaSetDoubleForHost(_d): _f.fail(_s)
+        return _d[0]
 
     def cudaStreamGetCaptureInfo(stream: int) -> tuple[int, int, int, list[int], int]:
-        _captureStatus_out = c_uint()
-        _id_out = c_ulonglong()
-        _graph_out = c_uint64()
-        _dependencies_out = c_uint64()
-        _numDependencies_out = c_ulong()
-        if _s := _c.cul_cudaStreamGetCaptureInfo(_h(stream), byref(_captureStatus_out), byref(_id_out),
-            byref(_graph_out), byref(_dependencies_out), byref(_numDependencies_out)): _f.fail(_s)
-        return _captureStatus_out.value, _id_out.value, _graph_out.value, \
-            _f.borrowed(_dependencies_out.value, c_uint64, _numDependencies_out.value), \
-            _numDependencies_out.value
+        _captureStatus_out = _f.one_uint()
+        _id_out = _f.one_ulonglong()
+        _graph_out = _f.one_uint64()
+        _dependencies_out = _f.one_uint64()
+        _numDependencies_out = _f.one_ulong()
+        if _s := _c.cul_cudaStreamGetCaptureInfo(_h(stream), _captureStatus_out, _id_out, _graph_out,
+            _dependencies_out, _numDependencies_out): _f.fail(_s)
+        return _captureStatus_out[0], _id_out[0], _graph_out[0], \
+            _f.borrowed(_dependencies_out[0], c_uint64, _numDependencies_out[0]), \
+            _numDependencies_out[0]
     cudaStreamGetCaptureInfo_ptsz = _f.per_thread(cudaStreamGetCaptureInfo)
 
     def cudaThreadExit() -> None:
         if _s := _c.cul_cudaThreadExit(): _f.fail(_s)
 
     def cudaThreadGetCacheConfig() -> int:
-        _pCacheConfig = c_uint()
-        if _s := _c.cul_cudaThreadGetCacheConfig(byref(_pCacheConfig)): _f.fail(_s)
-        return _pCacheConfig.value
+        _pCacheConfig = _f.one_uint()
+        if _s := _c.cul_cudaThreadGetCacheConfig(_pCacheConfig): _f.fail(_s)
+        return _pCacheConfig[0]
 
     def cudaThreadGetLimit(limit: int) -> int:
-        _pValue = c_ulong()
-        if _s := _c.cul_cudaThreadGetLimit(byref(_pValue), _f.u32(limit)): _f.fail(_s)
-        return _pValue.value
+        _pValue = _f.one_ulong()
+        if _s := _c.cul_cudaThreadGetLimit(_pValue, _f.u32(limit)): _f.fail(_s)
+        return _pValue[0]
 
     def cudaThreadSetCacheConfig(cacheConfig: int) -> None:
         if _s := _c.cul_cudaThreadSetCacheConfig(_f.u32(cacheConfig)): _f.fail(_s)
@@ -3911,11 +3953,11 @@ if _V < 13000:
 if 12020 <= _V < 13000:
     def cudaGraphAddNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
             nodeParams: cudaGraphNodeParams) -> int:
-        _pGraphNode = c_uint64()
-        if _s := _c.cul_cudaGraphAddNode(byref(_pGraphNode), _h(graph),
+        _pGraphNode = _f.one_uint64()
+        if _s := _c.cul_cudaGraphAddNode(_pGraphNode, _h(graph),
             _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
             _f.ref(nodeParams, cudaGraphNodeParams)): _f.fail(_s)
-        return _pGraphNode.value
+        return _pGraphNode[0]
 
     def cudaMemAdvise_v2(devPtr: int, count: int, advice: int, location: cudaMemLocation) -> None:
         if _s := _c.cul_cudaMemAdvise_v2(_h(devPtr), _f.u64(count), _f.u32(advice),
@@ -3945,43 +3987,42 @@ if 12040 <= _V < 13000:
     def cudaGraphAddNode_v2(graph: int, pDependencies: _f.Items[_f.Kept],
             dependencyData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int,
             nodeParams: cudaGraphNodeParams) -> int:
-        _pGraphNode = c_uint64()
-        if _s := _c.cul_cudaGraphAddNode_v2(byref(_pGraphNode), _h(graph),
+        _pGraphNode = _f.one_uint64()
+        if _s := _c.cul_cudaGraphAddNode_v2(_pGraphNode, _h(graph),
             _f.items(pDependencies, numDependencies, c_uint64),
             _f.items(dependencyData, numDependencies, cudaGraphEdgeData_st), _f.u64(numDependencies),
             _f.ref(nodeParams, cudaGraphNodeParams)): _f.fail(_s)
-        return _pGraphNode.value
+        return _pGraphNode[0]
 
     def cudaGraphGetEdges_v2(graph: int,
             numEdges: int) -> tuple[list[int], list[int], list[cudaGraphEdgeData], int]:
         _from_ = (c_uint64 * numEdges)()
         _to = (c_uint64 * numEdges)()
         _edgeData = (cudaGraphEdgeData_st * numEdges)()
-        _numEdges = _f.fit(numEdges, c_ulong)
+        _numEdges = _f.one_ulong(_f.fit(numEdges, c_ulong))
         if _s := _c.cul_cudaGraphGetEdges_v2(_h(graph), _from_ or None, _to or None, _edgeData or None,
-            byref(_numEdges)): _f.fail(_s)
-        return _from_[:_numEdges.value], _to[:_numEdges.value], _edgeData[:_numEdges.value], \
-            _numEdges.value
+            _numEdges): _f.fail(_s)
+        return _from_[:_numEdges[0]], _to[:_numEdges[0]], _edgeData[:_numEdges[0]], _numEdges[0]
 
     def cudaGraphNodeGetDependencies_v2(node: int,
             pNumDependencies: int) -> tuple[list[int], list[cudaGraphEdgeData], int]:
         _pDependencies = (c_uint64 * pNumDependencies)()
         _edgeData = (cudaGraphEdgeData_st * pNumDependencies)()
-        _pNumDependencies = _f.fit(pNumDependencies, c_ulong)
+        _pNumDependencies = _f.one_ulong(_f.fit(pNumDependencies, c_ulong))
         if _s := _c.cul_cudaGraphNodeGetDependencies_v2(_h(node), _pDependencies or None,
-            _edgeData or None, byref(_pNumDependencies)): _f.fail(_s)
-        return _pDependencies[:_pNumDependencies.value], _edgeData[:_pNumDependencies.value], \
-            _pNumDependencies.value
+            _edgeData or None, _pNumDependencies): _f.fail(_s)
+        return _pDependencies[:_pNumDependencies[0]], _edgeData[:_pNumDependencies[0]], \
+            _pNumDependencies[0]
 
     def cudaGraphNodeGetDependentNodes_v2(node: int,
             pNumDependentNodes: int) -> tuple[list[int], list[cudaGraphEdgeData], int]:
         _pDependentNodes = (c_uint64 * pNumDependentNodes)()
         _edgeData = (cudaGraphEdgeData_st * pNumDependentNodes)()
-        _pNumDependentNodes = _f.fit(pNumDependentNodes, c_ulong)
+        _pNumDependentNodes = _f.one_ulong(_f.fit(pNumDependentNodes, c_ulong))
         if _s := _c.cul_cudaGraphNodeGetDependentNodes_v2(_h(node), _pDependentNodes or None,
-            _edgeData or None, byref(_pNumDependentNodes)): _f.fail(_s)
-        return _pDependentNodes[:_pNumDependentNodes.value], _edgeData[:_pNumDependentNodes.value], \
-            _pNumDependentNodes.value
+            _edgeData or None, _pNumDependentNodes): _f.fail(_s)
+        return _pDependentNodes[:_pNumDependentNodes[0]], _edgeData[:_pNumDependentNodes[0]], \
+            _pNumDependentNodes[0]
 
     def cudaGraphRemoveDependencies_v2(graph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
             edgeData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int) -> None:
@@ -3992,19 +4033,18 @@ if 12040 <= _V < 13000:
 
     def cudaStreamGetCaptureInfo_v3(
             stream: int) -> tuple[int, int, int, list[int], list[cudaGraphEdgeData], int]:
-        _captureStatus_out = c_uint()
-        _id_out = c_ulonglong()
-        _graph_out = c_uint64()
-        _dependencies_out = c_uint64()
-        _edgeData_out = c_uint64()
-        _numDependencies_out = c_ulong()
-        if _s := _c.cul_cudaStreamGetCaptureInfo_v3(_h(stream), byref(_captureStatus_out),
-            byref(_id_out), byref(_graph_out), byref(_dependencies_out), byref(_edgeData_out),
-            byref(_numDependencies_out)): _f.fail(_s)
-        return _captureStatus_out.value, _id_out.value, _graph_out.value, \
-            _f.borrowed(_dependencies_out.value, c_uint64, _numDependencies_out.value), \
-            _f.borrowed(_edgeData_out.value, cudaGraphEdgeData_st, _numDependencies_out.value), \
-            _numDependencies_out.value
+        _captureStatus_out = _f.one_uint()
+        _id_out = _f.one_ulonglong()
+        _graph_out = _f.one_uint64()
+        _dependencies_out = _f.one_uint64()
+        _edgeData_out = _f.one_uint64()
+        _numDependencies_out = _f.one_ulong()
+        if _s := _c.cul_cudaStreamGetCaptureInfo_v3(_h(stream), _captureStatus_out, _id_out, _graph_out,
+            _dependencies_out, _edgeData_out, _numDependencies_out): _f.fail(_s)
+        return _captureStatus_out[0], _id_out[0], _graph_out[0], \
+            _f.borrowed(_dependencies_out[0], c_uint64, _numDependencies_out[0]), \
+            _f.borrowed(_edgeData_out[0], cudaGraphEdgeData_st, _numDependencies_out[0]), \
+            _numDependencies_out[0]
     cudaStreamGetCaptureInfo_v3_ptsz = _f.per_thread(cudaStreamGetCaptureInfo_v3)
 
     def cudaStreamUpdateCaptureDependencies_v2(stream: int, dependencies: _f.Items[_f.Kept],
@@ -4018,28 +4058,28 @@ if 12040 <= _V < 13000:
 
 if 12080 <= _V < 13000:
     def cudaEventElapsedTime_v2(start: int, end: int) -> float:
-        _ms = c_float()
-        if _s := _c.cul_cudaEventElapsedTime_v2(byref(_ms), _h(start), _h(end)): _f.fail(_s)
-        return _ms.value
+        _ms = _f.one_float()
+        if _s := _c.cul_cudaEventElapsedTime_v2(_ms, _h(start), _h(end)): _f.fail(_s)
+        return _ms[0]
 
     def cudaMemcpy3DBatchAsync(numOps: int, opList: _f.Items[cudaMemcpy3DBatchOp], flags: int,
             stream: int) -> int:
-        _failIdx = c_ulong()
+        _failIdx = _f.one_ulong()
         if _s := _c.cul_cudaMemcpy3DBatchAsync(_f.u64(numOps),
-            _f.items(opList, numOps, cudaMemcpy3DBatchOp), byref(_failIdx), _f.u64(flags),
+            _f.items(opList, numOps, cudaMemcpy3DBatchOp), _failIdx, _f.u64(flags),
             _h(stream)): _f.fail(_s)
-        return _failIdx.value
+        return _failIdx[0]
     cudaMemcpy3DBatchAsync_ptsz = _f.per_thread(cudaMemcpy3DBatchAsync)
 
     def cudaMemcpyBatchAsync(dsts: _f.Items[_f.Kept], srcs: _f.Items[_f.Kept], sizes: _f.Items[int],
             count: int, attrs: _f.Items[cudaMemcpyAttributes], attrsIdxs: _f.Items[int], numAttrs: int,
             stream: int) -> int:
-        _failIdx = c_ulong()
+        _failIdx = _f.one_ulong()
         if _s := _c.cul_cudaMemcpyBatchAsync(_f.items(dsts, count, c_uint64),
             _f.items(srcs, count, c_uint64), _f.items(sizes, count, c_ulong), _f.u64(count),
             _f.items(attrs, numAttrs, cudaMemcpyAttributes), _f.items(attrsIdxs, numAttrs, c_ulong),
-            _f.u64(numAttrs), byref(_failIdx), _h(stream)): _f.fail(_s)
-        return _failIdx.value
+            _f.u64(numAttrs), _failIdx, _h(stream)): _f.fail(_s)
+        return _failIdx[0]
     cudaMemcpyBatchAsync_ptsz = _f.per_thread(cudaMemcpyBatchAsync)
 
 if _V < 12040:

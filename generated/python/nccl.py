@@ -9,7 +9,7 @@ from ctypes import *
 
 from culvert import _ffi as _f
 from culvert._ffi import handle as _h
-from culvert._library import library as _c
+from culvert._library import functions as _c
 
 _V = _f.release_of("nccl")
 
@@ -141,18 +141,24 @@ def ncclAllGather(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, sendco
 
 def ncclAllReduce(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, count: int, datatype: int,
         op: int, comm: int, stream: int) -> None:
+    if (_n := datatype | op).__class__ is not int or _n >> 31:
+        datatype = _f.u32(datatype); op = _f.u32(op)
     if _s := _c.cul_ncclAllReduce(_f.readable(sendbuff), _f.writable(recvbuff), _f.u64(count),
-        _f.u32(datatype), _f.u32(op), _h(comm), _h(stream)): _f.fail(_s)
+        datatype, op, _h(comm), _h(stream)): _f.fail(_s)
 
 def ncclBcast(buff: _f.Memory | None, count: int, datatype: int, root: int, comm: int,
         stream: int) -> None:
-    if _s := _c.cul_ncclBcast(_f.writable(buff), _f.u64(count), _f.u32(datatype), _f.i32(root),
-        _h(comm), _h(stream)): _f.fail(_s)
+    if (_n := datatype | root).__class__ is not int or _n >> 31:
+        datatype = _f.u32(datatype); root = _f.i32(root)
+    if _s := _c.cul_ncclBcast(_f.writable(buff), _f.u64(count), datatype, root, _h(comm),
+        _h(stream)): _f.fail(_s)
 
 def ncclBroadcast(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, count: int, datatype: int,
         root: int, comm: int, stream: int) -> None:
+    if (_n := datatype | root).__class__ is not int or _n >> 31:
+        datatype = _f.u32(datatype); root = _f.i32(root)
     if _s := _c.cul_ncclBroadcast(_f.readable(sendbuff), _f.writable(recvbuff), _f.u64(count),
-        _f.u32(datatype), _f.i32(root), _h(comm), _h(stream)): _f.fail(_s)
+        datatype, root, _h(comm), _h(stream)): _f.fail(_s)
 
 def ncclCommAbort(comm: int) -> None:
     if _s := _c.cul_ncclCommAbort(_h(comm)): _f.fail(_s)
@@ -179,23 +185,25 @@ def ncclCommInitAll(ndev: int, devlist: _f.Items[int] | None) -> list[int]:
     return _comm[:]
 
 def ncclCommInitRank(nranks: int, commId: ncclUniqueId, rank: int) -> int:
-    _comm = c_uint64()
-    if _s := _c.cul_ncclCommInitRank(byref(_comm), _f.i32(nranks), _f.value(commId, ncclUniqueId),
-        _f.i32(rank)): _f.fail(_s)
-    return _comm.value
+    if (_n := nranks | rank).__class__ is not int or _n >> 31:
+        nranks = _f.i32(nranks); rank = _f.i32(rank)
+    _comm = _f.one_uint64()
+    if _s := _c.cul_ncclCommInitRank(_comm, nranks, _f.value(commId, ncclUniqueId),
+        rank): _f.fail(_s)
+    return _comm[0]
 
 def ncclCommUserRank(comm: int, rank: _f.Memory | None) -> None:
     if _s := _c.cul_ncclCommUserRank(_h(comm), _f.writable(rank, 0, c_int)): _f.fail(_s)
 
 def ncclGetErrorString(result: int) -> str:
-    _result_ = c_char_p()
-    if _s := _c.cul_ncclGetErrorString(_f.u32(result), byref(_result_)): _f.fail(_s)
-    return _f.string(_result_.value)
+    _result_ = _f.one_char_p()
+    if _s := _c.cul_ncclGetErrorString(_f.u32(result), _result_): _f.fail(_s)
+    return _f.string(_result_[0])
 
 def ncclGetLastError(comm: int) -> str:
-    _result = c_char_p()
-    if _s := _c.cul_ncclGetLastError(_h(comm), byref(_result)): _f.fail(_s)
-    return _f.string(_result.value)
+    _result = _f.one_char_p()
+    if _s := _c.cul_ncclGetLastError(_h(comm), _result): _f.fail(_s)
+    return _f.string(_result[0])
 
 def ncclGetUniqueId() -> ncclUniqueId:
     _uniqueId = ncclUniqueId()
@@ -213,31 +221,41 @@ def ncclGroupStart() -> None:
 
 def ncclRecv(recvbuff: _f.Memory | None, count: int, datatype: int, peer: int, comm: int,
         stream: int) -> None:
-    if _s := _c.cul_ncclRecv(_f.writable(recvbuff), _f.u64(count), _f.u32(datatype), _f.i32(peer),
-        _h(comm), _h(stream)): _f.fail(_s)
+    if (_n := datatype | peer).__class__ is not int or _n >> 31:
+        datatype = _f.u32(datatype); peer = _f.i32(peer)
+    if _s := _c.cul_ncclRecv(_f.writable(recvbuff), _f.u64(count), datatype, peer, _h(comm),
+        _h(stream)): _f.fail(_s)
 
 def ncclRedOpCreatePreMulSum(op: _f.Memory | None, scalar: _f.Memory | None, datatype: int,
         residence: int, comm: int) -> None:
+    if (_n := datatype | residence).__class__ is not int or _n >> 31:
+        datatype = _f.u32(datatype); residence = _f.u32(residence)
     if _s := _c.cul_ncclRedOpCreatePreMulSum(_f.writable(op, 0, c_uint), _f.writable(scalar),
-        _f.u32(datatype), _f.u32(residence), _h(comm)): _f.fail(_s)
+        datatype, residence, _h(comm)): _f.fail(_s)
 
 def ncclRedOpDestroy(op: int, comm: int) -> None:
     if _s := _c.cul_ncclRedOpDestroy(_f.u32(op), _h(comm)): _f.fail(_s)
 
 def ncclReduce(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, count: int, datatype: int,
         op: int, root: int, comm: int, stream: int) -> None:
+    if (_n := datatype | op | root).__class__ is not int or _n >> 31:
+        datatype = _f.u32(datatype); op = _f.u32(op); root = _f.i32(root)
     if _s := _c.cul_ncclReduce(_f.readable(sendbuff), _f.writable(recvbuff), _f.u64(count),
-        _f.u32(datatype), _f.u32(op), _f.i32(root), _h(comm), _h(stream)): _f.fail(_s)
+        datatype, op, root, _h(comm), _h(stream)): _f.fail(_s)
 
 def ncclReduceScatter(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, recvcount: int,
         datatype: int, op: int, comm: int, stream: int) -> None:
+    if (_n := datatype | op).__class__ is not int or _n >> 31:
+        datatype = _f.u32(datatype); op = _f.u32(op)
     if _s := _c.cul_ncclReduceScatter(_f.readable(sendbuff), _f.writable(recvbuff),
-        _f.u64(recvcount), _f.u32(datatype), _f.u32(op), _h(comm), _h(stream)): _f.fail(_s)
+        _f.u64(recvcount), datatype, op, _h(comm), _h(stream)): _f.fail(_s)
 
 def ncclSend(sendbuff: _f.Memory | None, count: int, datatype: int, peer: int, comm: int,
         stream: int) -> None:
-    if _s := _c.cul_ncclSend(_f.readable(sendbuff), _f.u64(count), _f.u32(datatype), _f.i32(peer),
-        _h(comm), _h(stream)): _f.fail(_s)
+    if (_n := datatype | peer).__class__ is not int or _n >> 31:
+        datatype = _f.u32(datatype); peer = _f.i32(peer)
+    if _s := _c.cul_ncclSend(_f.readable(sendbuff), _f.u64(count), datatype, peer, _h(comm),
+        _h(stream)): _f.fail(_s)
 
 if _V >= 2210:
     def ncclCommDeregister(comm: int, handle: _f.Memory | None) -> None:
@@ -272,26 +290,32 @@ if _V >= 2270:
 if _V >= 2280:
     def ncclCommInitRankConfig(comm: _f.Memory | None, nranks: int, commId: ncclUniqueId, rank: int,
             config: ncclConfig_t | None) -> None:
-        if _s := _c.cul_ncclCommInitRankConfig(_f.writable(comm, 0, c_uint64), _f.i32(nranks),
-            _f.value(commId, ncclUniqueId), _f.i32(rank),
-            _f.ref(config, ncclConfig_v22800)): _f.fail(_s)
+        if (_n := nranks | rank).__class__ is not int or _n >> 31:
+            nranks = _f.i32(nranks); rank = _f.i32(rank)
+        if _s := _c.cul_ncclCommInitRankConfig(_f.writable(comm, 0, c_uint64), nranks,
+            _f.value(commId, ncclUniqueId), rank, _f.ref(config, ncclConfig_v22800)): _f.fail(_s)
 
     def ncclCommSplit(comm: int, color: int, key: int, newcomm: _f.Memory | None,
             config: ncclConfig_t | None) -> None:
-        if _s := _c.cul_ncclCommSplit(_h(comm), _f.i32(color), _f.i32(key),
-            _f.writable(newcomm, 0, c_uint64), _f.ref(config, ncclConfig_v22800)): _f.fail(_s)
+        if (_n := color | key).__class__ is not int or _n >> 31:
+            color = _f.i32(color); key = _f.i32(key)
+        if _s := _c.cul_ncclCommSplit(_h(comm), color, key, _f.writable(newcomm, 0, c_uint64),
+            _f.ref(config, ncclConfig_v22800)): _f.fail(_s)
 
     def ncclCommInitRankScalable(newcomm: _f.Memory | None, nranks: int, myrank: int, nId: int,
             commIds: ncclUniqueId | None, config: ncclConfig_t | None) -> None:
-        if _s := _c.cul_ncclCommInitRankScalable(_f.writable(newcomm, 0, c_uint64), _f.i32(nranks),
-            _f.i32(myrank), _f.i32(nId), _f.ref(commIds, ncclUniqueId),
-            _f.ref(config, ncclConfig_v22800)): _f.fail(_s)
+        if (_n := nranks | myrank | nId).__class__ is not int or _n >> 31:
+            nranks = _f.i32(nranks); myrank = _f.i32(myrank); nId = _f.i32(nId)
+        if _s := _c.cul_ncclCommInitRankScalable(_f.writable(newcomm, 0, c_uint64), nranks, myrank, nId,
+            _f.ref(commIds, ncclUniqueId), _f.ref(config, ncclConfig_v22800)): _f.fail(_s)
 
     def ncclCommShrink(comm: int, excludeRanksList: _f.Memory | None, excludeRanksCount: int,
             newcomm: _f.Memory | None, config: ncclConfig_t | None, shrinkFlags: int) -> None:
+        if (_n := excludeRanksCount | shrinkFlags).__class__ is not int or _n >> 31:
+            excludeRanksCount = _f.i32(excludeRanksCount); shrinkFlags = _f.i32(shrinkFlags)
         if _s := _c.cul_ncclCommShrink(_h(comm), _f.writable(excludeRanksList, 0, c_int),
-            _f.i32(excludeRanksCount), _f.writable(newcomm, 0, c_uint64),
-            _f.ref(config, ncclConfig_v22800), _f.i32(shrinkFlags)): _f.fail(_s)
+            excludeRanksCount, _f.writable(newcomm, 0, c_uint64), _f.ref(config, ncclConfig_v22800),
+            shrinkFlags): _f.fail(_s)
 
     def ncclAlltoAll(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, count: int, datatype: int,
             comm: int, stream: int) -> None:
@@ -303,46 +327,59 @@ if _V >= 2280:
 
     def ncclGather(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, count: int, datatype: int,
             root: int, comm: int, stream: int) -> None:
+        if (_n := datatype | root).__class__ is not int or _n >> 31:
+            datatype = _f.u32(datatype); root = _f.i32(root)
         if _s := _c.cul_ncclGather(_f.readable(sendbuff), _f.writable(recvbuff), _f.u64(count),
-            _f.u32(datatype), _f.i32(root), _h(comm), _h(stream)): _f.fail(_s)
+            datatype, root, _h(comm), _h(stream)): _f.fail(_s)
 
     def ncclScatter(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, count: int, datatype: int,
             root: int, comm: int, stream: int) -> None:
+        if (_n := datatype | root).__class__ is not int or _n >> 31:
+            datatype = _f.u32(datatype); root = _f.i32(root)
         if _s := _c.cul_ncclScatter(_f.readable(sendbuff), _f.writable(recvbuff), _f.u64(count),
-            _f.u32(datatype), _f.i32(root), _h(comm), _h(stream)): _f.fail(_s)
+            datatype, root, _h(comm), _h(stream)): _f.fail(_s)
 
 if 2270 <= _V < 2280:
     def ncclCommInitRankConfig(comm: _f.Memory | None, nranks: int, commId: ncclUniqueId, rank: int,
             config: ncclConfig_t | None) -> None:
-        if _s := _c.cul_ncclCommInitRankConfig(_f.writable(comm, 0, c_uint64), _f.i32(nranks),
-            _f.value(commId, ncclUniqueId), _f.i32(rank),
-            _f.ref(config, ncclConfig_v22700)): _f.fail(_s)
+        if (_n := nranks | rank).__class__ is not int or _n >> 31:
+            nranks = _f.i32(nranks); rank = _f.i32(rank)
+        if _s := _c.cul_ncclCommInitRankConfig(_f.writable(comm, 0, c_uint64), nranks,
+            _f.value(commId, ncclUniqueId), rank, _f.ref(config, ncclConfig_v22700)): _f.fail(_s)
 
     def ncclCommSplit(comm: int, color: int, key: int, newcomm: _f.Memory | None,
             config: ncclConfig_t | None) -> None:
-        if _s := _c.cul_ncclCommSplit(_h(comm), _f.i32(color), _f.i32(key),
-            _f.writable(newcomm, 0, c_uint64), _f.ref(config, ncclConfig_v22700)): _f.fail(_s)
+        if (_n := color | key).__class__ is not int or _n >> 31:
+            color = _f.i32(color); key = _f.i32(key)
+        if _s := _c.cul_ncclCommSplit(_h(comm), color, key, _f.writable(newcomm, 0, c_uint64),
+            _f.ref(config, ncclConfig_v22700)): _f.fail(_s)
 
     def ncclCommInitRankScalable(newcomm: _f.Memory | None, nranks: int, myrank: int, nId: int,
             commIds: ncclUniqueId | None, config: ncclConfig_t | None) -> None:
-        if _s := _c.cul_ncclCommInitRankScalable(_f.writable(newcomm, 0, c_uint64), _f.i32(nranks),
-            _f.i32(myrank), _f.i32(nId), _f.ref(commIds, ncclUniqueId),
-            _f.ref(config, ncclConfig_v22700)): _f.fail(_s)
+        if (_n := nranks | myrank | nId).__class__ is not int or _n >> 31:
+            nranks = _f.i32(nranks); myrank = _f.i32(myrank); nId = _f.i32(nId)
+        if _s := _c.cul_ncclCommInitRankScalable(_f.writable(newcomm, 0, c_uint64), nranks, myrank, nId,
+            _f.ref(commIds, ncclUniqueId), _f.ref(config, ncclConfig_v22700)): _f.fail(_s)
 
     def ncclCommShrink(comm: int, excludeRanksList: _f.Memory | None, excludeRanksCount: int,
             newcomm: _f.Memory | None, config: ncclConfig_t | None, shrinkFlags: int) -> None:
+        if (_n := excludeRanksCount | shrinkFlags).__class__ is not int or _n >> 31:
+            excludeRanksCount = _f.i32(excludeRanksCount); shrinkFlags = _f.i32(shrinkFlags)
         if _s := _c.cul_ncclCommShrink(_h(comm), _f.writable(excludeRanksList, 0, c_int),
-            _f.i32(excludeRanksCount), _f.writable(newcomm, 0, c_uint64),
-            _f.ref(config, ncclConfig_v22700), _f.i32(shrinkFlags)): _f.fail(_s)
+            excludeRanksCount, _f.writable(newcomm, 0, c_uint64), _f.ref(config, ncclConfig_v22700),
+            shrinkFlags): _f.fail(_s)
 
 if _V < 2270:
     def ncclCommInitRankConfig(comm: _f.Memory | None, nranks: int, commId: ncclUniqueId, rank: int,
             config: ncclConfig_t | None) -> None:
-        if _s := _c.cul_ncclCommInitRankConfig(_f.writable(comm, 0, c_uint64), _f.i32(nranks),
-            _f.value(commId, ncclUniqueId), _f.i32(rank),
-            _f.ref(config, ncclConfig_v21700)): _f.fail(_s)
+        if (_n := nranks | rank).__class__ is not int or _n >> 31:
+            nranks = _f.i32(nranks); rank = _f.i32(rank)
+        if _s := _c.cul_ncclCommInitRankConfig(_f.writable(comm, 0, c_uint64), nranks,
+            _f.value(commId, ncclUniqueId), rank, _f.ref(config, ncclConfig_v21700)): _f.fail(_s)
 
     def ncclCommSplit(comm: int, color: int, key: int, newcomm: _f.Memory | None,
             config: ncclConfig_t | None) -> None:
-        if _s := _c.cul_ncclCommSplit(_h(comm), _f.i32(color), _f.i32(key),
-            _f.writable(newcomm, 0, c_uint64), _f.ref(config, ncclConfig_v21700)): _f.fail(_s)
+        if (_n := color | key).__class__ is not int or _n >> 31:
+            color = _f.i32(color); key = _f.i32(key)
+        if _s := _c.cul_ncclCommSplit(_h(comm), color, key, _f.writable(newcomm, 0, c_uint64),
+            _f.ref(config, ncclConfig_v21700)): _f.fail(_s)

@@ -9,7 +9,7 @@ from ctypes import *
 
 from culvert import _ffi as _f
 from culvert._ffi import handle as _h
-from culvert._library import library as _c
+from culvert._library import functions as _c
 
 _V = _f.release_of("nvjitlink")
 
@@ -69,51 +69,51 @@ def nvJitLinkComplete(handle: int) -> None:
     if _s := _c.cul_nvJitLinkComplete(_h(handle)): _f.fail(_s)
 
 def nvJitLinkCreate(numOptions: int, options: _f.Items[_f.Text]) -> int:
-    _handle = c_uint64()
-    if _s := _c.cul_nvJitLinkCreate(byref(_handle), _f.u32(numOptions),
+    _handle = _f.one_uint64()
+    if _s := _c.cul_nvJitLinkCreate(_handle, _f.u32(numOptions),
         _f.items(options, numOptions, c_char_p)): _f.fail(_s)
-    return _handle.value
+    return _handle[0]
 
 def nvJitLinkDestroy(handle: int) -> int:
-    _handle = _f.fit(handle, c_uint64)
-    if _s := _c.cul_nvJitLinkDestroy(byref(_handle)): _f.fail(_s)
-    return _handle.value
+    _handle = _f.one_uint64(_f.fit(handle, c_uint64))
+    if _s := _c.cul_nvJitLinkDestroy(_handle): _f.fail(_s)
+    return _handle[0]
 
 def nvJitLinkGetErrorLog(handle: int, log: _f.Memory) -> None:
     if _s := _c.cul_nvJitLinkGetErrorLog(_h(handle), _f.writable(log)): _f.fail(_s)
 
 def nvJitLinkGetErrorLogSize(handle: int) -> int:
-    _size = c_ulong()
-    if _s := _c.cul_nvJitLinkGetErrorLogSize(_h(handle), byref(_size)): _f.fail(_s)
-    return _size.value
+    _size = _f.one_ulong()
+    if _s := _c.cul_nvJitLinkGetErrorLogSize(_h(handle), _size): _f.fail(_s)
+    return _size[0]
 
 def nvJitLinkGetInfoLog(handle: int, log: _f.Memory) -> None:
     if _s := _c.cul_nvJitLinkGetInfoLog(_h(handle), _f.writable(log)): _f.fail(_s)
 
 def nvJitLinkGetInfoLogSize(handle: int) -> int:
-    _size = c_ulong()
-    if _s := _c.cul_nvJitLinkGetInfoLogSize(_h(handle), byref(_size)): _f.fail(_s)
-    return _size.value
+    _size = _f.one_ulong()
+    if _s := _c.cul_nvJitLinkGetInfoLogSize(_h(handle), _size): _f.fail(_s)
+    return _size[0]
 
 def nvJitLinkGetLinkedCubin(handle: int, cubin: _f.Memory) -> None:
     if _s := _c.cul_nvJitLinkGetLinkedCubin(_h(handle), _f.writable(cubin)): _f.fail(_s)
 
 def nvJitLinkGetLinkedCubinSize(handle: int) -> int:
-    _size = c_ulong()
-    if _s := _c.cul_nvJitLinkGetLinkedCubinSize(_h(handle), byref(_size)): _f.fail(_s)
-    return _size.value
+    _size = _f.one_ulong()
+    if _s := _c.cul_nvJitLinkGetLinkedCubinSize(_h(handle), _size): _f.fail(_s)
+    return _size[0]
 
 def nvJitLinkGetLinkedPtx(handle: int, ptx: _f.Memory) -> None:
     if _s := _c.cul_nvJitLinkGetLinkedPtx(_h(handle), _f.writable(ptx)): _f.fail(_s)
 
 def nvJitLinkGetLinkedPtxSize(handle: int) -> int:
-    _size = c_ulong()
-    if _s := _c.cul_nvJitLinkGetLinkedPtxSize(_h(handle), byref(_size)): _f.fail(_s)
-    return _size.value
+    _size = _f.one_ulong()
+    if _s := _c.cul_nvJitLinkGetLinkedPtxSize(_h(handle), _size): _f.fail(_s)
+    return _size[0]
 
 if _V >= 12040:
     def nvJitLinkVersion() -> tuple[int, int]:
-        _major = c_uint()
-        _minor = c_uint()
-        if _s := _c.cul_nvJitLinkVersion(byref(_major), byref(_minor)): _f.fail(_s)
-        return _major.value, _minor.value
+        _major = _f.one_uint()
+        _minor = _f.one_uint()
+        if _s := _c.cul_nvJitLinkVersion(_major, _minor): _f.fail(_s)
+        return _major[0], _minor[0]

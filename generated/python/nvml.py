@@ -9,7 +9,7 @@ from ctypes import *
 
 from culvert import _ffi as _f
 from culvert._ffi import handle as _h
-from culvert._library import library as _c
+from culvert._library import functions as _c
 
 _V = _f.release_of("nvml")
 
@@ -2411,8 +2411,10 @@ def nvmlDeviceDiscoverGpus(pciInfo: nvmlPciInfo_t | None) -> None:
 
 def nvmlDeviceFreezeNvLinkUtilizationCounter(device: int, link: int, counter: int,
         freeze: int) -> None:
-    if _s := _c.cul_nvmlDeviceFreezeNvLinkUtilizationCounter(_h(device), _f.u32(link),
-        _f.u32(counter), _f.u32(freeze)): _f.fail(_s)
+    if (_n := link | counter | freeze).__class__ is not int or _n >> 31:
+        link = _f.u32(link); counter = _f.u32(counter); freeze = _f.u32(freeze)
+    if _s := _c.cul_nvmlDeviceFreezeNvLinkUtilizationCounter(_h(device), link, counter,
+        freeze): _f.fail(_s)
 
 def nvmlDeviceGetAPIRestriction(device: int, apiType: int, isRestricted: _f.Memory | None) -> None:
     if _s := _c.cul_nvmlDeviceGetAPIRestriction(_h(device), _f.u32(apiType),
@@ -2490,7 +2492,9 @@ def nvmlDeviceGetClkMonStatus(device: int, status: nvmlClkMonStatus_t | None) ->
 
 def nvmlDeviceGetClock(device: int, clockType: int, clockId: int,
         clockMHz: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetClock(_h(device), _f.u32(clockType), _f.u32(clockId),
+    if (_n := clockType | clockId).__class__ is not int or _n >> 31:
+        clockType = _f.u32(clockType); clockId = _f.u32(clockId)
+    if _s := _c.cul_nvmlDeviceGetClock(_h(device), clockType, clockId,
         _f.writable(clockMHz, 0, c_uint)): _f.fail(_s)
 
 def nvmlDeviceGetClockInfo(device: int, type: int, clock: _f.Memory | None) -> None:
@@ -2513,8 +2517,10 @@ def nvmlDeviceGetCpuAffinity(device: int, cpuSetSize: int, cpuSet: _f.Memory | N
 
 def nvmlDeviceGetCpuAffinityWithinScope(device: int, cpuSetSize: int, cpuSet: _f.Memory | None,
         scope: int) -> None:
-    if _s := _c.cul_nvmlDeviceGetCpuAffinityWithinScope(_h(device), _f.u32(cpuSetSize),
-        _f.writable(cpuSet, 0, c_ulong), _f.u32(scope)): _f.fail(_s)
+    if (_n := cpuSetSize | scope).__class__ is not int or _n >> 31:
+        cpuSetSize = _f.u32(cpuSetSize); scope = _f.u32(scope)
+    if _s := _c.cul_nvmlDeviceGetCpuAffinityWithinScope(_h(device), cpuSetSize,
+        _f.writable(cpuSet, 0, c_ulong), scope): _f.fail(_s)
 
 def nvmlDeviceGetCreatableVgpus(device: int, vgpuCount: _f.Memory | None,
         vgpuTypeIds: _f.Memory | None) -> None:
@@ -2555,8 +2561,10 @@ def nvmlDeviceGetDefaultEccMode(device: int, defaultMode: _f.Memory | None) -> N
 
 def nvmlDeviceGetDetailedEccErrors(device: int, errorType: int, counterType: int,
         eccCounts: nvmlEccErrorCounts_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetDetailedEccErrors(_h(device), _f.u32(errorType),
-        _f.u32(counterType), _f.ref(eccCounts, nvmlEccErrorCounts_st)): _f.fail(_s)
+    if (_n := errorType | counterType).__class__ is not int or _n >> 31:
+        errorType = _f.u32(errorType); counterType = _f.u32(counterType)
+    if _s := _c.cul_nvmlDeviceGetDetailedEccErrors(_h(device), errorType, counterType,
+        _f.ref(eccCounts, nvmlEccErrorCounts_st)): _f.fail(_s)
 
 def nvmlDeviceGetDeviceHandleFromMigDeviceHandle(migDevice: int, device: _f.Memory | None) -> None:
     if _s := _c.cul_nvmlDeviceGetDeviceHandleFromMigDeviceHandle(_h(migDevice),
@@ -2733,8 +2741,10 @@ def nvmlDeviceGetInforomImageVersion(device: int, version: _f.Memory | None, len
 
 def nvmlDeviceGetInforomVersion(device: int, object: int, version: _f.Memory | None,
         length: int) -> None:
-    if _s := _c.cul_nvmlDeviceGetInforomVersion(_h(device), _f.u32(object), _f.writable(version),
-        _f.u32(length)): _f.fail(_s)
+    if (_n := object | length).__class__ is not int or _n >> 31:
+        object = _f.u32(object); length = _f.u32(length)
+    if _s := _c.cul_nvmlDeviceGetInforomVersion(_h(device), object, _f.writable(version),
+        length): _f.fail(_s)
 
 def nvmlDeviceGetIrqNum(device: int, irqNum: _f.Memory | None) -> None:
     if _s := _c.cul_nvmlDeviceGetIrqNum(_h(device), _f.writable(irqNum, 0, c_uint)): _f.fail(_s)
@@ -2771,8 +2781,10 @@ def nvmlDeviceGetMemClkVfOffset(device: int, offset: _f.Memory | None) -> None:
 
 def nvmlDeviceGetMemoryAffinity(device: int, nodeSetSize: int, nodeSet: _f.Memory | None,
         scope: int) -> None:
-    if _s := _c.cul_nvmlDeviceGetMemoryAffinity(_h(device), _f.u32(nodeSetSize),
-        _f.writable(nodeSet, 0, c_ulong), _f.u32(scope)): _f.fail(_s)
+    if (_n := nodeSetSize | scope).__class__ is not int or _n >> 31:
+        nodeSetSize = _f.u32(nodeSetSize); scope = _f.u32(scope)
+    if _s := _c.cul_nvmlDeviceGetMemoryAffinity(_h(device), nodeSetSize,
+        _f.writable(nodeSet, 0, c_ulong), scope): _f.fail(_s)
 
 def nvmlDeviceGetMemoryBusWidth(device: int, busWidth: _f.Memory | None) -> None:
     if _s := _c.cul_nvmlDeviceGetMemoryBusWidth(_h(device),
@@ -2780,8 +2792,10 @@ def nvmlDeviceGetMemoryBusWidth(device: int, busWidth: _f.Memory | None) -> None
 
 def nvmlDeviceGetMemoryErrorCounter(device: int, errorType: int, counterType: int,
         locationType: int, count: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMemoryErrorCounter(_h(device), _f.u32(errorType),
-        _f.u32(counterType), _f.u32(locationType), _f.writable(count, 0, c_ulonglong)): _f.fail(_s)
+    if (_n := errorType | counterType | locationType).__class__ is not int or _n >> 31:
+        errorType = _f.u32(errorType); counterType = _f.u32(counterType); locationType = _f.u32(locationType)
+    if _s := _c.cul_nvmlDeviceGetMemoryErrorCounter(_h(device), errorType, counterType,
+        locationType, _f.writable(count, 0, c_ulonglong)): _f.fail(_s)
 
 def nvmlDeviceGetMemoryInfo(device: int, memory: nvmlMemory_t | None) -> None:
     if _s := _c.cul_nvmlDeviceGetMemoryInfo(_h(device), _f.ref(memory, nvmlMemory_st)): _f.fail(_s)
@@ -2802,7 +2816,9 @@ def nvmlDeviceGetMigMode(device: int, currentMode: _f.Memory | None,
 
 def nvmlDeviceGetMinMaxClockOfPState(device: int, type: int, pstate: int,
         minClockMHz: _f.Memory | None, maxClockMHz: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMinMaxClockOfPState(_h(device), _f.u32(type), _f.u32(pstate),
+    if (_n := type | pstate).__class__ is not int or _n >> 31:
+        type = _f.u32(type); pstate = _f.u32(pstate)
+    if _s := _c.cul_nvmlDeviceGetMinMaxClockOfPState(_h(device), type, pstate,
         _f.writable(minClockMHz, 0, c_uint), _f.writable(maxClockMHz, 0, c_uint)): _f.fail(_s)
 
 def nvmlDeviceGetMinMaxFanSpeed(device: int, minSpeed: _f.Memory | None,
@@ -2830,12 +2846,16 @@ def nvmlDeviceGetNumGpuCores(device: int, numCores: _f.Memory | None) -> None:
 
 def nvmlDeviceGetNvLinkCapability(device: int, link: int, capability: int,
         capResult: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetNvLinkCapability(_h(device), _f.u32(link), _f.u32(capability),
+    if (_n := link | capability).__class__ is not int or _n >> 31:
+        link = _f.u32(link); capability = _f.u32(capability)
+    if _s := _c.cul_nvmlDeviceGetNvLinkCapability(_h(device), link, capability,
         _f.writable(capResult, 0, c_uint)): _f.fail(_s)
 
 def nvmlDeviceGetNvLinkErrorCounter(device: int, link: int, counter: int,
         counterValue: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetNvLinkErrorCounter(_h(device), _f.u32(link), _f.u32(counter),
+    if (_n := link | counter).__class__ is not int or _n >> 31:
+        link = _f.u32(link); counter = _f.u32(counter)
+    if _s := _c.cul_nvmlDeviceGetNvLinkErrorCounter(_h(device), link, counter,
         _f.writable(counterValue, 0, c_ulonglong)): _f.fail(_s)
 
 def nvmlDeviceGetNvLinkRemoteDeviceType(device: int, link: int,
@@ -2853,12 +2873,16 @@ def nvmlDeviceGetNvLinkState(device: int, link: int, isActive: _f.Memory | None)
 
 def nvmlDeviceGetNvLinkUtilizationControl(device: int, link: int, counter: int,
         control: nvmlNvLinkUtilizationControl_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetNvLinkUtilizationControl(_h(device), _f.u32(link), _f.u32(counter),
+    if (_n := link | counter).__class__ is not int or _n >> 31:
+        link = _f.u32(link); counter = _f.u32(counter)
+    if _s := _c.cul_nvmlDeviceGetNvLinkUtilizationControl(_h(device), link, counter,
         _f.ref(control, nvmlNvLinkUtilizationControl_st)): _f.fail(_s)
 
 def nvmlDeviceGetNvLinkUtilizationCounter(device: int, link: int, counter: int,
         rxcounter: _f.Memory | None, txcounter: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetNvLinkUtilizationCounter(_h(device), _f.u32(link), _f.u32(counter),
+    if (_n := link | counter).__class__ is not int or _n >> 31:
+        link = _f.u32(link); counter = _f.u32(counter)
+    if _s := _c.cul_nvmlDeviceGetNvLinkUtilizationCounter(_h(device), link, counter,
         _f.writable(rxcounter, 0, c_ulonglong), _f.writable(txcounter, 0, c_ulonglong)): _f.fail(_s)
 
 def nvmlDeviceGetNvLinkVersion(device: int, link: int, version: _f.Memory | None) -> None:
@@ -3031,7 +3055,9 @@ def nvmlDeviceGetTopologyNearestGpus(device: int, level: int, count: _f.Memory |
 
 def nvmlDeviceGetTotalEccErrors(device: int, errorType: int, counterType: int,
         eccCounts: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetTotalEccErrors(_h(device), _f.u32(errorType), _f.u32(counterType),
+    if (_n := errorType | counterType).__class__ is not int or _n >> 31:
+        errorType = _f.u32(errorType); counterType = _f.u32(counterType)
+    if _s := _c.cul_nvmlDeviceGetTotalEccErrors(_h(device), errorType, counterType,
         _f.writable(eccCounts, 0, c_ulonglong)): _f.fail(_s)
 
 def nvmlDeviceGetTotalEnergyConsumption(device: int, energy: _f.Memory | None) -> None:
@@ -3104,8 +3130,10 @@ def nvmlDeviceRegisterEvents(device: int, eventTypes: int, set: int) -> None:
     if _s := _c.cul_nvmlDeviceRegisterEvents(_h(device), _f.u64(eventTypes), _h(set)): _f.fail(_s)
 
 def nvmlDeviceRemoveGpu(pciInfo: nvmlPciInfo_t | None, gpuState: int, linkState: int) -> None:
-    if _s := _c.cul_nvmlDeviceRemoveGpu(_f.ref(pciInfo, nvmlPciInfo_st), _f.u32(gpuState),
-        _f.u32(linkState)): _f.fail(_s)
+    if (_n := gpuState | linkState).__class__ is not int or _n >> 31:
+        gpuState = _f.u32(gpuState); linkState = _f.u32(linkState)
+    if _s := _c.cul_nvmlDeviceRemoveGpu(_f.ref(pciInfo, nvmlPciInfo_st), gpuState,
+        linkState): _f.fail(_s)
 
 def nvmlDeviceResetApplicationsClocks(device: int) -> None:
     if _s := _c.cul_nvmlDeviceResetApplicationsClocks(_h(device)): _f.fail(_s)
@@ -3120,19 +3148,23 @@ def nvmlDeviceResetNvLinkErrorCounters(device: int, link: int) -> None:
     if _s := _c.cul_nvmlDeviceResetNvLinkErrorCounters(_h(device), _f.u32(link)): _f.fail(_s)
 
 def nvmlDeviceResetNvLinkUtilizationCounter(device: int, link: int, counter: int) -> None:
-    if _s := _c.cul_nvmlDeviceResetNvLinkUtilizationCounter(_h(device), _f.u32(link),
-        _f.u32(counter)): _f.fail(_s)
+    if (_n := link | counter).__class__ is not int or _n >> 31:
+        link = _f.u32(link); counter = _f.u32(counter)
+    if _s := _c.cul_nvmlDeviceResetNvLinkUtilizationCounter(_h(device), link, counter): _f.fail(_s)
 
 def nvmlDeviceSetAPIRestriction(device: int, apiType: int, isRestricted: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetAPIRestriction(_h(device), _f.u32(apiType),
-        _f.u32(isRestricted)): _f.fail(_s)
+    if (_n := apiType | isRestricted).__class__ is not int or _n >> 31:
+        apiType = _f.u32(apiType); isRestricted = _f.u32(isRestricted)
+    if _s := _c.cul_nvmlDeviceSetAPIRestriction(_h(device), apiType, isRestricted): _f.fail(_s)
 
 def nvmlDeviceSetAccountingMode(device: int, mode: int) -> None:
     if _s := _c.cul_nvmlDeviceSetAccountingMode(_h(device), _f.u32(mode)): _f.fail(_s)
 
 def nvmlDeviceSetApplicationsClocks(device: int, memClockMHz: int, graphicsClockMHz: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetApplicationsClocks(_h(device), _f.u32(memClockMHz),
-        _f.u32(graphicsClockMHz)): _f.fail(_s)
+    if (_n := memClockMHz | graphicsClockMHz).__class__ is not int or _n >> 31:
+        memClockMHz = _f.u32(memClockMHz); graphicsClockMHz = _f.u32(graphicsClockMHz)
+    if _s := _c.cul_nvmlDeviceSetApplicationsClocks(_h(device), memClockMHz,
+        graphicsClockMHz): _f.fail(_s)
 
 def nvmlDeviceSetAutoBoostedClocksEnabled(device: int, enabled: int) -> None:
     if _s := _c.cul_nvmlDeviceSetAutoBoostedClocksEnabled(_h(device), _f.u32(enabled)): _f.fail(_s)
@@ -3144,32 +3176,40 @@ def nvmlDeviceSetCpuAffinity(device: int) -> None:
     if _s := _c.cul_nvmlDeviceSetCpuAffinity(_h(device)): _f.fail(_s)
 
 def nvmlDeviceSetDefaultAutoBoostedClocksEnabled(device: int, enabled: int, flags: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetDefaultAutoBoostedClocksEnabled(_h(device), _f.u32(enabled),
-        _f.u32(flags)): _f.fail(_s)
+    if (_n := enabled | flags).__class__ is not int or _n >> 31:
+        enabled = _f.u32(enabled); flags = _f.u32(flags)
+    if _s := _c.cul_nvmlDeviceSetDefaultAutoBoostedClocksEnabled(_h(device), enabled,
+        flags): _f.fail(_s)
 
 def nvmlDeviceSetDefaultFanSpeed_v2(device: int, fan: int) -> None:
     if _s := _c.cul_nvmlDeviceSetDefaultFanSpeed_v2(_h(device), _f.u32(fan)): _f.fail(_s)
 
 def nvmlDeviceSetDriverModel(device: int, driverModel: int, flags: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetDriverModel(_h(device), _f.u32(driverModel),
-        _f.u32(flags)): _f.fail(_s)
+    if (_n := driverModel | flags).__class__ is not int or _n >> 31:
+        driverModel = _f.u32(driverModel); flags = _f.u32(flags)
+    if _s := _c.cul_nvmlDeviceSetDriverModel(_h(device), driverModel, flags): _f.fail(_s)
 
 def nvmlDeviceSetEccMode(device: int, ecc: int) -> None:
     if _s := _c.cul_nvmlDeviceSetEccMode(_h(device), _f.u32(ecc)): _f.fail(_s)
 
 def nvmlDeviceSetFanControlPolicy(device: int, fan: int, policy: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetFanControlPolicy(_h(device), _f.u32(fan),
-        _f.u32(policy)): _f.fail(_s)
+    if (_n := fan | policy).__class__ is not int or _n >> 31:
+        fan = _f.u32(fan); policy = _f.u32(policy)
+    if _s := _c.cul_nvmlDeviceSetFanControlPolicy(_h(device), fan, policy): _f.fail(_s)
 
 def nvmlDeviceSetFanSpeed_v2(device: int, fan: int, speed: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetFanSpeed_v2(_h(device), _f.u32(fan), _f.u32(speed)): _f.fail(_s)
+    if (_n := fan | speed).__class__ is not int or _n >> 31:
+        fan = _f.u32(fan); speed = _f.u32(speed)
+    if _s := _c.cul_nvmlDeviceSetFanSpeed_v2(_h(device), fan, speed): _f.fail(_s)
 
 def nvmlDeviceSetGpcClkVfOffset(device: int, offset: int) -> None:
     if _s := _c.cul_nvmlDeviceSetGpcClkVfOffset(_h(device), _f.i32(offset)): _f.fail(_s)
 
 def nvmlDeviceSetGpuLockedClocks(device: int, minGpuClockMHz: int, maxGpuClockMHz: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetGpuLockedClocks(_h(device), _f.u32(minGpuClockMHz),
-        _f.u32(maxGpuClockMHz)): _f.fail(_s)
+    if (_n := minGpuClockMHz | maxGpuClockMHz).__class__ is not int or _n >> 31:
+        minGpuClockMHz = _f.u32(minGpuClockMHz); maxGpuClockMHz = _f.u32(maxGpuClockMHz)
+    if _s := _c.cul_nvmlDeviceSetGpuLockedClocks(_h(device), minGpuClockMHz,
+        maxGpuClockMHz): _f.fail(_s)
 
 def nvmlDeviceSetGpuOperationMode(device: int, mode: int) -> None:
     if _s := _c.cul_nvmlDeviceSetGpuOperationMode(_h(device), _f.u32(mode)): _f.fail(_s)
@@ -3178,8 +3218,10 @@ def nvmlDeviceSetMemClkVfOffset(device: int, offset: int) -> None:
     if _s := _c.cul_nvmlDeviceSetMemClkVfOffset(_h(device), _f.i32(offset)): _f.fail(_s)
 
 def nvmlDeviceSetMemoryLockedClocks(device: int, minMemClockMHz: int, maxMemClockMHz: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetMemoryLockedClocks(_h(device), _f.u32(minMemClockMHz),
-        _f.u32(maxMemClockMHz)): _f.fail(_s)
+    if (_n := minMemClockMHz | maxMemClockMHz).__class__ is not int or _n >> 31:
+        minMemClockMHz = _f.u32(minMemClockMHz); maxMemClockMHz = _f.u32(maxMemClockMHz)
+    if _s := _c.cul_nvmlDeviceSetMemoryLockedClocks(_h(device), minMemClockMHz,
+        maxMemClockMHz): _f.fail(_s)
 
 def nvmlDeviceSetMigMode(device: int, mode: int, activationStatus: _f.Memory | None) -> None:
     if _s := _c.cul_nvmlDeviceSetMigMode(_h(device), _f.u32(mode),
@@ -3192,8 +3234,10 @@ def nvmlDeviceSetNvLinkDeviceLowPowerThreshold(device: int,
 
 def nvmlDeviceSetNvLinkUtilizationControl(device: int, link: int, counter: int,
         control: nvmlNvLinkUtilizationControl_t | None, reset: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetNvLinkUtilizationControl(_h(device), _f.u32(link), _f.u32(counter),
-        _f.ref(control, nvmlNvLinkUtilizationControl_st), _f.u32(reset)): _f.fail(_s)
+    if (_n := link | counter | reset).__class__ is not int or _n >> 31:
+        link = _f.u32(link); counter = _f.u32(counter); reset = _f.u32(reset)
+    if _s := _c.cul_nvmlDeviceSetNvLinkUtilizationControl(_h(device), link, counter,
+        _f.ref(control, nvmlNvLinkUtilizationControl_st), reset): _f.fail(_s)
 
 def nvmlDeviceSetPersistenceMode(device: int, mode: int) -> None:
     if _s := _c.cul_nvmlDeviceSetPersistenceMode(_h(device), _f.u32(mode)): _f.fail(_s)
@@ -3213,9 +3257,9 @@ def nvmlDeviceValidateInforom(device: int) -> None:
     if _s := _c.cul_nvmlDeviceValidateInforom(_h(device)): _f.fail(_s)
 
 def nvmlErrorString(result: int) -> str:
-    _result_ = c_char_p()
-    if _s := _c.cul_nvmlErrorString(_f.u32(result), byref(_result_)): _f.fail(_s)
-    return _f.string(_result_.value)
+    _result_ = _f.one_char_p()
+    if _s := _c.cul_nvmlErrorString(_f.u32(result), _result_): _f.fail(_s)
+    return _f.string(_result_[0])
 
 def nvmlEventSetCreate(set: _f.Memory | None) -> None:
     if _s := _c.cul_nvmlEventSetCreate(_f.writable(set, 0, c_uint64)): _f.fail(_s)
@@ -3305,13 +3349,17 @@ def nvmlGpuInstanceGetComputeInstancePossiblePlacements(gpuInstance: int, profil
 
 def nvmlGpuInstanceGetComputeInstanceProfileInfo(gpuInstance: int, profile: int, engProfile: int,
         info: nvmlComputeInstanceProfileInfo_t | None) -> None:
-    if _s := _c.cul_nvmlGpuInstanceGetComputeInstanceProfileInfo(_h(gpuInstance), _f.u32(profile),
-        _f.u32(engProfile), _f.ref(info, nvmlComputeInstanceProfileInfo_st)): _f.fail(_s)
+    if (_n := profile | engProfile).__class__ is not int or _n >> 31:
+        profile = _f.u32(profile); engProfile = _f.u32(engProfile)
+    if _s := _c.cul_nvmlGpuInstanceGetComputeInstanceProfileInfo(_h(gpuInstance), profile,
+        engProfile, _f.ref(info, nvmlComputeInstanceProfileInfo_st)): _f.fail(_s)
 
 def nvmlGpuInstanceGetComputeInstanceProfileInfoV(gpuInstance: int, profile: int, engProfile: int,
         info: nvmlComputeInstanceProfileInfo_v2_t | None) -> None:
-    if _s := _c.cul_nvmlGpuInstanceGetComputeInstanceProfileInfoV(_h(gpuInstance), _f.u32(profile),
-        _f.u32(engProfile), _f.ref(info, nvmlComputeInstanceProfileInfo_v2_st)): _f.fail(_s)
+    if (_n := profile | engProfile).__class__ is not int or _n >> 31:
+        profile = _f.u32(profile); engProfile = _f.u32(engProfile)
+    if _s := _c.cul_nvmlGpuInstanceGetComputeInstanceProfileInfoV(_h(gpuInstance), profile,
+        engProfile, _f.ref(info, nvmlComputeInstanceProfileInfo_v2_st)): _f.fail(_s)
 
 def nvmlGpuInstanceGetComputeInstanceRemainingCapacity(gpuInstance: int, profileId: int,
         count: _f.Memory | None) -> None:
@@ -3359,8 +3407,9 @@ def nvmlSystemGetNVMLVersion(version: _f.Memory | None, length: int) -> None:
     if _s := _c.cul_nvmlSystemGetNVMLVersion(_f.writable(version), _f.u32(length)): _f.fail(_s)
 
 def nvmlSystemGetProcessName(pid: int, name: _f.Memory | None, length: int) -> None:
-    if _s := _c.cul_nvmlSystemGetProcessName(_f.u32(pid), _f.writable(name),
-        _f.u32(length)): _f.fail(_s)
+    if (_n := pid | length).__class__ is not int or _n >> 31:
+        pid = _f.u32(pid); length = _f.u32(length)
+    if _s := _c.cul_nvmlSystemGetProcessName(pid, _f.writable(name), length): _f.fail(_s)
 
 def nvmlSystemGetTopologyGpuSet(cpuNumber: int, count: _f.Memory | None,
         deviceArray: _f.Memory | None) -> None:
@@ -3412,7 +3461,9 @@ def nvmlVgpuInstanceGetAccountingPids(vgpuInstance: int, count: _f.Memory | None
 
 def nvmlVgpuInstanceGetAccountingStats(vgpuInstance: int, pid: int,
         stats: nvmlAccountingStats_t | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetAccountingStats(_f.u32(vgpuInstance), _f.u32(pid),
+    if (_n := vgpuInstance | pid).__class__ is not int or _n >> 31:
+        vgpuInstance = _f.u32(vgpuInstance); pid = _f.u32(pid)
+    if _s := _c.cul_nvmlVgpuInstanceGetAccountingStats(vgpuInstance, pid,
         _f.ref(stats, nvmlAccountingStats_st)): _f.fail(_s)
 
 def nvmlVgpuInstanceGetEccMode(vgpuInstance: int, eccMode: _f.Memory | None) -> None:
@@ -3473,8 +3524,10 @@ def nvmlVgpuInstanceGetLicenseStatus(vgpuInstance: int, licensed: _f.Memory | No
         _f.writable(licensed, 0, c_uint)): _f.fail(_s)
 
 def nvmlVgpuInstanceGetMdevUUID(vgpuInstance: int, mdevUuid: _f.Memory | None, size: int) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetMdevUUID(_f.u32(vgpuInstance), _f.writable(mdevUuid),
-        _f.u32(size)): _f.fail(_s)
+    if (_n := vgpuInstance | size).__class__ is not int or _n >> 31:
+        vgpuInstance = _f.u32(vgpuInstance); size = _f.u32(size)
+    if _s := _c.cul_nvmlVgpuInstanceGetMdevUUID(vgpuInstance, _f.writable(mdevUuid),
+        size): _f.fail(_s)
 
 def nvmlVgpuInstanceGetMetadata(vgpuInstance: int, vgpuMetadata: nvmlVgpuMetadata_t | None,
         bufferSize: _f.Memory | None) -> None:
@@ -3486,26 +3539,34 @@ def nvmlVgpuInstanceGetType(vgpuInstance: int, vgpuTypeId: _f.Memory | None) -> 
         _f.writable(vgpuTypeId, 0, c_uint)): _f.fail(_s)
 
 def nvmlVgpuInstanceGetUUID(vgpuInstance: int, uuid: _f.Memory | None, size: int) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetUUID(_f.u32(vgpuInstance), _f.writable(uuid),
-        _f.u32(size)): _f.fail(_s)
+    if (_n := vgpuInstance | size).__class__ is not int or _n >> 31:
+        vgpuInstance = _f.u32(vgpuInstance); size = _f.u32(size)
+    if _s := _c.cul_nvmlVgpuInstanceGetUUID(vgpuInstance, _f.writable(uuid), size): _f.fail(_s)
 
 def nvmlVgpuInstanceGetVmDriverVersion(vgpuInstance: int, version: _f.Memory | None,
         length: int) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetVmDriverVersion(_f.u32(vgpuInstance), _f.writable(version),
-        _f.u32(length)): _f.fail(_s)
+    if (_n := vgpuInstance | length).__class__ is not int or _n >> 31:
+        vgpuInstance = _f.u32(vgpuInstance); length = _f.u32(length)
+    if _s := _c.cul_nvmlVgpuInstanceGetVmDriverVersion(vgpuInstance, _f.writable(version),
+        length): _f.fail(_s)
 
 def nvmlVgpuInstanceGetVmID(vgpuInstance: int, vmId: _f.Memory | None, size: int,
         vmIdType: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetVmID(_f.u32(vgpuInstance), _f.writable(vmId), _f.u32(size),
+    if (_n := vgpuInstance | size).__class__ is not int or _n >> 31:
+        vgpuInstance = _f.u32(vgpuInstance); size = _f.u32(size)
+    if _s := _c.cul_nvmlVgpuInstanceGetVmID(vgpuInstance, _f.writable(vmId), size,
         _f.writable(vmIdType, 0, c_uint)): _f.fail(_s)
 
 def nvmlVgpuInstanceSetEncoderCapacity(vgpuInstance: int, encoderCapacity: int) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceSetEncoderCapacity(_f.u32(vgpuInstance),
-        _f.u32(encoderCapacity)): _f.fail(_s)
+    if (_n := vgpuInstance | encoderCapacity).__class__ is not int or _n >> 31:
+        vgpuInstance = _f.u32(vgpuInstance); encoderCapacity = _f.u32(encoderCapacity)
+    if _s := _c.cul_nvmlVgpuInstanceSetEncoderCapacity(vgpuInstance, encoderCapacity): _f.fail(_s)
 
 def nvmlVgpuTypeGetCapabilities(vgpuTypeId: int, capability: int,
         capResult: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuTypeGetCapabilities(_f.u32(vgpuTypeId), _f.u32(capability),
+    if (_n := vgpuTypeId | capability).__class__ is not int or _n >> 31:
+        vgpuTypeId = _f.u32(vgpuTypeId); capability = _f.u32(capability)
+    if _s := _c.cul_nvmlVgpuTypeGetCapabilities(vgpuTypeId, capability,
         _f.writable(capResult, 0, c_uint)): _f.fail(_s)
 
 def nvmlVgpuTypeGetClass(vgpuTypeId: int, vgpuTypeClass: _f.Memory | None,
@@ -3534,8 +3595,10 @@ def nvmlVgpuTypeGetGpuInstanceProfileId(vgpuTypeId: int,
 
 def nvmlVgpuTypeGetLicense(vgpuTypeId: int, vgpuTypeLicenseString: _f.Memory | None,
         size: int) -> None:
-    if _s := _c.cul_nvmlVgpuTypeGetLicense(_f.u32(vgpuTypeId), _f.writable(vgpuTypeLicenseString),
-        _f.u32(size)): _f.fail(_s)
+    if (_n := vgpuTypeId | size).__class__ is not int or _n >> 31:
+        vgpuTypeId = _f.u32(vgpuTypeId); size = _f.u32(size)
+    if _s := _c.cul_nvmlVgpuTypeGetLicense(vgpuTypeId, _f.writable(vgpuTypeLicenseString),
+        size): _f.fail(_s)
 
 def nvmlVgpuTypeGetMaxInstances(device: int, vgpuTypeId: int,
         vgpuInstanceCount: _f.Memory | None) -> None:
@@ -3558,7 +3621,9 @@ def nvmlVgpuTypeGetNumDisplayHeads(vgpuTypeId: int, numDisplayHeads: _f.Memory |
 
 def nvmlVgpuTypeGetResolution(vgpuTypeId: int, displayIndex: int, xdim: _f.Memory | None,
         ydim: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuTypeGetResolution(_f.u32(vgpuTypeId), _f.u32(displayIndex),
+    if (_n := vgpuTypeId | displayIndex).__class__ is not int or _n >> 31:
+        vgpuTypeId = _f.u32(vgpuTypeId); displayIndex = _f.u32(displayIndex)
+    if _s := _c.cul_nvmlVgpuTypeGetResolution(vgpuTypeId, displayIndex,
         _f.writable(xdim, 0, c_uint), _f.writable(ydim, 0, c_uint)): _f.fail(_s)
 
 if _V >= 12020:
@@ -3723,8 +3788,9 @@ if _V >= 12040:
             _f.ref(vgpuProcUtilInfo, nvmlVgpuProcessesUtilizationInfo_v1_t)): _f.fail(_s)
 
     def nvmlDeviceSetVgpuCapabilities(device: int, capability: int, state: int) -> None:
-        if _s := _c.cul_nvmlDeviceSetVgpuCapabilities(_h(device), _f.u32(capability),
-            _f.u32(state)): _f.fail(_s)
+        if (_n := capability | state).__class__ is not int or _n >> 31:
+            capability = _f.u32(capability); state = _f.u32(state)
+        if _s := _c.cul_nvmlDeviceSetVgpuCapabilities(_h(device), capability, state): _f.fail(_s)
 
     def nvmlDeviceSetVgpuHeterogeneousMode(device: int,
             pHeterogeneousMode: nvmlVgpuHeterogeneousMode_t | None) -> None:

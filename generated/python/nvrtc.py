@@ -9,7 +9,7 @@ from ctypes import *
 
 from culvert import _ffi as _f
 from culvert._ffi import handle as _h
-from culvert._library import library as _c
+from culvert._library import functions as _c
 
 _V = _f.release_of("nvrtc")
 
@@ -48,95 +48,95 @@ def nvrtcCompileProgram(prog: int, numOptions: int, options: _f.Items[_f.Text]) 
 
 def nvrtcCreateProgram(src: _f.Text, name: _f.Text | None, numHeaders: int,
         headers: _f.Items[_f.Text], includeNames: _f.Items[_f.Text]) -> int:
-    _prog = c_uint64()
-    if _s := _c.cul_nvrtcCreateProgram(byref(_prog), _f.text(src), _f.text(name),
-        _f.i32(numHeaders), _f.items(headers, numHeaders, c_char_p),
+    _prog = _f.one_uint64()
+    if _s := _c.cul_nvrtcCreateProgram(_prog, _f.text(src), _f.text(name), _f.i32(numHeaders),
+        _f.items(headers, numHeaders, c_char_p),
         _f.items(includeNames, numHeaders, c_char_p)): _f.fail(_s)
-    return _prog.value
+    return _prog[0]
 
 def nvrtcDestroyProgram(prog: int) -> int:
-    _prog = _f.fit(prog, c_uint64)
-    if _s := _c.cul_nvrtcDestroyProgram(byref(_prog)): _f.fail(_s)
-    return _prog.value
+    _prog = _f.one_uint64(_f.fit(prog, c_uint64))
+    if _s := _c.cul_nvrtcDestroyProgram(_prog): _f.fail(_s)
+    return _prog[0]
 
 def nvrtcGetCUBIN(prog: int, cubin: _f.Memory) -> None:
     if _s := _c.cul_nvrtcGetCUBIN(_h(prog), _f.writable(cubin)): _f.fail(_s)
 
 def nvrtcGetCUBINSize(prog: int) -> int:
-    _cubinSizeRet = c_ulong()
-    if _s := _c.cul_nvrtcGetCUBINSize(_h(prog), byref(_cubinSizeRet)): _f.fail(_s)
-    return _cubinSizeRet.value
+    _cubinSizeRet = _f.one_ulong()
+    if _s := _c.cul_nvrtcGetCUBINSize(_h(prog), _cubinSizeRet): _f.fail(_s)
+    return _cubinSizeRet[0]
 
 def nvrtcGetErrorString(result: int) -> str:
-    _result_ = c_char_p()
-    if _s := _c.cul_nvrtcGetErrorString(_f.u32(result), byref(_result_)): _f.fail(_s)
-    return _f.string(_result_.value)
+    _result_ = _f.one_char_p()
+    if _s := _c.cul_nvrtcGetErrorString(_f.u32(result), _result_): _f.fail(_s)
+    return _f.string(_result_[0])
 
 def nvrtcGetLTOIR(prog: int, LTOIR: _f.Memory) -> None:
     if _s := _c.cul_nvrtcGetLTOIR(_h(prog), _f.writable(LTOIR)): _f.fail(_s)
 
 def nvrtcGetLTOIRSize(prog: int) -> int:
-    _LTOIRSizeRet = c_ulong()
-    if _s := _c.cul_nvrtcGetLTOIRSize(_h(prog), byref(_LTOIRSizeRet)): _f.fail(_s)
-    return _LTOIRSizeRet.value
+    _LTOIRSizeRet = _f.one_ulong()
+    if _s := _c.cul_nvrtcGetLTOIRSize(_h(prog), _LTOIRSizeRet): _f.fail(_s)
+    return _LTOIRSizeRet[0]
 
 def nvrtcGetLoweredName(prog: int, name_expression: _f.Text) -> str:
-    _lowered_name = c_char_p()
+    _lowered_name = _f.one_char_p()
     if _s := _c.cul_nvrtcGetLoweredName(_h(prog), _f.text(name_expression),
-        byref(_lowered_name)): _f.fail(_s)
-    return _f.string(_lowered_name.value)
+        _lowered_name): _f.fail(_s)
+    return _f.string(_lowered_name[0])
 
 def nvrtcGetNumSupportedArchs() -> int:
-    _numArchs = c_int()
-    if _s := _c.cul_nvrtcGetNumSupportedArchs(byref(_numArchs)): _f.fail(_s)
-    return _numArchs.value
+    _numArchs = _f.one_int()
+    if _s := _c.cul_nvrtcGetNumSupportedArchs(_numArchs): _f.fail(_s)
+    return _numArchs[0]
 
 def nvrtcGetOptiXIR(prog: int, optixir: _f.Memory) -> None:
     if _s := _c.cul_nvrtcGetOptiXIR(_h(prog), _f.writable(optixir)): _f.fail(_s)
 
 def nvrtcGetOptiXIRSize(prog: int) -> int:
-    _optixirSizeRet = c_ulong()
-    if _s := _c.cul_nvrtcGetOptiXIRSize(_h(prog), byref(_optixirSizeRet)): _f.fail(_s)
-    return _optixirSizeRet.value
+    _optixirSizeRet = _f.one_ulong()
+    if _s := _c.cul_nvrtcGetOptiXIRSize(_h(prog), _optixirSizeRet): _f.fail(_s)
+    return _optixirSizeRet[0]
 
 def nvrtcGetPTX(prog: int, ptx: _f.Memory) -> None:
     if _s := _c.cul_nvrtcGetPTX(_h(prog), _f.writable(ptx)): _f.fail(_s)
 
 def nvrtcGetPTXSize(prog: int) -> int:
-    _ptxSizeRet = c_ulong()
-    if _s := _c.cul_nvrtcGetPTXSize(_h(prog), byref(_ptxSizeRet)): _f.fail(_s)
-    return _ptxSizeRet.value
+    _ptxSizeRet = _f.one_ulong()
+    if _s := _c.cul_nvrtcGetPTXSize(_h(prog), _ptxSizeRet): _f.fail(_s)
+    return _ptxSizeRet[0]
 
 def nvrtcGetProgramLog(prog: int, log: _f.Memory) -> None:
     if _s := _c.cul_nvrtcGetProgramLog(_h(prog), _f.writable(log)): _f.fail(_s)
 
 def nvrtcGetProgramLogSize(prog: int) -> int:
-    _logSizeRet = c_ulong()
-    if _s := _c.cul_nvrtcGetProgramLogSize(_h(prog), byref(_logSizeRet)): _f.fail(_s)
-    return _logSizeRet.value
+    _logSizeRet = _f.one_ulong()
+    if _s := _c.cul_nvrtcGetProgramLogSize(_h(prog), _logSizeRet): _f.fail(_s)
+    return _logSizeRet[0]
 
 def nvrtcGetSupportedArchs(supportedArchs: _f.Memory) -> None:
     if _s := _c.cul_nvrtcGetSupportedArchs(_f.writable(supportedArchs, 0, c_int)): _f.fail(_s)
 
 def nvrtcVersion() -> tuple[int, int]:
-    _major = c_int()
-    _minor = c_int()
-    if _s := _c.cul_nvrtcVersion(byref(_major), byref(_minor)): _f.fail(_s)
-    return _major.value, _minor.value
+    _major = _f.one_int()
+    _minor = _f.one_int()
+    if _s := _c.cul_nvrtcVersion(_major, _minor): _f.fail(_s)
+    return _major[0], _minor[0]
 
 if _V >= 12080:
     def nvrtcGetPCHCreateStatus(prog: int) -> None:
         if _s := _c.cul_nvrtcGetPCHCreateStatus(_h(prog)): _f.fail(_s)
 
     def nvrtcGetPCHHeapSize() -> int:
-        _ret = c_ulong()
-        if _s := _c.cul_nvrtcGetPCHHeapSize(byref(_ret)): _f.fail(_s)
-        return _ret.value
+        _ret = _f.one_ulong()
+        if _s := _c.cul_nvrtcGetPCHHeapSize(_ret): _f.fail(_s)
+        return _ret[0]
 
     def nvrtcGetPCHHeapSizeRequired(prog: int) -> int:
-        _size = c_ulong()
-        if _s := _c.cul_nvrtcGetPCHHeapSizeRequired(_h(prog), byref(_size)): _f.fail(_s)
-        return _size.value
+        _size = _f.one_ulong()
+        if _s := _c.cul_nvrtcGetPCHHeapSizeRequired(_h(prog), _size): _f.fail(_s)
+        return _size[0]
 
     def nvrtcSetFlowCallback(prog: int, callback: Callable[[int], int]) -> None:
         with _f.Callback(callback, _f.prototype(c_int, c_void_p, c_void_p), 0, "until_ended", True) as _callback:
@@ -150,15 +150,15 @@ if _V >= 13020:
         if _s := _c.cul_nvrtcGetTileIR(_h(prog), _f.writable(TileIR)): _f.fail(_s)
 
     def nvrtcGetTileIRSize(prog: int) -> int:
-        _TileIRSizeRet = c_ulong()
-        if _s := _c.cul_nvrtcGetTileIRSize(_h(prog), byref(_TileIRSizeRet)): _f.fail(_s)
-        return _TileIRSizeRet.value
+        _TileIRSizeRet = _f.one_ulong()
+        if _s := _c.cul_nvrtcGetTileIRSize(_h(prog), _TileIRSizeRet): _f.fail(_s)
+        return _TileIRSizeRet[0]
 
 if _V < 13000:
     def nvrtcGetNVVM(prog: int, nvvm: _f.Memory) -> None:
         if _s := _c.cul_nvrtcGetNVVM(_h(prog), _f.writable(nvvm)): _f.fail(_s)
 
     def nvrtcGetNVVMSize(prog: int) -> int:
-        _nvvmSizeRet = c_ulong()
-        if _s := _c.cul_nvrtcGetNVVMSize(_h(prog), byref(_nvvmSizeRet)): _f.fail(_s)
-        return _nvvmSizeRet.value
+        _nvvmSizeRet = _f.one_ulong()
+        if _s := _c.cul_nvrtcGetNVVMSize(_h(prog), _nvvmSizeRet): _f.fail(_s)
+        return _nvvmSizeRet[0]

@@ -252,6 +252,8 @@ record!(sized cul_pool_statistics, 64, 8, 0 size: usize, 8 live_bytes: u64, 16 l
 record!(sized cul_run_options, 16, 8, 0 size: usize, 8 equal: *const cul_operator);
 record!(sized cul_search_options, 16, 8, 0 size: usize, 8 comparator: *const cul_operator);
 record!(sized cul_select_options, 16, 8, 0 size: usize, 8 input: *const cul_operator);
+record!(sized cul_sort_options, 24, 8, 0 size: usize, 8 descending: bool,
+    16 comparator: *const cul_operator);
 record!(struct cul_span, 40, 8, 0 buffer: cul_buffer, 8 address: *mut c_void, 16 offset: u64,
     24 count: u64, 32 type_: cul_type, 36 element_size: u32);
 record!(struct cul_stream, 8, 8, 0 id: u64);
@@ -260,6 +262,7 @@ record!(sized cul_tensor, 1096, 8, 0 size: usize, 8 span: cul_span, 48 first: u6
     60 dlpack_type: cul_dlpack_type, 64 strided: bool, 65 read_only: bool, 72 shape: [i64; 64],
     584 strides: [i64; 64]);
 record!(struct cul_token, 256, 1, 0 bytes: [u8; 256]);
+record!(sized cul_top_k_options, 16, 8, 0 size: usize, 8 smallest: bool);
 record!(sized cul_transform_options, 16, 8, 0 size: usize, 8 custom: *const cul_operator);
 
 unsafe extern "C" {
@@ -272,6 +275,9 @@ pub fn cul_argmax(stream: cul_stream, index: cul_span, input: cul_span,
 /// Finds the first least element, or the first NaN if there is one. Refuses an empty input.
 pub fn cul_argmin(stream: cul_stream, index: cul_span, input: cul_span,
     options: *const cul_extreme_options) -> cul_status;
+/// Gives the keys' indices in the order of a stable sort.
+pub fn cul_argsort(stream: cul_stream, indices_out: cul_span, keys: cul_span,
+    options: *const cul_sort_options) -> cul_status;
 pub fn cul_buffer_address(buffer: cul_buffer, address: *mut *mut c_void) -> cul_status;
 /// Wraps device, pinned or managed memory that other code allocated. Waits for nothing: order its earlier uses yourself.
 pub fn cul_buffer_adopt(device: cul_device, address: *mut c_void, bytes: usize, data: *mut c_void,
@@ -537,6 +543,13 @@ pub fn cul_lower_bound(stream: cul_stream, positions: cul_span, sorted: cul_span
 pub fn cul_memset(stream: cul_stream, destination: cul_span, value: u8) -> cul_status;
 /// Like cul_memset(). The gaps between rows are left alone.
 pub fn cul_memset_pitched(stream: cul_stream, destination: cul_pitched, value: u8) -> cul_status;
+/// Merges two spans that are sorted as `options` says. Of equal keys, those of `first` come first.
+pub fn cul_merge(stream: cul_stream, keys_out: cul_span, first: cul_span, second: cul_span,
+    options: *const cul_sort_options) -> cul_status;
+/// Like cul_merge(), and moves a value of any type with each key.
+pub fn cul_merge_pairs(stream: cul_stream, keys_out: cul_span, values_out: cul_span,
+    first_keys: cul_span, first_values: cul_span, second_keys: cul_span, second_values: cul_span,
+    options: *const cul_sort_options) -> cul_status;
 /// Compiles source for the device, or finds it in the cache, and loads it as cul_module_load() does.
 pub fn cul_module_compile(device: cul_device, source: *const c_char,
     options: *const cul_compile_options, module: *mut cul_module,
@@ -608,6 +621,13 @@ pub fn cul_segmented_inclusive_scan(stream: cul_stream, output: cul_span, input:
 /// Sets `results[s]` to the reduction of elements `offsets[s]` to `offsets[s + 1] - 1`.
 pub fn cul_segmented_reduce(stream: cul_stream, results: cul_span, input: cul_span,
     offsets: cul_span, op: cul_op, options: *const cul_fold_options) -> cul_status;
+/// Sorts the keys from `offsets[i]` up to `offsets[i + 1]`, for each i. Keys in no segment are copied. If the offsets fall anywhere or pass the keys' end, all keys are just copied. Works in place. Takes no comparator.
+pub fn cul_segmented_sort(stream: cul_stream, keys_out: cul_span, keys_in: cul_span,
+    offsets: cul_span, options: *const cul_sort_options) -> cul_status;
+/// Like cul_segmented_sort(), with values as in cul_sort_pairs().
+pub fn cul_segmented_sort_pairs(stream: cul_stream, keys_out: cul_span, values_out: cul_span,
+    keys_in: cul_span, values_in: cul_span, offsets: cul_span,
+    options: *const cul_sort_options) -> cul_status;
 /// Copies the elements that pass. Works in place.
 pub fn cul_select(stream: cul_stream, output: cul_span, count: cul_span, input: cul_span,
     condition: *const cul_condition, options: *const cul_select_options) -> cul_status;
@@ -622,6 +642,12 @@ pub fn cul_set_failure_hook(hook: cul_failure_fn, data: *mut c_void,
     release: Option<unsafe extern "C" fn(data: *mut c_void)>) -> cul_status;
 /// Holds up the stream's later work for at least this long. Occupies one thread of the GPU.
 pub fn cul_sleep(stream: cul_stream, nanoseconds: i64) -> cul_status;
+/// Sorts keys, stably if there is a comparator. Works in place.
+pub fn cul_sort(stream: cul_stream, keys_out: cul_span, keys_in: cul_span,
+    options: *const cul_sort_options) -> cul_status;
+/// Sorts keys, stably, and moves a value of any type with each. The keys, the values or both may be sorted in place.
+pub fn cul_sort_pairs(stream: cul_stream, keys_out: cul_span, values_out: cul_span,
+    keys_in: cul_span, values_in: cul_span, options: *const cul_sort_options) -> cul_status;
 /// The span's address, after checking its bounds. Valid until its buffer is released.
 pub fn cul_span_address(span: cul_span, address: *mut *mut c_void) -> cul_status;
 /// `count` elements at an address that the device can reach. Culvert can neither check their bounds nor keep them alive; cul_buffer_adopt() gives both. Pure.
@@ -682,6 +708,9 @@ pub fn cul_tabulate(stream: cul_stream, output: cul_span,
     expression: *const cul_operator) -> cul_status;
 /// Describes a span as a tensor of rank one. Pure.
 pub fn cul_tensor_from_span(span: cul_span, tensor: *mut cul_tensor) -> cul_status;
+/// Gives the k largest keys from the largest down, and their indices, where k is the outputs' count. Of equal keys, the lower index comes first. A NaN is larger than any number.
+pub fn cul_top_k(stream: cul_stream, keys_out: cul_span, indices_out: cul_span, keys_in: cul_span,
+    options: *const cul_top_k_options) -> cul_status;
 /// Sets element i to `op` of element i of each input. Works in place.
 pub fn cul_transform(stream: cul_stream, output: cul_span, inputs: *const cul_span,
     input_count: usize, op: cul_op, options: *const cul_transform_options) -> cul_status;

@@ -7,6 +7,7 @@ import pickle
 import weakref
 from unittest.mock import Mock
 
+import numpy
 import pytest
 from rig import ROOT, STORE_PTX, fake, needs_fake, script, settle, stored
 
@@ -32,6 +33,7 @@ def test_outputs_are_returned(gpu, context):
     assert cuda.cuDeviceGetName(256, cuda.cuDeviceGet(0)) == gpu.properties.name
     free, total = cuda.cuMemGetInfo()
     assert 0 < free <= total == gpu.memory()[1]
+    assert cuda.cuDeviceGetAttribute(numpy.int8(cuda.CU_DEVICE_ATTRIBUTE_WARP_SIZE), 0) == 32
     assert raw.cul_device_describe(0).warp_size == 32
     assert raw.cul_type_name(raw.CUL_BF16) == "bf16"
     assert raw.cul_span_part(raw.cul_span_at(4096, raw.CUL_F32, 8), 2, 3).offset == 8
@@ -70,6 +72,9 @@ def test_host_memory_is_checked_against_its_length(context):
     ("call", "error"),
     [
         (lambda: cuda.cuDeviceGet(2**32), OverflowError),
+        (lambda: cuda.cuDeviceGetAttribute(1, 2**31), OverflowError),
+        (lambda: cuda.cuDeviceGetAttribute(-1, 0), OverflowError),
+        (lambda: cuda.cuDeviceGetAttribute(1, 0.5), TypeError),
         (lambda: cuda.cuMemAlloc(-1), OverflowError),
         (lambda: cuda.cuMemAlloc(2**64 + 1), OverflowError),
         (lambda: cuda.cuGraphGetNodes(0, -1), (OverflowError, ValueError)),
@@ -176,7 +181,7 @@ def test_every_release_is_declared_as_described(name, monkeypatch):
     description = DESCRIPTIONS[name]
     path = ROOT / f"generated/python/{'__init__' if name == 'culvert' else name}.py"
     # A second copy of the module must not set the real functions' result types.
-    monkeypatch.setattr(_library, "library", Mock())
+    monkeypatch.setattr(_library, "functions", Mock())
     code = compile(path.read_text(), path, "exec")
     for release in description["releases"]:
         major, minor = map(int, release.split("."))

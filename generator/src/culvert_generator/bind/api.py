@@ -236,11 +236,11 @@ def parameter_names(signature: Entry, reserved: frozenset[str]) -> list[str]:
     ]
 
 
-def wrap(opening: str, items: list[str], closing: str, indent: int) -> str:
-    """A comma-separated list, in as few lines of 100 columns as it takes."""
+def wrap(opening: str, items: list[str], closing: str, indent: int, between: str = ", ") -> str:
+    """A list, in as few lines of 100 columns as it takes."""
     lines = [opening]
     for index, item in enumerate(items):
-        item += ", " if index + 1 < len(items) else ""
+        item += between if index + 1 < len(items) else ""
         if len(lines[-1]) + len(item) + (len(closing) if index + 1 == len(items) else -1) > 100:
             lines[-1:] = [lines[-1].rstrip(), " " * indent]
         lines[-1] += item

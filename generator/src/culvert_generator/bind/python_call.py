@@ -36,6 +36,7 @@ class Call:
         self.supplied: dict[str, str] = {}
         for parameter in function["parameters"]:
             self._claim(parameter)
+        self.narrow = self._narrow_integers()
         self.arguments = [
             self.supplied.get(parameter["name"]) or self._argument(parameter, name)
             for parameter, name in zip(
@@ -51,6 +52,28 @@ class Call:
             for role in ("data", "release"):
                 if callback.get(role) in self.parameters:
                     self.supplied[callback[role]] = f"_{self.names[parameter['name']]}.{role}"
+
+    def _narrow_integers(self) -> dict[str, str]:
+        """The 32-bit parameters and their shapes, if there are enough to check together."""
+        scalars = {
+            self.names[k]: self.release.scalar(p["type"]) for k, p in self.parameters.items()
+        }
+        found = {name: one.shape for name, one in scalars.items() if one and one.shape[1:] == "32"}
+        found = {name: shape for name, shape in found.items() if shape != "f32"}
+        return found if len(found) > 1 else {}
+
+    def _guard(self) -> list[str]:
+        """One test passes the usual values, which are plain integers below 2**31."""
+        if not self.narrow:
+            return []
+        test = wrap(
+            "    if (_n := ", list(self.narrow), ").__class__ is not int or _n >> 31:", 12, " | "
+        )
+        checks = [f"{name} = _f.{shape}({name})" for name, shape in self.narrow.items()]
+        return [
+            test,
+            *(" " * 8 + "; ".join(checks[at : at + 3]) for at in range(0, len(checks), 3)),
+        ]
 
     def _take(self, name: str, type_: str, nullable: object = False) -> None:
         self.inputs.append(f"{name}: {type_}{' | None' if nullable is not False else ''}")
@@ -72,6 +95,8 @@ class Call:
 
     def _value(self, name: str, type_: Type) -> str:
         if scalar := self.release.scalar(type_):
+            if name in self.narrow:
+                return name
             return f"{scalar.name if scalar.shape[0] in 'bf' else '_f.' + scalar.shape}({name})"
         if is_struct(self.release, type_):
             return f"_f.value({name}, {ctype(self.release, type_)})"
@@ -111,24 +136,24 @@ class Call:
             return None
         scalar = release.scalar(target)
         holder = ctype(release, target) if scalar else "c_uint64"
-        result = f"_{name}.value", annotation(release, target)
+        result = f"_{name}[0]", annotation(release, target)
         if direction == "inout":
             self._take(name, result[1])
         elif is_string(release, target):
-            holder, result = "c_char_p", (f"_f.string(_{name}.value)", "str")
+            holder, result = "c_char_p", (f"_f.string(_{name}[0])", "str")
         elif use.get("ended_by") and release.pointee(target) == {"builtin": "char"}:
-            self.log = f"_f.owned_string(_{name}.value, {use['ended_by'][0]})"
+            self.log = f"_f.owned_string(_{name}[0], {use['ended_by'][0]})"
             result = self.log, "str"
         elif use.get("gives_length") in self.names and (element := release.pointee(target)):
-            count = f"_{self.names[use['gives_length']]}.value"
-            result = f"string_at(_{name}.value, {count})", "bytes"
+            count = f"_{self.names[use['gives_length']]}[0]"
+            result = f"string_at(_{name}[0], {count})", "bytes"
             if not release.is_void(element):
-                copied = f"_f.borrowed(_{name}.value, {self._element(element)}, {count})"
+                copied = f"_f.borrowed(_{name}[0], {self._element(element)}, {count})"
                 result = copied, f"list[{annotation(release, element)}]"
-        start = f"_f.fit({name}, {holder})" if direction == "inout" else f"{holder}()"
-        self.locals.append(f"_{name} = {start}")
+        start = f"_f.fit({name}, {holder})" if direction == "inout" else ""
+        self.locals.append(f"_{name} = _f.one_{holder.removeprefix('c_')}({start})")
         self.results.append(result)
-        return f"byref(_{name})"
+        return f"_{name}"
 
     def _is_number(self, name: str, directions: tuple[str, ...]) -> bool:
         """Whether a parameter is an integer in Python, though it may be a pointer in C."""
@@ -160,7 +185,7 @@ class Call:
         if not length or use["form"] != "array" or use.get("unit") != "elements" or is_char:
             return None
         needed = use.get("needed", "")
-        end = f"_{self.names[needed]}.value" if self._is_number(needed, ("out", "inout")) else ""
+        end = f"_{self.names[needed]}[0]" if self._is_number(needed, ("out", "inout")) else ""
         self.locals.append(f"_{name} = ({self._element(target)} * {length})()")
         self.results.append((f"_{name}[:{end}]", f"list[{annotation(self.release, target)}]"))
         return f"_{name} or None"
@@ -226,7 +251,7 @@ class Call:
             summary = " ".join(doc.split("\n\n")[0].split()).replace("\\", "\\\\")
             quoted = '"""' + summary.replace('"', '\\"') + '"""'
             lines += textwrap.wrap(quoted, 100, initial_indent="    ", subsequent_indent="    ")
-        lines += [f"    {line}" for line in self.locals] + body
+        lines += self._guard() + [f"    {line}" for line in self.locals] + body
         if values:
             lines.append(wrap("    return ", values, "", 8).replace("\n", " \\\n"))
         if returns and not release.is_void(returns) and ctype(release, returns) != "c_int":

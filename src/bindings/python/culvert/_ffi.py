@@ -36,6 +36,15 @@ _ADDRESSES = (int, ctypes._Pointer, type(ctypes.byref(c_char())), type(None))
 _CTYPES_OBJECT: type = ctypes.Array.__mro__[1]
 _NO_BYTES = c_char * 0
 
+# Room for one output. An array is passed by its address, which saves a call of byref().
+one_bool, one_char, one_char_p = ctypes.c_bool * 1, c_char * 1, c_char_p * 1
+one_byte, one_ubyte = ctypes.c_byte * 1, ctypes.c_ubyte * 1
+one_short, one_ushort = ctypes.c_short * 1, ctypes.c_ushort * 1
+one_int, one_uint = ctypes.c_int * 1, ctypes.c_uint * 1
+one_long = one_longlong = ctypes.c_int64 * 1
+one_ulong = one_ulonglong = one_uint64 = c_uint64 * 1
+one_float, one_double = ctypes.c_float * 1, ctypes.c_double * 1
+
 
 class Struct(ctypes.Structure):
     __slots__ = ()
@@ -120,9 +129,11 @@ def value(given: _T, struct: type) -> _T:
 
 
 def ref(given: Any, struct: type) -> Any:
+    if given is None:
+        return None
     if isinstance(given, struct):
-        return ctypes.byref(cast(Any, given))
-    if given is None or type(given) is int or getattr(given, "_type_", None) is struct:
+        return ctypes.byref(given)  # type: ignore[arg-type]
+    if type(given) is int or getattr(given, "_type_", None) is struct:
         return handle(given)
     raise TypeError(f"expected a {struct.__name__}, not {type(given).__name__}")
 
@@ -224,8 +235,10 @@ def kept(given: Any) -> Any:
 
 def items(given: Any, count: int, element: Any) -> Any:
     """An array that the call reads. Among pointers, a ctypes object stands for its address."""
-    if type(given) is bytes and len(given) >= count * sizeof(element):
+    if given is None or (type(given) is bytes and len(given) >= count * sizeof(element)):
         return given
+    if type(given) is int:
+        return handle(given)
     if not isinstance(given, (list, tuple, range)):
         return readable(given, count, element)
     if len(given) < count:

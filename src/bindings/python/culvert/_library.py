@@ -3,6 +3,8 @@
 import ctypes
 import os
 import sys
+from types import ModuleType
+from typing import Any
 
 _SONAME = "libculvert.so.0"
 _OLDEST_VERSION = (0, 1)
@@ -27,7 +29,17 @@ def _load() -> ctypes.CDLL:
     return loaded
 
 
-# It looks each function up on first use, and lets other threads run during each call.
+def _look_up(name: str) -> object:
+    found = getattr(library, name)
+    setattr(functions, name, found)
+    return found
+
+
+# It lets other threads run during each call.
 library = _load()
+
+# Each function is looked up on first use. A module then finds it sooner than `library` does.
+functions: Any = ModuleType("functions")
+functions.__getattr__ = _look_up
 
 CUDA_VERSION: int = library.cul_built_cuda_version()

@@ -45,7 +45,8 @@ class Buffer(OnDevice):
         label: str | None = None,
     ):
         options = buffer_options(memory, shareable, label)
-        self._own(stream.device, raw.cul_buffer_create(stream.handle, nbytes, options))
+        self.handle = raw.cul_buffer_create(stream.handle, nbytes, options)
+        self.device = self._parent = stream.device
         self.nbytes = nbytes
         stream._use(self)
 

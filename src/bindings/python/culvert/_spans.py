@@ -87,11 +87,17 @@ def as_output(user: User, given: SpanLike) -> Span:
 
 
 def read(user: User, given: SpanLike) -> RawSpan:
+    if type(given) is Span and given.buffer is not None:
+        user._use(given.buffer)
+        return given.raw
     return as_span(user, given).raw
 
 
 def written(user: User, given: SpanLike | None) -> RawSpan:
     """None is an output that is left out."""
+    if type(given) is Span and given.buffer is not None and not given.read_only:
+        user._use(given.buffer)
+        return given.raw
     return RawSpan() if given is None else as_output(user, given).raw
 
 
