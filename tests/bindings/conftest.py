@@ -14,7 +14,7 @@ def pytest_terminal_summary(terminalreporter):
             len(terminalreporter.stats.get(key, ()))
             for key in ("passed", "failed", "error", "skipped")
         )
-        Path(folder, f"{os.getpid()}.count").write_text(f"{passed} {failed + errors} {skipped}\n")
+        Path(folder, "pytest.count").write_text(f"{passed} {failed + errors} {skipped}\n")
 
 
 @pytest.fixture(scope="session")
