@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[2]
 ON_FAKE = "fake" in os.path.basename(os.environ.get("CULVERT_CUDA_LIBRARY", ""))
 MIB = 1 << 20
 
-needs_gpu = pytest.mark.skipif(ON_FAKE, reason="the fake driver runs no kernels")
+needs_gpu = pytest.mark.skipif(ON_FAKE, reason="it needs a GPU, and this is the fake driver")
 needs_fake = pytest.mark.skipif(not ON_FAKE, reason="it steers the fake driver")
 
 STORE_PTX = b""".version 7.0

@@ -53,6 +53,14 @@ def test_a_missing_library_is_explained():
     assert re.search("ImportError: .*/no.so.*set CULVERT_LIBRARY", done.stderr)
 
 
+def test_the_library_is_found_in_python_s_prefix(tmp_path):
+    (tmp_path / "lib").mkdir()
+    (path := tmp_path / "lib/libculvert.so.0").symlink_to(os.environ["CULVERT_LIBRARY"])
+    source = f"import sys; sys.prefix = {str(tmp_path)!r}\n"
+    source += "import culvert; print(culvert._library.library._name)"
+    assert script(source, env={"CULVERT_LIBRARY": ""}) == f"{path}\n"
+
+
 def test_importing_needs_no_driver_and_loads_little():
     source = """
 import sys, culvert

@@ -10,7 +10,7 @@ import random
 import weakref
 
 import pytest
-from rig import MIB, held, settle
+from rig import MIB, held, needs_fake, needs_gpu, script, settle
 
 import culvert
 
@@ -165,3 +165,43 @@ def test_the_pool(gpu, stream):
     assert gpu.pool_statistics()[:3] == (0, 0, 0)
     with pytest.raises(ValueError, match="not one of device, pinned, managed"):
         culvert.Buffer(stream, 1, memory="host")
+
+
+@needs_gpu
+def test_another_process_opens_a_buffer_and_an_event(gpu, stream):
+    span, event = (
+        culvert.empty(stream, 2, culvert.u8, shareable=True),
+        culvert.Event(gpu, shareable=True),
+    )
+    culvert.upload(stream, span, b"hi")
+    event.record(stream)
+    event.wait()
+    source = f"""
+import culvert
+stream = culvert.Stream(gpu := culvert.Device())
+stream.after(culvert.Event.open(gpu, {event.share()!r}))
+print(bytes(culvert.tolist(stream, culvert.Buffer.open(gpu, {span.buffer.share()!r}))))
+"""
+    assert script(source) == "b'hi'\n"
+
+
+@needs_fake
+def test_tokens_are_opened(gpu, stream):
+    """The fake opens a token in the process that made it, and in no other."""
+    buffer, event = culvert.Buffer(stream, 1, shareable=True), culvert.Event(gpu, shareable=True)
+    culvert.upload(stream, buffer, b"x")
+    assert culvert.tolist(stream, culvert.Buffer.open(gpu, buffer.share())) == [ord("x")]
+    assert culvert.Event.open(gpu, event.share()).query()
+    with pytest.raises(ValueError, match="256 bytes, not 3"):
+        culvert.Buffer.open(gpu, b"cut")
+
+
+@needs_fake
+def test_a_copy_between_peers(gpu, stream):
+    with culvert.Device(1) as peer:
+        assert gpu.can_access_peer(peer)
+        gpu.enable_peer(peer)
+        theirs, ours = culvert.array(culvert.Stream(peer), b"ab"), culvert.array(stream, b"--")
+        stream.use(theirs.buffer)
+        culvert.copy(stream, ours, theirs)
+        assert bytes(culvert.tolist(stream, ours)) == b"ab"

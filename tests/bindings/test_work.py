@@ -213,6 +213,16 @@ def test_a_graph_of_copies_events_and_children(gpu, stream):
     assert bytes(culvert.tolist(stream, out)) == b"cb" and event.query()
 
 
+def test_a_memset_node_is_changed(gpu, stream):
+    out, graph = culvert.array(stream, b"--"), culvert.Graph(gpu)
+    node = graph.add_memset(out[:1], ord("a"))
+    executable = graph.instantiate()
+    executable.launch(stream)
+    executable.set_memset(node, out[1:], ord("b"))
+    executable.launch(stream)
+    assert bytes(culvert.tolist(stream, out)) == b"ab"
+
+
 def test_an_exception_ends_a_capture(gpu, stream):
     span = culvert.array(stream, b"a")
     with pytest.raises(culvert.CaptureError), culvert.capture(stream) as graph:
@@ -224,3 +234,18 @@ def test_the_example_runs(driver):
     output = script((ROOT / "examples/bindings/sort.py").read_text())
     (least,), (greatest,) = map(json.loads, output.split())
     assert ON_FAKE or (round(least, 4), round(greatest, 4)) == (-1, 1)
+
+
+def test_files_are_compiled_into_the_cache_that_was_chosen(gpu, tmp_path):
+    (path := tmp_path / "é k.cu").write_text('extern "C" __global__ void k() {}')
+    culvert.configure_cache(folder=tmp_path / "cache")
+    try:
+        assert culvert.Module.compile_file(gpu, path).kernel("k").info.symbol == "k"
+        image = culvert.Image.compile_file(path, capability=gpu.properties.capability)
+        entries = len(list((tmp_path / "cache").rglob("*")))
+        culvert.clear_cache()
+        assert len(list((tmp_path / "cache").rglob("*"))) < entries
+    finally:
+        culvert.configure_cache()
+    (path := tmp_path / "k.cubin").write_bytes(image.code)
+    assert culvert.Module(gpu, culvert.Image.read(path)).kernel("k").native
