@@ -277,14 +277,7 @@ class bucket_sorter {
         }
         const u32 most = find_places(places, mine, zeros, cell_scale);
         // A crowd of equal bare tags needs no merging, so those get their chance.
-        if (!ordered && most > (is_bare() ? cul::max(crowded, count / 4) : crowded)) {
-            if (is_bare()) {
-                for_rows<rows>(count, [&](int row, u32 i, bool exists) {
-                    if (exists) {
-                        distances()[i] = Key(mine[row]);
-                    }
-                });
-            }
+        if (!is_bare() && most > crowded) {
             return false;
         }
         for_rows_exactly<rows>(count, [&](int row, u32, bool exists) {
