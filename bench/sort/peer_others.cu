@@ -1,5 +1,12 @@
 #include "peers.h"
 
+// Clang refuses the deduction guides that CCCL 3.2 marks __host__, which is the default anyway.
+#ifdef __clang__
+#include <cuda/__cccl_config>
+#undef _CCCL_HOST
+#define _CCCL_HOST // NOLINT(bugprone-reserved-identifier)
+#endif
+
 #include <cub/device/device_merge.cuh>
 #include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_segmented_radix_sort.cuh>

@@ -301,7 +301,7 @@ constexpr uint64_t two_to(int power) {
     return uint64_t(1) << power;
 }
 
-const uint64_t means[] = {4, 32, 256, 4096, two_to(22), 0};
+constexpr uint64_t means[] = {4, 32, 256, 4096, two_to(22), 0};
 
 void targets() {
     for (const int power : {10, 16, 20, 24, 28}) {
