@@ -1,4 +1,5 @@
 #include "blocks.cuh"
+#include "cub_for_clang.cuh"
 
 #include <cub/block/block_merge_sort.cuh>
 #include <cub/block/block_radix_sort.cuh>

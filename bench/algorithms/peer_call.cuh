@@ -2,6 +2,7 @@
 #ifndef CULVERT_BENCH_ALGORITHMS_PEER_CALL_CUH
 #define CULVERT_BENCH_ALGORITHMS_PEER_CALL_CUH
 
+#include "cub_for_clang.cuh"
 #include "peers.h"
 
 #include <cstdio>
@@ -24,6 +25,6 @@ T *typed(const void *address) {
 
 #define IN(type) (typed<const type>(c.input))
 #define OUT(type) (typed<type>(c.output))
-#define RESULT static_cast<int64_t *>(c.result)
+#define RESULT (typed<int64_t>(c.result))
 
 #endif

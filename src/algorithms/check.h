@@ -81,6 +81,9 @@ typedef struct culi_type_text {
 culi_type_text culi_element_name(const culi_array *array, uint64_t addresses);
 
 static inline uint64_t culi_div_up(uint64_t value, uint64_t divisor) {
+    if (divisor == 0) {
+        __builtin_unreachable();
+    }
     return value / divisor + (value % divisor != 0);
 }
 

@@ -30,11 +30,14 @@ template <class Index>
 struct stretch {
     Index first, last;
 
+    // Shifted, so that an initial value can stand before element 0.
     __device__ static stretch of(int first, int last) {
-        return {Index(first + 7LL), Index(last + 7LL)};
+        first += 7;
+        last += 7;
+        return {Index(first), Index(last)};
     }
     __device__ bool is(int from, int to) const {
-        return first == Index(from + 7) && last == Index(to + 7);
+        return first == of(from, to).first && last == of(from, to).last;
     }
 };
 
