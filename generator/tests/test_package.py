@@ -13,6 +13,7 @@ pytestmark = pytest.mark.xdist_group("package")
 
 CMAKES = {"system": "cmake", "4": os.environ.get("CULVERT_TEST_CMAKE4")}
 PROGRAM = """#include <culvert/cuda.h>
+#include <culvert/nvrtc.h>
 #include <stdio.h>
 int main(void) { puts(cul_status_name(cul_cuInit(0))); }
 """
@@ -27,7 +28,11 @@ def cmake(request):
 @pytest.fixture(scope="module")
 def prefix(cmake, tmp_path_factory):
     folder = tmp_path_factory.mktemp("package")
-    INSTALLED.build(folder / "build", "-DCMAKE_INSTALL_LIBDIR=lib", cmake=cmake)
+    headers = folder / "NVRTC's headers"
+    headers.mkdir()
+    shutil.copy(INSTALLED.include / "nvrtc.h", headers)
+    options = ["-DCMAKE_INSTALL_LIBDIR=lib", f"-DCULVERT_NVRTC_INCLUDE_DIR={headers}"]
+    INSTALLED.build(folder / "build", *options, cmake=cmake)
     run(cmake, "--install", folder / "build", "--prefix", folder / "first")
     shutil.rmtree(folder / "build")
     return (folder / "first").rename(folder / "moved here")

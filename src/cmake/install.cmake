@@ -25,7 +25,9 @@ file(RELATIVE_PATH pc_includedir "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL
 set(pc_cuda_flags "")
 foreach(folder IN LISTS cuda_include_dirs)
     if(NOT folder IN_LIST CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES)
-        string(APPEND pc_cuda_flags " -isystem \"${folder}\"")
+        # pkgconf drops the quotes from a variable's value, but keeps backslashes.
+        string(REGEX REPLACE "([ '\"#])" "\\\\\\1" folder "${folder}")
+        string(APPEND pc_cuda_flags " -isystem ${folder}")
     endif()
 endforeach()
 configure_file(src/cmake/culvert.pc.in culvert.pc @ONLY)
