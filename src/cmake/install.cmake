@@ -25,9 +25,9 @@ file(RELATIVE_PATH pc_includedir "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL
 set(pc_cuda_flags "")
 foreach(folder IN LISTS cuda_include_dirs)
     if(NOT folder IN_LIST CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES)
-        # pkgconf drops the quotes from a variable's value, but keeps backslashes.
+        # Not -isystem, after which pkgconf prints a space unescaped.
         string(REGEX REPLACE "([ '\"#])" "\\\\\\1" folder "${folder}")
-        string(APPEND pc_cuda_flags " -isystem ${folder}")
+        string(APPEND pc_cuda_flags " -I${folder}")
     endif()
 endforeach()
 configure_file(src/cmake/culvert.pc.in culvert.pc @ONLY)
