@@ -8,6 +8,9 @@
 /* A batch is long enough that its one wait, about 5 us, is lost in it. */
 enum { BATCH_US = 3000, BATCHES = 5, MAX_BATCHES = 11, BUDGET_US = 50000 };
 
+/* Shorter turns suit short budgets, at the price of a wait that shows a little on both sides. */
+enum { TURNS_WANTED = 7, FEWEST_TURNS = 3, MOST_TURNS = 201, LONGEST_TURN_US = 2000 };
+
 static char **filters;
 static int filter_count;
 
@@ -69,6 +72,49 @@ double bench_time(bench_fn call, bench_fn wait, void *data) {
         per_call[count++] = time_batch(call, wait, data, calls) / (double)calls;
     }
     return bench_median(per_call, count);
+}
+
+/* Finds how many calls fill a turn, and gives the time of each in the last batch that it tried. */
+static double calibrate(const bench_side *side, double turn_us, size_t *calls) {
+    time_batch(side->call, side->wait, side->data, 1);
+    for (*calls = 1;;) {
+        const double us = time_batch(side->call, side->wait, side->data, *calls);
+        if (us > turn_us / 2) {
+            return us / (double)*calls;
+        }
+        *calls *= us < turn_us / 8 ? 4 : 2;
+    }
+}
+
+void bench_turns(double budget_ms, size_t count, const bench_side *sides, double *us) {
+    const double fair_us = budget_ms * 1e3 / (double)(count * (TURNS_WANTED + 2));
+    const double end = bench_now_us() + budget_ms * 1e3;
+    size_t calls[BENCH_MOST_SIDES];
+    double times[BENCH_MOST_SIDES][MOST_TURNS];
+    for (size_t at = 0; at < count; at++) {
+        times[at][0] = calibrate(&sides[at], fair_us < LONGEST_TURN_US ? fair_us : LONGEST_TURN_US,
+                                 &calls[at]);
+    }
+    size_t turns = 1;
+    for (; turns < FEWEST_TURNS || (turns < MOST_TURNS && bench_now_us() < end); turns++) {
+        for (size_t at = 0; at < count; at++) {
+            times[at][turns] =
+                time_batch(sides[at].call, sides[at].wait, sides[at].data, calls[at]) /
+                (double)calls[at];
+        }
+    }
+    for (size_t at = 0; at < count; at++) {
+        us[at] = bench_median(times[at], turns);
+    }
+}
+
+void bench_compare(const char *cell, double budget_ms, bench_side ours, bench_side theirs,
+                   const char *reference) {
+    if (bench_wanted(cell)) {
+        double us[2];
+        bench_turns(budget_ms, 2, (const bench_side[]){ours, theirs}, us);
+        bench_report(cell, us[0], us[1], reference);
+    }
 }
 
 void bench_report(const char *cell, double ours_us, double reference_us, const char *reference) {
