@@ -5,6 +5,13 @@
 
 #include <cuda_runtime_api.h>
 
+// Clang refuses the deduction guides that CCCL 3.2 marks __host__, which is the default anyway.
+#ifdef __clang__
+#include <cuda/__cccl_config>
+#undef _CCCL_HOST
+#define _CCCL_HOST // NOLINT(bugprone-reserved-identifier)
+#endif
+
 #include <cstddef>
 #include <cstdint>
 
