@@ -5,15 +5,6 @@
 #include "algorithms/check.h"
 #include "algorithms/instance.h"
 
-/* The body of an algorithm's public function. `work` is an expression that uses the op `scope`. */
-#define CULI_QUEUE(stream, work)                                                                   \
-    __extension__({                                                                                \
-        culi_op scope;                                                                             \
-        culi_call_begin();                                                                         \
-        const cul_status culi_begun_ = culi_op_begin(&scope, stream);                              \
-        culi_call_end(__func__, culi_begun_ != CUL_OK ? culi_begun_ : culi_op_end(&scope, work));  \
-    })
-
 /* Far more than memory holds. It bounds what an expression can ask for. */
 #define CULI_MAX_COUNT (UINT64_C(1) << 40)
 

@@ -143,10 +143,8 @@ static cul_status export_tensor(cul_stream stream, const cul_tensor *tensor, int
                          "the legacy form cannot say that a tensor is read-only; use "
                          "cul_dlpack_export");
     }
-    culi_op op;
     exported *made = NULL;
-    CUL_TRY(culi_op_begin(&op, stream));
-    CUL_TRY(culi_op_end(&op, export_in(&op, &ours, consumer, &made)));
+    CUL_TRY(CULI_IN_OP(stream, export_in(&scope, &ours, consumer, &made)));
     const void *result = legacy ? (void *)&made->legacy : (void *)&made->versioned;
     memcpy(managed, (const void *)&result, sizeof result);
     return CUL_OK;

@@ -102,9 +102,7 @@ static cul_status import_offer(cul_stream stream, const offer *offered, cul_tens
                          tensor->size, sizeof *tensor);
     }
     CUL_TRY(culi_write_struct(tensor, &(cul_tensor){0}, sizeof *tensor));
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    return culi_op_end(&op, import_in(&op, offered, tensor));
+    return CULI_IN_OP(stream, import_in(&scope, offered, tensor));
 }
 
 static cul_status import_versioned(cul_stream stream, culi_dl_versioned *managed,

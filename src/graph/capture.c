@@ -1,7 +1,7 @@
 /* Making a graph from the work queued on streams. */
 #include "graph/graph.h"
 
-static cul_status begin_in(culi_op *op) {
+static cul_status begin(culi_op *op) {
     op->queues = false;
     if (op->capture != NULL) {
         return culi_fail(CUL_ERROR_CAPTURE, "the stream is already capturing");
@@ -27,14 +27,8 @@ static cul_status begin_in(culi_op *op) {
     return CUL_OK;
 }
 
-static cul_status begin(cul_stream stream) {
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    return culi_op_end(&op, begin_in(&op));
-}
-
 cul_status cul_capture_begin(cul_stream stream) {
-    return CULI_CALL(begin(stream));
+    return CULI_QUEUE(stream, begin(&scope));
 }
 
 static cul_node_kind kind_of(CUgraphNodeType type) {
@@ -221,20 +215,18 @@ cul_status cul_capture_end(cul_stream stream, const cul_graph_options *options, 
     return CULI_CALL(end(stream, options, graph));
 }
 
-static cul_status query(cul_stream stream, bool *capturing) {
+static cul_status query(culi_op *op, bool *capturing) {
+    op->queues = false;
     CULI_REQUIRE(capturing);
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    op.queues = false;
-    *capturing = op.capture != NULL;
-    return culi_op_end(&op, CUL_OK);
+    *capturing = op->capture != NULL;
+    return CUL_OK;
 }
 
 cul_status cul_capture_query(cul_stream stream, bool *capturing) {
-    return CULI_CALL(query(stream, capturing));
+    return CULI_QUEUE(stream, query(&scope, capturing));
 }
 
-static cul_status launch_host_in(culi_op *op, culi_step *step) {
+static cul_status queue_host(culi_op *op, culi_step *step) {
     culi_object_ref(&step->resources[0]->object);
     CUL_TRY(culi_op_hold(op, step->resources[0]));
     CUL_TRY(cul_cuLaunchHostFunc(op->native, step->host.fn, step->host.userData));
@@ -242,18 +234,18 @@ static cul_status launch_host_in(culi_op *op, culi_step *step) {
     return CUL_OK;
 }
 
-static cul_status launch_host(cul_stream stream, cul_host_fn function, void *data,
+static cul_status launch_host(culi_op *op, cul_host_fn function, void *data,
                               cul_release_fn release) {
-    culi_op op;
     culi_step step = {0};
-    CUL_TRY(culi_op_begin(&op, stream));
-    cul_status status = culi_step_host(&step, op.device, function, data, release);
-    status = culi_op_end(&op, status == CUL_OK ? launch_host_in(&op, &step) : status);
+    cul_status status = culi_step_host(&step, op->device, function, data, release);
+    if (status == CUL_OK) {
+        status = queue_host(op, &step);
+    }
     culi_step_clear(&step);
     return status;
 }
 
 cul_status cul_launch_host(cul_stream stream, cul_host_fn function, void *data,
                            cul_release_fn release) {
-    return CULI_CALL(launch_host(stream, function, data, release));
+    return CULI_QUEUE(stream, launch_host(&scope, function, data, release));
 }

@@ -203,7 +203,7 @@ cul_status cul_buffer_release(cul_buffer buffer) {
     return CULI_CALL(release(buffer));
 }
 
-static cul_status use_in(culi_op *op, cul_buffer handle) {
+static cul_status use(culi_op *op, cul_buffer handle) {
     culi_buffer *buffer;
     CUL_TRY(culi_buffer_get(handle, &buffer));
     const cul_status status = culi_device_verify(buffer->resource.device);
@@ -214,14 +214,8 @@ static cul_status use_in(culi_op *op, cul_buffer handle) {
     return culi_op_hold(op, &buffer->resource);
 }
 
-static cul_status use(cul_stream stream, cul_buffer buffer) {
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    return culi_op_end(&op, use_in(&op, buffer));
-}
-
 cul_status cul_buffer_use(cul_stream stream, cul_buffer buffer) {
-    return CULI_CALL(use(stream, buffer));
+    return CULI_QUEUE(stream, use(&scope, buffer));
 }
 
 static cul_status read_info(cul_buffer handle, cul_buffer_info *info) {

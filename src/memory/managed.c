@@ -33,7 +33,7 @@ static cul_status resolve(culi_op *op, cul_span span, cul_location location, cul
     return CUL_OK;
 }
 
-static cul_status prefetch_in(culi_op *op, cul_span span, cul_location location) {
+static cul_status prefetch(culi_op *op, cul_span span, cul_location location) {
     culi_range range;
     CUL_TRY(culi_op_refuse_capture(op, NULL));
     CUL_TRY(resolve(op, span, location, &range));
@@ -49,17 +49,11 @@ static cul_status prefetch_in(culi_op *op, cul_span span, cul_location location)
 #endif
 }
 
-static cul_status prefetch(cul_stream stream, cul_span span, cul_location location) {
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    return culi_op_end(&op, prefetch_in(&op, span, location));
-}
-
 cul_status cul_prefetch(cul_stream stream, cul_span span, cul_location location) {
-    return CULI_CALL(prefetch(stream, span, location));
+    return CULI_QUEUE(stream, prefetch(&scope, span, location));
 }
 
-static cul_status advise_in(culi_op *op, cul_span span, cul_advice advice, cul_location location) {
+static cul_status advise(culi_op *op, cul_span span, cul_advice advice, cul_location location) {
     static const CUmem_advise native[] = {
         [CUL_ADVICE_READ_MOSTLY] = CU_MEM_ADVISE_SET_READ_MOSTLY,
         [CUL_ADVICE_UNSET_READ_MOSTLY] = CU_MEM_ADVISE_UNSET_READ_MOSTLY,
@@ -78,13 +72,6 @@ static cul_status advise_in(culi_op *op, cul_span span, cul_advice advice, cul_l
                                               place_of(op->device, location));
 }
 
-static cul_status advise(cul_stream stream, cul_span span, cul_advice advice,
-                         cul_location location) {
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    return culi_op_end(&op, advise_in(&op, span, advice, location));
-}
-
 cul_status cul_advise(cul_stream stream, cul_span span, cul_advice advice, cul_location location) {
-    return CULI_CALL(advise(stream, span, advice, location));
+    return CULI_QUEUE(stream, advise(&scope, span, advice, location));
 }

@@ -107,22 +107,20 @@ static cul_status submit(culi_op *op, callback request) {
     return status;
 }
 
-static cul_status add_callback(cul_stream stream, cul_callback_fn function, void *data,
+static cul_status add_callback(culi_op *op, cul_callback_fn function, void *data,
                                cul_release_fn release) {
     CULI_REQUIRE(function);
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    const cul_status status = culi_dispatch_start();
-    const callback request = {.function = function, .data = data, .release = release, .fd = -1};
-    return culi_op_end(&op, status == CUL_OK ? submit(&op, request) : status);
+    CUL_TRY(culi_dispatch_start());
+    return submit(op, (callback){.function = function, .data = data, .release = release, .fd = -1});
 }
 
 cul_status cul_stream_callback(cul_stream stream, cul_callback_fn function, void *data,
                                cul_release_fn release) {
-    return CULI_CALL(add_callback(stream, function, data, release));
+    return CULI_QUEUE(stream, add_callback(&scope, function, data, release));
 }
 
-static cul_status add_descriptor_in(culi_op *op, int32_t *fd) {
+static cul_status add_descriptor(culi_op *op, int32_t *fd) {
+    CULI_REQUIRE(fd);
     const int theirs = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     const int ours = theirs < 0 ? -1 : fcntl(theirs, F_DUPFD_CLOEXEC, 0);
     const cul_status status =
@@ -141,15 +139,8 @@ static cul_status add_descriptor_in(culi_op *op, int32_t *fd) {
     return status;
 }
 
-static cul_status add_descriptor(cul_stream stream, int32_t *fd) {
-    CULI_REQUIRE(fd);
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    return culi_op_end(&op, add_descriptor_in(&op, fd));
-}
-
 cul_status cul_stream_completion_fd(cul_stream stream, int32_t *fd) {
-    return CULI_CALL(add_descriptor(stream, fd));
+    return CULI_QUEUE(stream, add_descriptor(&scope, fd));
 }
 
 cul_status cul_callbacks_wait(int64_t timeout_ns) {

@@ -76,7 +76,7 @@ cul_status culi_event_check_device(culi_event *event, const culi_device *device)
     return CUL_OK;
 }
 
-static cul_status record_in(culi_op *op, cul_event handle) {
+static cul_status record(culi_op *op, cul_event handle) {
     culi_event *event;
     op->queues = false;
     CUL_TRY(culi_event_get(handle, &event));
@@ -88,14 +88,8 @@ static cul_status record_in(culi_op *op, cul_event handle) {
     return status;
 }
 
-static cul_status record(cul_stream stream, cul_event event) {
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    return culi_op_end(&op, record_in(&op, event));
-}
-
 cul_status cul_event_record(cul_stream stream, cul_event event) {
-    return CULI_CALL(record(stream, event));
+    return CULI_QUEUE(stream, record(&scope, event));
 }
 
 cul_status culi_event_poll(CUevent event, int64_t timeout_ns) {

@@ -19,13 +19,8 @@ typedef struct culi_stream {
     _Atomic(culi_resource *) zeroed;
 } culi_stream;
 
-/* One public call's work on a stream:
- *
- *     culi_op op;
- *     CUL_TRY(culi_op_begin(&op, stream));
- *     return culi_op_end(&op, queue_the_work(&op));
- *
- * In between, the device is entered, and all that the work uses is held. */
+/* One public call's work on a stream. While it lasts, the device is entered, and all that the work
+ * uses is held. */
 typedef struct culi_op {
     culi_stream *stream;
     culi_device *device;
@@ -50,6 +45,17 @@ cul_status culi_op_begin(culi_op *op, cul_stream stream);
 
 /* Passes `status` on. */
 cul_status culi_op_end(culi_op *op, cul_status status);
+
+/* Gives the status of `work`, an expression that uses an op named `scope`. */
+#define CULI_IN_OP(stream, work)                                                                   \
+    __extension__({                                                                                \
+        culi_op scope;                                                                             \
+        const cul_status culi_begun_ = culi_op_begin(&scope, stream);                              \
+        culi_begun_ != CUL_OK ? culi_begun_ : culi_op_end(&scope, work);                           \
+    })
+
+/* The body of a public function: `return CULI_QUEUE(stream, record(&scope, event));`. */
+#define CULI_QUEUE(stream, work) CULI_CALL(CULI_IN_OP(stream, work))
 
 /* Keeps the resource alive for the work about to be queued, or for the graph being captured. Takes
  * over one reference, even when it fails. */

@@ -15,7 +15,7 @@ static cul_status wait_with_timeout(culi_op *op, int64_t timeout_ns) {
 }
 
 /* `unfinished` is the answer if the time runs out. */
-static cul_status wait_in(culi_op *op, int64_t timeout_ns, cul_status unfinished) {
+static cul_status wait_on_host(culi_op *op, int64_t timeout_ns, cul_status unfinished) {
     op->queues = false;
     CUL_TRY(culi_op_refuse_capture(op, "captured work runs when the graph is launched"));
     const uint64_t ticket = atomic_load(&op->stream->timeline->queued);
@@ -29,22 +29,16 @@ static cul_status wait_in(culi_op *op, int64_t timeout_ns, cul_status unfinished
     return status == CUL_STATUS_CUDA(CUDA_ERROR_NOT_READY) ? unfinished : status;
 }
 
-static cul_status wait_on_host(cul_stream stream, int64_t timeout_ns, cul_status unfinished) {
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    return culi_op_end(&op, wait_in(&op, timeout_ns, unfinished));
-}
-
 cul_status cul_stream_query(cul_stream stream) {
-    return CULI_CALL(wait_on_host(stream, 0, CUL_NOT_READY));
+    return CULI_QUEUE(stream, wait_on_host(&scope, 0, CUL_NOT_READY));
 }
 
 cul_status cul_stream_wait(cul_stream stream) {
-    return CULI_CALL(wait_on_host(stream, CUL_FOREVER, CUL_TIMED_OUT));
+    return CULI_QUEUE(stream, wait_on_host(&scope, CUL_FOREVER, CUL_TIMED_OUT));
 }
 
 cul_status cul_stream_wait_timeout(cul_stream stream, int64_t timeout_ns) {
-    return CULI_CALL(wait_on_host(stream, timeout_ns, CUL_TIMED_OUT));
+    return CULI_QUEUE(stream, wait_on_host(&scope, timeout_ns, CUL_TIMED_OUT));
 }
 
 /* Waits for an event that was recorded in the given capture, or with zero in none. The driver ends
@@ -68,33 +62,26 @@ static cul_status wait_for(culi_op *op, CUevent event, uint64_t capture) {
     return cul_cuStreamWaitEvent(op->native, event, 0);
 }
 
-static cul_status wait_for_stream(culi_op *op, cul_stream other) {
-    culi_op source;
-    CUevent event = NULL;
-    CUL_TRY(culi_op_begin(&source, other));
-    source.queues = false;
-    cul_status status = culi_cache_take_event(source.device, &event);
-    if (status != CUL_OK) {
-        return culi_op_end(&source, status);
-    }
+static cul_status follow(culi_op *op, culi_op *source) {
+    CUevent event;
     culi_context context;
-    if ((status = cul_cuEventRecord(event, source.native)) == CUL_OK &&
-        (status = culi_context_enter(op->device, &context)) == CUL_OK) {
-        status = wait_for(op, event, source.capture != NULL ? source.capture->id : 0);
+    source->queues = false;
+    CUL_TRY(culi_cache_take_event(source->device, &event));
+    cul_status status = cul_cuEventRecord(event, source->native);
+    if (status == CUL_OK && (status = culi_context_enter(op->device, &context)) == CUL_OK) {
+        status = wait_for(op, event, source->capture != NULL ? source->capture->id : 0);
         culi_context_leave(&context);
     }
-    culi_cache_give_event(source.device, event);
-    return culi_op_end(&source, status);
+    culi_cache_give_event(source->device, event);
+    return status;
 }
 
-static cul_status wait_stream(cul_stream stream, cul_stream other) {
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    return culi_op_end(&op, wait_for_stream(&op, other));
+static cul_status wait_for_stream(culi_op *op, cul_stream other) {
+    return CULI_IN_OP(other, follow(op, &scope));
 }
 
 cul_status cul_stream_wait_stream(cul_stream stream, cul_stream other) {
-    return CULI_CALL(wait_stream(stream, other));
+    return CULI_QUEUE(stream, wait_for_stream(&scope, other));
 }
 
 static cul_status wait_for_event(culi_op *op, cul_event handle) {
@@ -114,12 +101,6 @@ static cul_status wait_for_event(culi_op *op, cul_event handle) {
     return status;
 }
 
-static cul_status wait_event(cul_stream stream, cul_event event) {
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    return culi_op_end(&op, wait_for_event(&op, event));
-}
-
 cul_status cul_stream_wait_event(cul_stream stream, cul_event event) {
-    return CULI_CALL(wait_event(stream, event));
+    return CULI_QUEUE(stream, wait_for_event(&scope, event));
 }
