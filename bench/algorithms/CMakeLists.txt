@@ -1,5 +1,8 @@
-culvert_add_benchmark(bench_algorithms SOURCES main.c rig.c folds.c selections.c others.c
-    cub_folds.cu cub_selections.cu)
+culvert_add_benchmark(bench_algorithms SOURCES main.c rig.c cells.c sweep.c folds.c selections.c
+    others.c data.cu cub_folds.cu cub_selections.cu cub_others.cu)
+# The rows of their tables leave out what is zero.
+set_source_files_properties(cells.c sweep.c PROPERTIES
+    COMPILE_OPTIONS -Wno-missing-field-initializers)
 culvert_add_benchmark(bench_toolkit SOURCES toolkit.cu cub_blocks.cu)
 
 # The peer of the first call is NVRTC on CUB, whose headers must be there when the benchmark runs.

@@ -4,21 +4,42 @@
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_reduce.cuh>
 
-struct larger_magnitude {
+using cub::DeviceReduce, cub::DeviceScan;
+
+// The operators that folds.c gives to Culvert as source.
+struct custom {
     __device__ float operator()(float a, float b) const {
         return fmaxf(fabsf(a), fabsf(b));
     }
+    __device__ triple operator()(triple a, triple b) const {
+        return {a.x + b.x, a.y ^ b.y, max(a.z, b.z)};
+    }
 };
 
-PEER(peer_sum_f32, cub::DeviceReduce::Sum, IN(float), OUT(float), c.count)
-PEER(peer_max_u8, cub::DeviceReduce::Max, IN(uint8_t), OUT(uint8_t), c.count)
-PEER(peer_sum_i32_to_i64, cub::DeviceReduce::Sum, IN(int32_t), OUT(int64_t), c.count)
-PEER(peer_custom_f32, cub::DeviceReduce::Reduce, IN(float), OUT(float), c.count, larger_magnitude{},
-     0.0f)
-PEER(peer_argmax_f32, cub::DeviceReduce::ArgMax, IN(float), OUT(float), RESULT, c.count)
-PEER(peer_scan_u8, cub::DeviceScan::InclusiveSum, IN(uint8_t), OUT(uint8_t), c.count)
-PEER(peer_scan_u32, cub::DeviceScan::InclusiveSum, IN(uint32_t), OUT(uint32_t), c.count)
-PEER(peer_scan_f32, cub::DeviceScan::InclusiveSum, IN(float), OUT(float), c.count)
-PEER(peer_scan_u64, cub::DeviceScan::InclusiveSum, IN(uint64_t), OUT(uint64_t), c.count)
-PEER(peer_segmented_sum_f32, cub::DeviceSegmentedReduce::Sum, IN(float), OUT(float), c.parts,
-     static_cast<const int *>(c.second_input), static_cast<const int *>(c.second_input) + 1)
+template <class T>
+static cudaError_t scan(const peer_call &c, size_t bytes) {
+    if constexpr (std::is_same_v<T, total_of<T>>) {
+        return DeviceScan::InclusiveSum(c.scratch, bytes, IN(T), OUT(T), c.count, c.stream);
+    } else {
+        return DeviceScan::InclusiveScanInit(c.scratch, bytes, IN(T), OUT(T), add<T>{}, 0.0f,
+                                             c.count, c.stream);
+    }
+}
+
+PEER(peer_sum, (NUMBERS), DeviceReduce::Reduce, IN(T), OUT(T), c.count, add<T>{}, total_of<T>{})
+PEER(peer_wide_sum, (u8, i32), DeviceReduce::Sum, IN(T), OUT(int64_t), c.count)
+PEER(peer_max, (u8, u16, f16, f32, f64), DeviceReduce::Max, IN(T), OUT(T), c.count)
+PEER(peer_argmax, (u8, u64, f16, f32), DeviceReduce::ArgMax, IN(T), OUT(T), RESULT, c.count)
+PEER(peer_custom_reduce, (f32, structs), DeviceReduce::Reduce, IN(T), OUT(T), c.count, custom{},
+     T{})
+PEER(peer_segmented_sum, (u8, f16, f32, f64), cub::DeviceSegmentedReduce::Reduce, IN(T), OUT(T),
+     c.parts, SECOND_IN(int), SECOND_IN(int) + 1, add<T>{}, total_of<T>{})
+
+PEER_FROM(peer_scan, (NUMBERS), scan<T>(c, bytes))
+PEER(peer_wide_scan, (u8, i32), DeviceScan::InclusiveScanInit, IN(T), OUT(int64_t),
+     cuda::std::plus<>{}, int64_t{}, c.count)
+PEER(peer_max_scan, (u8, f32), DeviceScan::InclusiveScan, IN(T), OUT(T), cuda::maximum<>{}, c.count)
+PEER(peer_custom_scan, (f32, structs), DeviceScan::InclusiveScan, IN(T), OUT(T), custom{}, c.count)
+// CUB has no scan by offsets. Its keys are bytes, the least that it could read.
+PEER(peer_scan_by_key, (u8, f32, f64), DeviceScan::InclusiveSumByKey, SECOND_IN(uint8_t), IN(T),
+     OUT(T), c.count, cuda::std::equal_to<>{})

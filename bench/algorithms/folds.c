@@ -1,62 +1,76 @@
-#include "rig.h"
+/* Reductions and scans. */
+#include "algorithms.h"
 
 #include <stdlib.h>
 
-static const uint64_t counts[] = {1000, 1 << 16, 1 << 20, 5000011, 1 << 24, MOST_ITEMS};
-
-static cul_status sum(const cell *c) {
-    return cul_reduce(stream, c->output, c->input, CUL_OP_SUM, NULL);
-}
-
-static cul_status maximum(const cell *c) {
-    return cul_reduce(stream, c->output, c->input, CUL_OP_MAX, NULL);
-}
-
-static cul_status custom(const cell *c) {
+static const cul_fold_options *custom_for(const race *r) {
     static const cul_operator larger = {
         sizeof larger, "larger",
         .source = "float larger(float a, float b) { return fmaxf(fabsf(a), fabsf(b)); }"};
-    static const cul_fold_options options = {.size = sizeof options, .custom = &larger};
-    return cul_reduce(stream, c->output, c->input, CUL_OP_CUSTOM, &options);
+    static const cul_operator mix = {
+        sizeof mix, "mix",
+        .source = "struct T { uint32_t x, y, z; };"
+                  "T mix(T a, T b) { return {a.x + b.x, a.y ^ b.y, max(a.z, b.z)}; }"};
+    static const cul_fold_options options[] = {{.size = sizeof *options, .custom = &larger},
+                                               {.size = sizeof *options, .custom = &mix}};
+    return &options[r->input.type == CUL_STRUCT];
 }
 
-static cul_status argmax(const cell *c) {
-    const cul_extreme_options options = {.size = sizeof options, .value = c->output};
-    return cul_argmax(stream, c->result, c->input, &options);
+static void one_result(race *r) {
+    r->output.count = 1;
 }
 
-static cul_status scan(const cell *c) {
-    return cul_inclusive_scan(stream, c->output, c->input, CUL_OP_SUM, NULL);
+static void wide_results(race *r) {
+    r->output = rig_reshape(r->output, CUL_I64, r->input.count);
 }
 
-static cul_status segmented_sum(const cell *c) {
-    return cul_segmented_reduce(stream, c->output, c->input, c->second_input, CUL_OP_SUM, NULL);
+static void one_wide_result(race *r) {
+    r->output = rig_reshape(r->output, CUL_I64, 1);
 }
 
-static const struct {
-    const char *name;
-    ours_fn *ours;
-    peer_fn *peer;
-    cul_type input, output;
-    uint64_t skew;
-    /* Whether to take every count, and not only a small and a large one. */
-    bool everywhere;
-} folds[] = {{"reduce.f32", sum, peer_sum_f32, CUL_F32, CUL_F32, 0, true},
-             {"reduce.f32.unaligned", sum, peer_sum_f32, CUL_F32, CUL_F32, 1, false},
-             {"reduce.i32_to_i64", sum, peer_sum_i32_to_i64, CUL_I32, CUL_I64, 0, false},
-             {"reduce.max.u8", maximum, peer_max_u8, CUL_U8, CUL_U8, 0, false},
-             {"custom_reduce.f32", custom, peer_custom_f32, CUL_F32, CUL_F32, 0, false},
-             {"argmax.f32", argmax, peer_argmax_f32, CUL_F32, CUL_F32, 0, true},
-             {"scan.u32", scan, peer_scan_u32, CUL_U32, CUL_U32, 0, true},
-             {"scan.u32.unaligned", scan, peer_scan_u32, CUL_U32, CUL_U32, 1, false},
-             {"scan.f32", scan, peer_scan_f32, CUL_F32, CUL_F32, 0, false},
-             {"scan.u8", scan, peer_scan_u8, CUL_U8, CUL_U8, 0, false},
-             {"scan.u8.unaligned", scan, peer_scan_u8, CUL_U8, CUL_U8, 1, false},
-             {"scan.u64", scan, peer_scan_u64, CUL_U64, CUL_U64, 0, false}};
+static cul_status sum(const race *r) {
+    return cul_reduce(stream, r->output, r->input, CUL_OP_SUM, NULL);
+}
 
-/* Lengths are uniform from 1 to 2 * mean - 1, or with no mean, 4 / u for a uniform u. */
-static void upload_offsets(cell *c, uint32_t mean) {
-    const uint64_t count = c->input.count;
+static cul_status maximum(const race *r) {
+    return cul_reduce(stream, r->output, r->input, CUL_OP_MAX, NULL);
+}
+
+static cul_status custom(const race *r) {
+    return cul_reduce(stream, r->output, r->input, CUL_OP_CUSTOM, custom_for(r));
+}
+
+static cul_status find_maximum(const race *r) {
+    const cul_extreme_options options = {.size = sizeof options, .value = r->output};
+    return cul_argmax(stream, r->result, r->input, &options);
+}
+
+const algorithm reduce_sum = {sum, peer_sum, "CUB", one_result, 0};
+const algorithm reduce_wide = {sum, peer_wide_sum, "CUB", one_wide_result, 0};
+const algorithm reduce_max = {maximum, peer_max, "CUB", one_result, 0};
+const algorithm reduce_custom = {custom, peer_custom_reduce, "CUB", one_result, 0};
+const algorithm argmax = {find_maximum, peer_argmax, "CUB", one_result, CHECK_RESULT};
+
+static cul_status running_sum(const race *r) {
+    return cul_inclusive_scan(stream, r->output, r->input, CUL_OP_SUM, NULL);
+}
+
+static cul_status running_maximum(const race *r) {
+    return cul_inclusive_scan(stream, r->output, r->input, CUL_OP_MAX, NULL);
+}
+
+static cul_status running_custom(const race *r) {
+    return cul_inclusive_scan(stream, r->output, r->input, CUL_OP_CUSTOM, custom_for(r));
+}
+
+const algorithm scan_sum = {running_sum, peer_scan, "CUB", NULL, 0};
+const algorithm scan_wide = {running_sum, peer_wide_scan, "CUB", wide_results, 0};
+const algorithm scan_max = {running_maximum, peer_max_scan, "CUB", NULL, 0};
+const algorithm scan_custom = {running_custom, peer_custom_scan, "CUB", NULL, 0};
+
+static void make_offsets(race *r) {
+    const uint64_t count = r->input.count;
+    const uint64_t mean = r->given.parameter;
     uint32_t *offsets = malloc((count + 1) * sizeof *offsets);
     if (offsets == NULL) {
         abort();
@@ -66,57 +80,38 @@ static void upload_offsets(cell *c, uint32_t mean) {
     for (uint64_t at = 0; at < count; segments++) {
         offsets[segments] = (uint32_t)at;
         state = state * UINT64_C(6364136223846793005) + 1442695040888963407;
-        at += mean != 0 ? 1 + (state >> 32) % (2 * mean - 1)
+        at += mean != 0 ? 1 + (uint32_t)(state >> 32) % (uint32_t)(2 * mean - 1)
                         : (UINT64_C(4) << 32) / ((state >> 32) + 1);
     }
     offsets[segments] = (uint32_t)count;
-    c->second_input = cul_span_of(c->second_input.buffer, CUL_I32, 0, segments + 1);
-    c->output.count = segments;
-    c->peer.parts = (int)segments;
-    CUL_CHECK(cul_upload(stream, c->second_input, offsets));
+    r->second_input = rig_reshape(r->second_input, CUL_I32, segments + 1);
+    r->peer.parts = (int)segments;
+    CUL_CHECK(cul_upload(stream, r->second_input, offsets));
     free(offsets);
 }
 
-static void bench_segments(const char *name, uint32_t mean, uint64_t count, bool against_floor) {
-    cell c;
-    if (!cell_begin(&c, CUL_F32, count, 0, "segmented_reduce.f32.%s.%s", name,
-                    rig_count_name(count))) {
-        return;
-    }
-    upload_offsets(&c, mean);
-    if (!against_floor) {
-        cell_race(&c, segmented_sum, peer_segmented_sum_f32);
-        return;
-    }
-    const double ours = cell_time(&c, segmented_sum);
-    peer_segmented_sum_f32(&c.peer);
-    cell_check(&c, c.output, c.peer.output);
-    bench_report(c.name, ours, rig_floor(4 * (count + 2 * c.output.count)), "floor");
+static void result_for_each_segment(race *r) {
+    make_offsets(r);
+    r->output.count = r->second_input.count - 1;
 }
 
-void bench_folds(void) {
-    for (size_t f = 0; f < LENGTH(folds); f++) {
-        for (size_t i = 0; i < LENGTH(counts); i++) {
-            const bool halved = counts[i] == MOST_ITEMS && folds[f].input == CUL_U64;
-            const uint64_t count = halved ? MOST_ITEMS / 2 : counts[i];
-            cell c;
-            if ((folds[f].everywhere || counts[i] == 1 << 20 || counts[i] == MOST_ITEMS) &&
-                cell_begin(&c, folds[f].input, count, folds[f].skew, "%s.%s", folds[f].name,
-                           rig_count_name(count))) {
-                if (folds[f].ours != scan) {
-                    c.output = cul_span_of(c.output.buffer, folds[f].output, 0, 1);
-                }
-                cell_race(&c, folds[f].ours, folds[f].peer);
-            }
-        }
-    }
-    bench_segments("mean4", 4, 1 << 26, true);
-    bench_segments("mean32", 32, 1 << 26, true);
-    bench_segments("mean256", 256, 1 << 26, true);
-    bench_segments("mean4096", 4096, 1 << 26, false);
-    bench_segments("mean4M", 1 << 22, 1 << 26, true);
-    bench_segments("pareto", 0, 1 << 26, true);
-    bench_segments("mean1000", 1000, 1 << 16, false);
-    bench_segments("mean4096", 4096, 1 << 22, false);
-    bench_segments("mean16384", 16384, MOST_ITEMS, false);
+static void keys_for_the_peer(race *r) {
+    make_offsets(r);
+    const cul_span keys = rig_address(rig_reshape(r->second_output, CUL_U8, r->input.count));
+    data_mark_segments(r->peer.stream, keys, rig_address(r->second_input));
+    r->peer.second_input = keys.address;
 }
+
+static cul_status segment_sums(const race *r) {
+    return cul_segmented_reduce(stream, r->output, r->input, r->second_input, CUL_OP_SUM, NULL);
+}
+
+static cul_status running_segment_sums(const race *r) {
+    return cul_segmented_inclusive_scan(stream, r->output, r->input, r->second_input, CUL_OP_SUM,
+                                        NULL);
+}
+
+const algorithm segmented_reduce = {segment_sums, peer_segmented_sum, "CUB",
+                                    result_for_each_segment, 0};
+const algorithm segmented_scan = {running_segment_sums, peer_scan_by_key, "CUB by key",
+                                  keys_for_the_peer, 0};

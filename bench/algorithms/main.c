@@ -1,10 +1,10 @@
-#include "rig.h"
+#include "algorithms.h"
 
 int main(int argc, char **argv) {
     bench_init(argc, argv);
     rig_open();
-    bench_folds();
-    bench_selections();
-    bench_others();
-    return 0;
+    /* The sweep times first calls, so it comes first. */
+    bench_sweep();
+    bench_cells();
+    return rig_failed();
 }

@@ -1,58 +1,95 @@
-/* Histograms and transforms. */
-#include "rig.h"
+/* Histograms, element-wise algorithms and searches. */
+#include "algorithms.h"
 
-static cul_status histogram(const cell *c) {
-    return cul_histogram_even(stream, c->output, c->input, 0,
-                              c->input.type == CUL_F32 ? 1 : c->peer.parts, NULL);
+static void make_bins(race *r) {
+    const bool is_unit = r->input.type == CUL_F32 && r->given.input.kind == UNIFORM;
+    r->output = cul_span_of(r->output.buffer, CUL_U32, 0, r->given.parameter);
+    r->peer.parts = (int)r->given.parameter;
+    r->peer.upper = is_unit ? 1 : r->peer.parts;
 }
 
-static void bench_histogram(cul_type type, int bins, peer_fn *peer, const char *samples) {
-    static const uint64_t counts[] = {1 << 16, 1 << 20, MOST_ITEMS};
-    for (size_t i = 0; i < LENGTH(counts); i++) {
-        cell c;
-        if (cell_begin(&c, type, counts[i], 0, "histogram.%s.%dbins.%s", cul_type_name(type), bins,
-                       rig_count_name(counts[i]))) {
-            if (samples != NULL) {
-                rig_generate(c.input, "int", samples);
-            }
-            c.output = cul_span_of(c.output.buffer, CUL_U32, 0, (uint64_t)bins);
-            c.peer.parts = bins;
-            cell_race(&c, histogram, peer);
-        }
-    }
+static void make_edges(race *r) {
+    make_bins(r);
+    r->second_input.count = r->output.count + 1;
+    rig_generate(r, r->second_input, (pattern){ASCENDING, r->given.parameter});
 }
 
-static cul_status scale(const cell *c) {
-    static const cul_operator affine = {sizeof affine, "affine",
-                                        .source = "float affine(float x) { return 2 * x + 1; }"};
-    static const cul_transform_options options = {sizeof options, &affine};
-    return cul_transform(stream, c->output, &c->input, 1, CUL_OP_CUSTOM, &options);
+static cul_status count_even(const race *r) {
+    return cul_histogram_even(stream, r->output, r->input, 0, r->peer.upper, NULL);
 }
 
-static cul_status add(const cell *c) {
-    return cul_transform(stream, c->output, (cul_span[]){c->input, c->second_input}, 2, CUL_OP_SUM,
+static cul_status count_between(const race *r) {
+    return cul_histogram_edges(stream, r->output, r->input, r->second_input, NULL);
+}
+
+const algorithm histogram_even = {count_even, peer_histogram, "CUB", make_bins, 0};
+const algorithm histogram_edges = {count_between, peer_histogram_edges, "CUB", make_edges, 0};
+
+static void second_operand(race *r) {
+    rig_generate(r, r->second_input, (pattern){WHOLE_BELOW, 7});
+}
+
+static void float_results(race *r) {
+    r->output = rig_reshape(r->output, CUL_F32, r->input.count);
+    r->second_input.count = 0;
+}
+
+static void set_value(race *r) {
+    rig_set_value(r, 57);
+}
+
+static cul_status add(const race *r) {
+    return cul_transform(stream, r->output, (cul_span[]){r->input, r->second_input}, 2, CUL_OP_SUM,
                          NULL);
 }
 
-/* Both transforms give 2x + 1. */
-static void bench_transform(const char *name, ours_fn *ours, uint64_t inputs, uint64_t skew) {
-    cell c;
-    if (cell_begin(&c, CUL_F32, MOST_ITEMS, skew, "%s.2^28", name)) {
-        rig_generate(c.second_input, "float", "(bits >> 40) * 0x1p-24f + 1");
-        rig_generate(cul_span_at(c.peer.output, CUL_F32, MOST_ITEMS), "float",
-                     "(bits >> 40) * 0x1p-23f + 1");
-        const double time = cell_time(&c, ours);
-        cell_check(&c, c.output, c.peer.output);
-        bench_report(c.name, time, rig_floor((inputs + 1) * sizeof(float) * MOST_ITEMS), "floor");
-    }
+static cul_status scale(const race *r) {
+    const cul_operator affine = {sizeof affine, "affine",
+                                 .source = r->input.type == CUL_U8
+                                               ? "float affine(uint8_t x) { return 2.f * x + 1; }"
+                                               : "float affine(float x) { return 2 * x + 1; }"};
+    const cul_transform_options options = {sizeof options, &affine};
+    return cul_transform(stream, r->output, &r->input, 1, CUL_OP_CUSTOM, &options);
 }
 
-void bench_others(void) {
-    bench_histogram(CUL_F32, 256, peer_histogram_f32, NULL);
-    bench_histogram(CUL_F32, 4096, peer_histogram_f32, NULL);
-    bench_histogram(CUL_I32, 65536, peer_histogram_i32, "bits >> 48");
-    bench_histogram(CUL_U8, 256, peer_histogram_u8, NULL);
-    bench_transform("transform.f32", scale, 1, 0);
-    bench_transform("transform.f32.unaligned", scale, 1, 1);
-    bench_transform("transform.sum.f32", add, 2, 0);
+static cul_status repeat(const race *r) {
+    return cul_fill(stream, r->output, &r->peer.value);
 }
+
+static cul_status count_up(const race *r) {
+    return cul_sequence(stream, r->output, NULL, NULL);
+}
+
+const algorithm transform_sum = {add, peer_add, "CUB", second_operand, 0};
+const algorithm transform_custom = {scale, peer_affine, "CUB", float_results, 0};
+const algorithm fill = {repeat, peer_fill, "CUB", set_value, 0};
+const algorithm sequence = {count_up, peer_sequence, "Thrust", NULL, 0};
+
+static void make_indices(race *r) {
+    r->second_input = rig_reshape(r->second_input, CUL_U32, r->input.count);
+    rig_generate(r, r->second_input,
+                 (pattern){(pattern_kind)r->given.parameter, (uint32_t)r->input.count - 1});
+}
+
+static void make_sorted(race *r) {
+    r->output = rig_reshape(r->output, CUL_U32, r->input.count);
+    r->second_input.count = r->given.parameter;
+    r->peer.parts = (int)r->given.parameter;
+    rig_generate(r, r->second_input, (pattern){ASCENDING, r->given.input.n});
+}
+
+static cul_status pick(const race *r) {
+    return cul_gather(stream, r->output, r->input, r->second_input, NULL);
+}
+
+static cul_status place(const race *r) {
+    return cul_scatter(stream, r->output, r->input, r->second_input, NULL);
+}
+
+static cul_status search(const race *r) {
+    return cul_lower_bound(stream, r->output, r->second_input, r->input, NULL);
+}
+
+const algorithm gather = {pick, peer_gather, "Thrust", make_indices, 0};
+const algorithm scatter = {place, peer_scatter, "Thrust", make_indices, 0};
+const algorithm lower_bound = {search, peer_bounds, "Thrust", make_sorted, 0};

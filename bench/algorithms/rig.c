@@ -1,9 +1,7 @@
 #include "rig.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum {
     INPUT,
@@ -17,93 +15,92 @@ enum {
     BUFFERS
 };
 
-static const size_t buffer_bytes = sizeof(float) * MOST_ITEMS + 256;
-static cul_buffer buffers[BUFFERS];
-cul_stream stream;
+/* The words of RESULTS. */
+enum { OUR_RESULT, PEER_RESULT, DIFFERS, VALUE, WORDS };
 
-static void *address_of(cul_span span) {
-    void *address;
-    CUL_CHECK(cul_span_address(span, &address));
-    return address;
-}
+enum { QUICK_BATCH_US = 500, QUICK_BATCHES = 3, QUICK_LONGEST_US = 3000 };
+
+static cul_buffer buffers[BUFFERS];
+static uint64_t buffer_bytes = UINT64_C(4) << 30;
+static struct CUstream_st *native;
+static bool failed;
+cul_stream stream;
 
 void rig_open(void) {
     cul_device gpu;
+    uint64_t free_bytes;
+    uint64_t total_bytes;
     CUL_CHECK(cul_device_open(0, &gpu));
+    CUL_CHECK(cul_device_memory(gpu, &free_bytes, &total_bytes));
+    while (buffer_bytes * (BUFFERS + 1) > free_bytes) {
+        buffer_bytes /= 2;
+    }
     CUL_CHECK(cul_stream_create(gpu, NULL, &stream));
+    CUL_CHECK(cul_stream_native(stream, &native));
     for (int i = 0; i < BUFFERS; i++) {
-        CUL_CHECK(cul_buffer_create(stream, i == RESULTS ? 64 : buffer_bytes, NULL, &buffers[i]));
+        const size_t bytes = i == RESULTS ? WORDS * sizeof(uint64_t) : buffer_bytes + 256;
+        CUL_CHECK(cul_buffer_create(stream, bytes, NULL, &buffers[i]));
     }
     /* The peer runs on the same thread, and makes the device current in any case. */
     cul_device_scope scope;
     CUL_CHECK(cul_device_enter(gpu, &scope));
 }
 
-void rig_generate(cul_span span, const char *type, const char *expression) {
-    char source[512];
-    snprintf(source, sizeof source,
-             "%s make(uint64_t i) { uint64_t bits = (i + 1) * 0x9e3779b97f4a7c15;"
-             "bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9; bits ^= bits >> 31; return %s; }",
-             type, expression);
-    const cul_operator make = {sizeof make, "make", .source = source};
-    CUL_CHECK(cul_tabulate(stream, span, &make));
+bool rig_failed(void) {
+    return failed;
 }
 
-const char *rig_count_name(uint64_t count) {
-    static char name[24];
-    const bool is_power = (count & (count - 1)) == 0;
-    snprintf(name, sizeof name, "%s%" PRIu64, is_power ? "2^" : "",
-             is_power ? (uint64_t)__builtin_ctzll(count) : count);
-    return name;
+static uint32_t size_of(cul_type type) {
+    return type == CUL_STRUCT ? sizeof(triple) : cul_type_size(type);
 }
 
-bool cell_begin(cell *c, cul_type type, uint64_t count, uint64_t skew, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(c->name, sizeof c->name, format, arguments);
-    va_end(arguments);
-    if (!bench_wanted(c->name)) {
-        return false;
-    }
-    c->input = cul_span_of(buffers[INPUT], type, skew, count);
-    c->second_input = cul_span_of(buffers[SECOND_INPUT], type, 0, count);
-    c->output = cul_span_of(buffers[OUTPUT], type, skew, count);
-    c->second_output = cul_span_of(buffers[SECOND_OUTPUT], type, 0, count);
-    c->result = cul_span_of(buffers[RESULTS], CUL_I64, 0, 1);
-    c->peer = (peer_call){.scratch = address_of(cul_span_of(buffers[SCRATCH], CUL_U8, 0, 1)),
-                          .scratch_bytes = buffer_bytes,
-                          .input = address_of(c->input),
-                          .second_input = address_of(c->second_input),
-                          .output = address_of(cul_span_of(buffers[PEER_OUTPUT], type, skew, 1)),
-                          .second_output =
-                              address_of(cul_span_of(buffers[PEER_SECOND_OUTPUT], type, 0, 1)),
-                          .result = address_of(cul_span_of(buffers[RESULTS], CUL_I64, 1, 1)),
-                          .count = (int)count};
-    CUL_CHECK(cul_stream_native(stream, &c->peer.stream));
-    if (type == CUL_F32) {
-        rig_generate(c->input, "float", "(bits >> 40) * 0x1p-24f");
-    } else {
-        rig_generate(
-            cul_span_of(buffers[INPUT], CUL_U64, 0, (count + skew) * cul_type_size(type) / 8 + 1),
-            "uint64_t", "bits");
-    }
-    return true;
+cul_span rig_reshape(cul_span span, cul_type type, uint64_t count) {
+    span.type = type;
+    span.element_size = size_of(type);
+    span.offset -= span.offset % span.element_size;
+    span.count = count;
+    return span;
+}
+
+static cul_span span_in(int buffer, cul_type type, uint64_t first, uint64_t count) {
+    return rig_reshape(cul_span_of(buffers[buffer], CUL_U8, first * size_of(type), 0), type, count);
+}
+
+cul_span rig_address(cul_span span) {
+    cul_span plain = {.type = span.type, .element_size = span.element_size, .count = span.count};
+    CUL_CHECK(cul_span_address(span, &plain.address));
+    return plain;
+}
+
+/* The same place in another buffer. */
+static void *address_in(int buffer, cul_span span) {
+    span.buffer = buffers[buffer];
+    return rig_address(span).address;
+}
+
+void rig_generate(const race *r, cul_span span, pattern what) {
+    data_generate(r->peer.stream, rig_address(span), what);
+}
+
+void rig_set_value(race *r, uint32_t number) {
+    const cul_span one = rig_reshape(span_in(RESULTS, CUL_U64, VALUE, 1), r->input.type, 1);
+    rig_generate(r, one, (pattern){CONSTANT, number});
+    CUL_CHECK(cul_download(stream, &r->peer.value, one));
 }
 
 typedef struct timed {
-    const cell *c;
-    ours_fn *ours;
-    peer_fn *peer;
+    const algorithm *which;
+    const race *r;
 } timed;
 
 static void call_ours(void *data) {
     const timed *t = data;
-    CUL_CHECK(t->ours(t->c));
+    CUL_CHECK(t->which->ours(t->r));
 }
 
 static void call_peer(void *data) {
     const timed *t = data;
-    t->peer(&t->c->peer);
+    t->which->peer(&t->r->peer);
 }
 
 static void wait_for_stream(void *data) {
@@ -111,54 +108,121 @@ static void wait_for_stream(void *data) {
     CUL_CHECK(cul_stream_wait(stream));
 }
 
-double cell_time(const cell *c, ours_fn *ours) {
-    return bench_time(call_ours, wait_for_stream, &(timed){c, ours, NULL});
+static double time_calls(bench_fn call, timed *t, int calls) {
+    const double start = bench_now_us();
+    for (int i = 0; i < calls; i++) {
+        call(t);
+    }
+    wait_for_stream(NULL);
+    return (bench_now_us() - start) / calls;
 }
 
-double cell_time_peer(const cell *c, peer_fn *peer) {
-    return bench_time(call_peer, wait_for_stream, &(timed){c, NULL, peer});
+static double time_side(bench_fn call, timed *t, race_mode mode) {
+    if (mode == AGAINST_PEER || mode == AGAINST_FLOOR) {
+        return bench_time(call, wait_for_stream, t);
+    }
+    const double first = time_calls(call, t, 1);
+    const double one = mode == FIRST_CALL ? first : time_calls(call, t, 1);
+    if (mode == FIRST_CALL || one > QUICK_LONGEST_US) {
+        return one;
+    }
+    double times[QUICK_BATCHES];
+    for (int i = 0; i < QUICK_BATCHES; i++) {
+        times[i] = time_calls(call, t, 1 + (int)(QUICK_BATCH_US / (i == 0 ? one : times[0])));
+    }
+    return bench_median(times, QUICK_BATCHES);
 }
 
-static cul_status copy(const cell *c) {
-    (void)c;
-    return cul_copy(stream, cul_span_of(buffers[PEER_SECOND_OUTPUT], CUL_F32, 0, MOST_ITEMS),
-                    cul_span_of(buffers[INPUT], CUL_F32, 0, MOST_ITEMS));
+enum { COPY_BYTES = 1 << 30 };
+
+static void copy(void *data) {
+    (void)data;
+    CUL_CHECK(cul_copy(stream, span_in(SCRATCH, CUL_U8, 0, COPY_BYTES),
+                       span_in(INPUT, CUL_U8, 0, COPY_BYTES)));
 }
 
-double rig_floor(uint64_t bytes) {
+static double floor_of(const race *r) {
     static double per_byte;
     if (per_byte == 0) {
-        per_byte = cell_time(NULL, copy) / (2.0 * sizeof(float) * MOST_ITEMS);
+        per_byte = bench_time(copy, wait_for_stream, NULL) / (2.0 * COPY_BYTES);
     }
-    return per_byte * (double)bytes;
+    return per_byte * (double)(r->input.count * r->input.element_size +
+                               r->second_input.count * r->second_input.element_size +
+                               r->output.count * r->output.element_size);
 }
 
-void cell_check(const cell *c, cul_span ours, void *theirs) {
-    const bool rounds = ours.type == CUL_F32;
-    const uint64_t count = rounds ? ours.count : ours.count * ours.element_size;
-    const cul_operator differs = {
-        sizeof differs, "differs",
-        .source = rounds ? "bool differs(float a, float b) { return !(fabsf(a - b) <= 1e-4f * b); }"
-                         : "bool differs(uint8_t a, uint8_t b) { return a != b; }"};
-    const cul_transform_options options = {sizeof options, &differs};
-    const cul_type type = rounds ? CUL_F32 : CUL_U8;
-    const cul_span both[] = {cul_span_at(address_of(ours), type, count),
-                             cul_span_at(theirs, type, count)};
-    const cul_span flags = cul_span_of(buffers[SCRATCH], CUL_U8, 0, count);
-    const cul_span total = cul_span_of(buffers[RESULTS], CUL_U64, 2, 1);
-    uint64_t wrong;
-    CUL_CHECK(cul_transform(stream, flags, both, 2, CUL_OP_CUSTOM, &options));
-    CUL_CHECK(cul_reduce(stream, total, flags, CUL_OP_SUM, NULL));
-    CUL_CHECK(cul_download(stream, &wrong, total));
-    if (wrong != 0) {
-        fprintf(stderr, "%s: %" PRIu64 " differences from the peer\n", c->name, wrong);
-        abort();
+static bool agrees(const algorithm *which, race r) {
+    const cul_span flag = rig_reshape(span_in(RESULTS, CUL_U64, DIFFERS, 1), CUL_U32, 1);
+    uint32_t *on_gpu = rig_address(flag).address;
+    rig_generate(&r, flag, (pattern){CONSTANT, 0});
+    if (which->checks & RESULT_IS_LENGTH) {
+        uint64_t length;
+        CUL_CHECK(cul_download(stream, &length, r.result));
+        r.output.count = r.second_output.count = length < r.input.count ? length : r.input.count;
     }
+    data_compare(native, rig_address(r.output), r.peer.output, on_gpu);
+    if (which->checks & (CHECK_RESULT | RESULT_IS_LENGTH)) {
+        data_compare(native, rig_address(r.result), r.peer.result, on_gpu);
+    }
+    if (which->checks & CHECK_SECOND_OUTPUT) {
+        data_compare(native, rig_address(r.second_output), r.peer.second_output, on_gpu);
+    }
+    uint32_t differs;
+    CUL_CHECK(cul_download(stream, &differs, flag));
+    return differs == 0;
 }
 
-void cell_race(const cell *c, ours_fn *ours, peer_fn *peer) {
-    const double our_time = cell_time(c, ours);
-    const double peer_time = cell_time_peer(c, peer);
-    cell_check(c, c->output, c->peer.output);
-    bench_report(c->name, our_time, peer_time, "CUB");
+static race set_up(const algorithm *which, workload given) {
+    race r = {
+        given,
+        span_in(INPUT, given.type, given.skew, given.count),
+        span_in(SECOND_INPUT, given.type, 0, given.count),
+        span_in(OUTPUT, given.type, given.skew, given.count),
+        span_in(SECOND_OUTPUT, given.type, 0, given.count),
+        span_in(RESULTS, CUL_I64, OUR_RESULT, 1),
+        {.stream = native,
+         .scratch = rig_address(span_in(SCRATCH, CUL_U8, 0, 1)).address,
+         .scratch_bytes = buffer_bytes,
+         .type = given.type,
+         .result = rig_address(span_in(RESULTS, CUL_I64, PEER_RESULT, 1)).address,
+         .count = (int)given.count}};
+    rig_generate(&r, r.input, given.input);
+    if (which->prepare != NULL) {
+        which->prepare(&r);
+    }
+    /* What an earlier race left must not pass for a result. */
+    rig_generate(&r, r.output, (pattern){CONSTANT, 111});
+    r.peer.input = rig_address(r.input).address;
+    if (r.peer.second_input == NULL) {
+        r.peer.second_input = rig_address(r.second_input).address;
+    }
+    r.peer.output = address_in(PEER_OUTPUT, r.output);
+    r.peer.second_output = address_in(PEER_SECOND_OUTPUT, r.second_output);
+    wait_for_stream(NULL);
+    return r;
+}
+
+void rig_race(const algorithm *which, workload given, race_mode mode, const char *format, ...) {
+    char name[128];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(name, sizeof name, format, arguments);
+    va_end(arguments);
+    /* Outputs may be indices, whatever the input is. */
+    const uint64_t widest = size_of(given.type) < 4 ? 4 : size_of(given.type);
+    if (!bench_wanted(name) || given.count * widest > buffer_bytes) {
+        return;
+    }
+    const race r = set_up(which, given);
+    timed t = {which, &r};
+    const double ours = time_side(call_ours, &t, mode);
+    const double theirs = time_side(call_peer, &t, mode == AGAINST_FLOOR ? FIRST_CALL : mode);
+    if (!agrees(which, r)) {
+        fprintf(stderr, "%s: the results differ from the peer's\n", name);
+        failed = true;
+    } else if (mode == AGAINST_FLOOR) {
+        bench_report(name, ours, floor_of(&r), "floor");
+    } else {
+        bench_report(name, ours, theirs, which->peer_name);
+    }
 }
