@@ -312,6 +312,7 @@ culi_library CULI_THIS_LIBRARY = {
     .ships_with_driver = false,
     .same_major = true,
     .ends_at_fork = false,
+    .companion = "libnvrtc-builtins.so",
     .version_symbol = "nvrtcVersion",
     .version_is_packed = false,
     .hints = hints,

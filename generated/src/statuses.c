@@ -455,7 +455,7 @@ const culi_status_info culi_statuses[] = {
     {CUL_STATUS(CUL_DOMAIN_NVRTC, 6), "NVRTC_ERROR_COMPILATION", CUL_KIND_COMPILE, 0,
      "nvrtcGetProgramLog has the compiler's messages"},
     {CUL_STATUS(CUL_DOMAIN_NVRTC, 7), "NVRTC_ERROR_BUILTIN_OPERATION_FAILURE", CUL_KIND_OTHER, 0,
-     "libnvrtc-builtins must be on the library search path"},
+     "libnvrtc-builtins must be beside libnvrtc, or on the library search path"},
     {CUL_STATUS(CUL_DOMAIN_NVRTC, 8), "NVRTC_ERROR_NO_NAME_EXPRESSIONS_AFTER_COMPILATION",
      CUL_KIND_INVALID_STATE, 0, NULL},
     {CUL_STATUS(CUL_DOMAIN_NVRTC, 9), "NVRTC_ERROR_NO_LOWERED_NAMES_BEFORE_COMPILATION",

@@ -97,6 +97,19 @@ static cul_status check_major(const culi_library *library, const culi_loaded *fo
                      library->variable, library->soname);
 }
 
+/* NVRTC opens its built-ins by name alone, which fails where its own folder is not on the dynamic
+ * linker's path. A library that is already loaded is found by that name. */
+static void open_companion(const culi_library *library, const culi_loaded *found) {
+    char path[PATH_MAX];
+    const char *name = strrchr(found->path, '/');
+    if (library->companion && name &&
+        snprintf(path, sizeof path, "%.*s/%s.%d.%d", (int)(name - found->path), found->path,
+                 library->companion, found->version / 1000,
+                 found->version % 1000 / 10) < (int)sizeof path) {
+        (void)dlopen(path, OPEN_FLAGS);
+    }
+}
+
 static cul_status load(culi_library *library) {
     void *handle = NULL;
     CUL_TRY(open_library(library, &handle));
@@ -107,6 +120,7 @@ static cul_status load(culi_library *library) {
     cul_status status = library->same_major ? check_major(library, &found) : CUL_OK;
     culi_loaded *kept = status == CUL_OK ? malloc(sizeof *kept) : NULL;
     if (kept) {
+        open_companion(library, &found);
         *kept = found;
         const culi_loaded *none = NULL;
         if (atomic_compare_exchange_strong(&library->loaded, &none, kept)) {

@@ -39,10 +39,11 @@ struct culi_library {
     const char *name;
     cul_domain domain;
     const char *soname;
-    const char *variable; /* Names a file to load in place of searching. */
-    const char *package;  /* What to install to get it. */
-    const char *product;  /* Whose releases it follows: "CUDA", or its own title. */
-    int built_version;    /* The release of its headers, as in CUDA_VERSION. */
+    const char *variable;  /* Names a file to load in place of searching. */
+    const char *package;   /* What to install to get it. */
+    const char *product;   /* Whose releases it follows: "CUDA", or its own title. */
+    int built_version;     /* The release of its headers, as in CUDA_VERSION. */
+    const char *companion; /* Unless NULL, a file that it loads, less ".MAJOR.MINOR". */
     const char *version_symbol;
     bool version_is_packed; /* The query gives one int, and not a major and a minor. */
     bool same_major;        /* It must have the major release of the headers. */

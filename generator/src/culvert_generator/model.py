@@ -179,6 +179,7 @@ class Library(TypedDict):
     foreign_headers: NotRequired[list[str]]
     version: NotRequired[VersionQuery]
     same_major: NotRequired[bool]
+    companion: NotRequired[str]
     ends_at_fork: NotRequired[bool]
     extra_header: NotRequired[str]
     per_thread_macro: NotRequired[str]

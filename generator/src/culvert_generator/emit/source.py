@@ -128,6 +128,8 @@ class _Source:
             "same_major": str(library.get("same_major", False)).lower(),
             "ends_at_fork": str(library.get("ends_at_fork", False)).lower(),
         }
+        if "companion" in library:
+            members["companion"] = c_string(library["companion"])
         if "version" in library:
             members["version_symbol"] = c_string(library["version"]["function"])
             members["version_is_packed"] = str(library["version"]["form"] == "packed").lower()
