@@ -102,7 +102,8 @@ class stable_ranking {
                 total += seen;
             }
         }
-        if constexpr (Overall) {
+        // Not `if constexpr`, whose discarded pragma nvcc 12.0 cannot parse here.
+        if (Overall) {
             const u32 start = sum_before(total);
             if (total != 0) {
 #pragma unroll

@@ -43,6 +43,12 @@ if(CULVERT_PRECOMPILE)
         message(FATAL_ERROR "nvcc was not found. Pass -DCULVERT_NVCC=FILE, or "
             "-DCULVERT_PRECOMPILE=OFF to compile kernels on first use.")
     endif()
+    # nvcc looks for its parts beside the name that it is run by, so a link to it, as in conda's
+    # toolkits, does not work. A link to ccache does.
+    file(REAL_PATH "${CULVERT_NVCC}" real_nvcc)
+    if(real_nvcc MATCHES "/nvcc$")
+        set(CULVERT_NVCC "${real_nvcc}")
+    endif()
     # Kernels include no CUDA header, so any nvcc builds them. Whole programs need the headers' own.
     execute_process(COMMAND "${CULVERT_NVCC}" --version OUTPUT_VARIABLE nvcc_version)
     if(nvcc_version MATCHES "release ${CULVERT_CUDA_MAJOR}\\.${CULVERT_CUDA_MINOR},")
