@@ -1,4 +1,4 @@
-# What ./dev does for the Python package and the Rust crate. Sourced by ./dev.
+# The stages of ./dev test that use the Python package and the Rust crate. Sourced by ./dev.
 
 python_package=$root/src/bindings/python
 rust_crate=$root/src/bindings/rust
@@ -8,42 +8,51 @@ rust_is_recent() {
         printf '1.82\n%s\n' "$(cargo --version | cut -d' ' -f2)" | sort -CV
 }
 
-install_rust() {
-    say "installing Rust from conda-forge into $cache/rust"
-    micromamba create -q -y -p "$cache/rust" --override-channels -c conda-forge 'rust>=1.82' >&2
-}
-
 need_rust() {
-    rust_is_recent || PATH=$cache/rust/bin:$HOME/.cargo/bin:$PATH
-    if ! rust_is_recent; then
-        if have micromamba; then
-            once "$cache/rust" 1.82 install_rust
-        else
-            system_packages Rust cargo rustfmt rust-clippy
-        fi
-    fi
-    rust_is_recent || die "the crate needs Rust 1.82 or newer, with rustfmt and clippy"
     export CARGO_TARGET_DIR=$build/cargo
+    rust_is_recent || PATH=$cache/rust/bin:$HOME/.cargo/bin:$PATH
+    if rust_is_recent; then
+        return
+    elif have micromamba; then
+        once "$cache/rust" 1.82 from_conda "$cache/rust" 'rust>=1.82'
+    elif apt-cache show cargo-web &>/dev/null; then
+        # Debian 12's recent Rust has these names.
+        system_packages Rust cargo-web rustfmt-web rust-web-clippy
+    else
+        system_packages Rust cargo rustfmt rust-clippy
+    fi
+    rust_is_recent
 }
 
-# Checks the crate against the library that the stage has built.
-lint_rust() {
-    need_rust
-    cargo fmt --manifest-path "$rust_crate/Cargo.toml" --check
-    CULVERT_PREFIX=$1 cargo clippy -q --offline --manifest-path "$rust_crate/Cargo.toml" \
-        --all-targets -- -D warnings
+try_rust() {
+    optional "the crate is left out: it needs Rust 1.82, rustfmt and clippy" need_rust ||
+        export CULVERT_TEST_WITHOUT_RUST=1
+}
+
+# Builds the library and the fake driver, and has the bindings load them.
+use_fake_driver() {
+    local dir=$build/bindings
+    configure_with_tests "$dir" -DCULVERT_PRECOMPILE=OFF
+    cmake --build "$dir" -j "$jobs" --target culvert culvert_fake_cuda -- --quiet
+    need_wheels numpy 2.3 'numpy==2.3.*'
+    export CULVERT_LIBRARY=$dir/lib/libculvert.so CULVERT_CACHE_DIR=$dir/cache \
+        CULVERT_CUDA_LIBRARY=$dir/lib/libculvert_fake_cuda.so CULVERT_REQUIRE_GPU=1 \
+        CULVERT_PREFIX=$dir PYTHONPATH=$python_package:$cache/numpy
+    try_rust
 }
 
 stage_bindings() {
-    local dir=$build/bindings
-    need_python
     have git || system_packages git git
-    once "$cache/numpy" 2.3 wheels "$cache/numpy" 'numpy==2.3.*'
-    configure_with_tests "$dir" -DCULVERT_PRECOMPILE=OFF
-    cmake --build "$dir" -j "$jobs" --target culvert culvert_fake_cuda -- --quiet
-    lint_rust "$dir"
-    CULVERT_LIBRARY=$dir/lib/libculvert.so CULVERT_CUDA_LIBRARY=$dir/lib/libculvert_fake_cuda.so \
-        CULVERT_CACHE_DIR=$dir/cache CULVERT_REQUIRE_GPU=1 PYTHONPYCACHEPREFIX=$dir/pycache \
-        PYTHONPATH=$python_package:$cache/numpy \
-        "$venv/bin/pytest" -q -rs -n "$jobs" --dist loadfile tests/bindings
+    use_fake_driver
+    if [[ ! -v CULVERT_TEST_WITHOUT_RUST ]]; then
+        cargo fmt --manifest-path "$rust_crate/Cargo.toml" --check
+        cargo clippy -q --offline --manifest-path "$rust_crate/Cargo.toml" --all-targets -- \
+            -D warnings
+    fi
+    run_pytest --dist loadfile tests/bindings
+}
+
+stage_docs() {
+    use_fake_driver
+    CULVERT_TEST_TOOLKIT=$toolkit CULVERT_TEST_CCCL=$cccl_include run_pytest tests/docs
 }

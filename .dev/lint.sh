@@ -17,7 +17,7 @@ select_files() {
 }
 
 command_format() {
-    need_python
+    need_checkers
     select_files "$@"
     ((${#c_files[@]} == 0)) || "$venv/bin/clang-format" -i "${c_files[@]}"
     if ((${#python_files[@]})); then
@@ -34,7 +34,7 @@ tidy() {
 
 command_lint() {
     local file failed=0 host=() device=()
-    need_python
+    need_checkers
     select_files "$@"
     if ((${#python_files[@]})); then
         say "ruff and mypy"
@@ -61,8 +61,9 @@ command_lint() {
             *.cuh) (($# == 0)) || device+=("$file") ;;
             esac
         done
-        local includes=(-Iinclude -Igenerated/include -I"$build/include" -I"$build/private" -Isrc -Ikernels -Itests
-            -Ibench -isystem "$cccl_include" -isystem "$cuda_include" -isystem "$nvml_include")
+        local includes=(-Iinclude -Igenerated/include -I"$build/include" -I"$build/private" -Isrc
+            -Ikernels -Itests -Ibench -isystem "$cccl_include" -isystem "$cuda_include"
+            ${nvml_include:+-isystem "$nvml_include"})
         ((${#host[@]} == 0)) || printf '%s\0' "${host[@]}" |
             tidy -p "$build" "${includes[@]/#/--extra-arg=}" || failed=1
         # The path-sensitive analyzer takes minutes on each file of templates, so it sees C only.

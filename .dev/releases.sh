@@ -4,7 +4,7 @@
 releases_dir=$cache/releases
 
 known_releases() {
-    "$venv/bin/python" -c 'import json, sys; print(*json.load(open(sys.argv[1]))["releases"])' \
+    python3 -c 'import json, sys; print(*json.load(open(sys.argv[1]))["releases"])' \
         "$root/generated/api/cuda.json"
 }
 
@@ -20,10 +20,7 @@ fetch_release() {
     else
         packages+=(cuda-nvrtc-dev libnvjitlink-dev)
     fi
-    say "fetching CUDA $release from conda-forge"
-    rm -rf "$dir"
-    micromamba create -q -y -p "$dir" -c conda-forge --no-deps "${packages[@]/%/=$release}" >&2 ||
-        die "micromamba could not fetch ${packages[*]} of $release"
+    from_conda "$dir" --no-deps "${packages[@]/%/=$release}"
     wheels "$dir/wheels" "${from_wheels[@]}"
     cp "$dir"/wheels/nvidia/*/include/*.h "$dir/targets/x86_64-linux/include/"
     rm -r "$dir/wheels"
@@ -47,20 +44,27 @@ declare -A further_packages=(
 fetch_further() {
     local release=$1 dir=$2 packages
     read -ra packages <<<"${further_packages[$release]} cuda-cccl_linux-64=$release"
-    say "fetching ${packages[*]} from conda-forge"
-    rm -rf "$dir"
-    micromamba create -q -y -p "$dir" -c conda-forge --no-deps "${packages[@]}" >&2 ||
-        die "micromamba could not fetch ${packages[*]}"
+    from_conda "$dir" --no-deps "${packages[@]}"
 }
 
-# need_releases [RELEASE...]
+can_fetch_releases() {
+    have micromamba && [[ $(uname -m) == x86_64 ]]
+}
+
 need_releases() {
     local release
-    need_python
-    for release in ${*:-$(known_releases)}; do
+    for release in $(known_releases); do
         once "$releases_dir/$release" 2 fetch_release "$release" "$releases_dir/$release"
         local further=$releases_dir/further-$release
         [[ ! -v further_packages[$release] ]] ||
             once "$further" "${further_packages[$release]}" fetch_further "$release" "$further"
     done
+}
+
+# Sets oldest_toolkit.
+need_oldest_nvcc() {
+    local dir=$releases_dir/nvcc-12.0
+    local packages=(cuda-nvcc-tools cuda-nvcc-impl cuda-{nvcc-dev,cudart-dev,cccl}_linux-64)
+    once "$dir" 1 from_conda "$dir" --no-deps "${packages[@]/%/=12.0}"
+    oldest_toolkit=$dir/targets/x86_64-linux
 }

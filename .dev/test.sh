@@ -1,34 +1,66 @@
 # ./dev test: every check, in stages. Sourced by ./dev.
 
-stages=(lint generator c bindings address thread)
+stages=(lint generator install c bindings docs address thread arm)
 
 # A stage leaves "passed failed skipped" in files named *.count under $CULVERT_TEST_RESULTS.
 
+count_skip() {
+    echo 0 0 1 >>"$CULVERT_TEST_RESULTS/left-out.count"
+}
+
+# run_pytest ARGUMENT...
+run_pytest() {
+    local report=$CULVERT_TEST_RESULTS/pytest.xml status=0
+    need_checkers
+    PYTHONPYCACHEPREFIX=$build/pycache "$venv/bin/pytest" -q -rs -p no:cacheprovider -n "$jobs" \
+        --junitxml="$report" "$@" || status=$?
+    python3 - "$report" >"$CULVERT_TEST_RESULTS/pytest.count" <<'END'
+import sys, xml.etree.ElementTree as xml
+suite = xml.parse(sys.argv[1]).find("testsuite")
+ran, failed, errors, skipped = (int(suite.get(k)) for k in "tests failures errors skipped".split())
+print(ran - failed - errors - skipped, failed + errors, skipped)
+END
+    return "$status"
+}
+
 stage_lint() {
-    need_mpi
+    # Only one example needs it.
+    have mpicc || optional "the MPI example is left out" system_packages MPI libopenmpi-dev ||
+        count_skip
     command_lint
     echo 1 0 0 >"$CULVERT_TEST_RESULTS/lint.count"
 }
 
-stage_generator() {
-    need_python
+# Runs pytest on tests that build the library themselves.
+run_building_tests() {
     need_cmake
     need_toolkit
-    have c++ || system_packages "a C++ compiler" g++
-    have pkg-config || system_packages pkg-config pkg-config
-    if have micromamba && [[ $(uname -m) == x86_64 ]]; then
+    need_cxx
+    CULVERT_TEST_TOOLKIT=$toolkit CULVERT_TEST_NVML=$nvml_include PYTHONPATH=$root/generator/src \
+        run_pytest --dist loadgroup "$@"
+}
+
+stage_generator() {
+    if optional "the model is checked against one CUDA release only; the others need micromamba" \
+        can_fetch_releases; then
         need_releases
         export CULVERT_TEST_RELEASES=$releases_dir
-    elif [[ ${CULVERT_REQUIRE_RELEASES:-} == 1 ]]; then
-        die "checking every CUDA release needs micromamba, on x86-64"
-    else
-        say "no micromamba: the model is checked against the installed CUDA $cuda_release only"
     fi
-    # CMake 4, beside whichever the machine has.
-    once "$cache/cmake4" 4.1 wheels "$cache/cmake4" 'cmake==4.1.*'
-    CULVERT_TEST_CMAKE4=$cache/cmake4/cmake/data/bin/cmake CULVERT_TEST_TOOLKIT=$toolkit \
-        CULVERT_TEST_NVML=$nvml_include "$venv/bin/pytest" -q -rs -p no:cacheprovider \
-        -n "$jobs" --dist loadgroup -c generator/pyproject.toml --rootdir generator generator/tests
+    try_rust
+    run_building_tests generator/tests
+}
+
+stage_install() {
+    have git || system_packages git git
+    have pkg-config || system_packages pkg-config pkg-config
+    ! have dpkg || { have dpkg-shlibdeps && have file; } ||
+        system_packages "the tools that make a Debian package" dpkg-dev file
+    if optional "nvcc 12.0 is left out: it needs micromamba, on x86-64" can_fetch_releases; then
+        need_oldest_nvcc
+        export CULVERT_TEST_OLDEST_TOOLKIT=$oldest_toolkit
+    fi
+    need_cmake4
+    CULVERT_TEST_CMAKE4=$cmake4/cmake run_building_tests tests/install
 }
 
 # build_and_test DIR [CMAKE_OPTION...]
@@ -51,6 +83,25 @@ sanitized() {
 
 stage_address() { sanitized address address,undefined; }
 stage_thread() { sanitized thread thread; }
+
+need_arm_tools() {
+    { have aarch64-linux-gnu-g++ && have qemu-aarch64; } ||
+        system_packages "a cross compiler and QEMU" g++-aarch64-linux-gnu qemu-user
+}
+
+stage_arm() {
+    local dir=$build/arm
+    if [[ $(uname -m) == aarch64 ]] || ! optional "the Arm build is left out" need_arm_tools; then
+        count_skip
+        return
+    fi
+    configure "$dir" --toolchain "$root/src/cmake/aarch64.cmake" -DBUILD_TESTING=ON \
+        -DCULVERT_CRITERION=OFF -DCULVERT_PRECOMPILE=OFF
+    cmake --build "$dir" -j "$jobs" -- --quiet
+    # These neither start another program nor load NVRTC, which is there only for x86-64.
+    CULVERT_TEST_EMULATOR=qemu-aarch64 QEMU_LD_PREFIX=/usr/aarch64-linux-gnu \
+        "$dir/run" test -j "$jobs" 'first_call|(race|races|cpp)\.fake'
+}
 
 command_test() {
     local stage status start counts total=(0 0 0) summary=()

@@ -1,8 +1,14 @@
-find_path(CRITERION_INCLUDE_DIR criterion/criterion.h)
-find_library(CRITERION_LIBRARY criterion)
-if(NOT CRITERION_INCLUDE_DIR OR NOT CRITERION_LIBRARY)
-    message(FATAL_ERROR "The tests need Criterion (libcriterion-dev). Install it, or pass "
-        "-DBUILD_TESTING=OFF.")
+# Criterion dies under ThreadSanitizer.
+if(CULVERT_SANITIZE MATCHES thread)
+    set(CULVERT_CRITERION OFF)
+endif()
+if(CULVERT_CRITERION)
+    find_path(CRITERION_INCLUDE_DIR criterion/criterion.h)
+    find_library(CRITERION_LIBRARY criterion)
+    if(NOT CRITERION_INCLUDE_DIR OR NOT CRITERION_LIBRARY)
+        message(FATAL_ERROR "The tests need Criterion (libcriterion-dev). Install it, or pass "
+            "-DBUILD_TESTING=OFF. -DCULVERT_CRITERION=OFF keeps the benchmarks and a few tests.")
+    endif()
 endif()
 
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
@@ -32,14 +38,14 @@ function(culvert_add_test_of_kind kind target)
     foreach(driver IN LISTS arg_DRIVERS)
         culvert_list_program(${kind} ${target}.${driver} ${target} ${driver} ${arg_TIMEOUT})
     endforeach()
-    if(fake IN_LIST arg_DRIVERS AND EXISTS "${PROJECT_SOURCE_DIR}/tests/fake/CMakeLists.txt")
+    if(fake IN_LIST arg_DRIVERS)
         add_dependencies(${target} culvert_fake_cuda)
     endif()
 endfunction()
 
-# A Criterion test. Criterion dies under ThreadSanitizer, so that build leaves these out.
+# A Criterion test.
 function(culvert_add_test target)
-    if(NOT CULVERT_SANITIZE MATCHES thread)
+    if(CULVERT_CRITERION)
         culvert_add_test_of_kind(criterion ${target} ${ARGN} LIBRARIES "${CRITERION_LIBRARY}")
     endif()
     if(TARGET ${target})

@@ -62,7 +62,7 @@ def outside(tmp_path_factory):
     assert files_of(GENERATED) == before
     options = [f"-DCULVERT_WITH_{name.upper()}=ON" for name in FURTHER]
     options += [f"-DCULVERT_GENERATED_DIR={output}", "-DCULVERT_EXAMPLES=OFF"]
-    flags = INSTALLED.build(build, *options, "-DCMAKE_BUILD_TYPE=None")
+    flags = INSTALLED.build(build, *options)
     release = Outside(INSTALLED.name, INSTALLED.include, INSTALLED.lib, source=folder)
     return release, build, [f"-I{output}/include", *flags]
 

@@ -121,8 +121,8 @@ def test_the_bindings_take_the_new_constructs(added, tmp_path):
     assert "def cuFutureCount(result: int) -> int:" in python
     # Neither language can pass a vector or variable arguments.
     assert "cuFutureValues" not in python and "cuFutureFormat" not in python
-    if not shutil.which("rustc"):
-        pytest.skip("the crate needs rustc")
+    if "CULVERT_TEST_WITHOUT_RUST" in os.environ:
+        pytest.skip("the crate needs a recent Rust")
     crate = source / "src/bindings/rust/src"
     shutil.copytree(source / "generated/rust", crate / "generated", dirs_exist_ok=True)
     releases = re.findall(r'\("cuda", (\d+)\)', (crate / "generated/releases.rs").read_text())

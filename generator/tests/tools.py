@@ -53,14 +53,15 @@ class Release:
         major, minor = self.name.split(".")
         return template.format(major=major, minor=minor)
 
-    def build(self, folder, *options, cmake="cmake"):
-        """Builds the library with warnings as errors, and returns the flags that use it."""
+    def build(self, folder, *options, targets=("all",)):
+        """Builds the library with warnings as errors, and returns the flags that use it. Optimising
+        would take most of the time, so `options` must ask for it."""
         nvml = [f"-DCULVERT_NVML_INCLUDE_DIR={self.nvml}"] if self.nvml else []
         common = ["-DBUILD_TESTING=OFF", "-DCULVERT_PRECOMPILE=OFF", "-DCULVERT_WERROR=ON"]
-        common += WITHOUT_FURTHER
+        common += ["-DCMAKE_BUILD_TYPE=None", *WITHOUT_FURTHER]
         include = f"-DCULVERT_CUDA_INCLUDE_DIR={self.include}"
-        run(cmake, "-S", self.source, "-B", folder, "-GNinja", include, *nvml, *common, *options)
-        run(cmake, "--build", folder, "-j2")
+        run("cmake", "-S", self.source, "-B", folder, "-GNinja", include, *nvml, *common, *options)
+        run("cmake", "--build", folder, "-j2", "--target", *targets)
         folders = [self.source / "include", self.source / "generated/include", folder / "include"]
         return [f"-I{path}" for path in folders]
 

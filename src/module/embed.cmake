@@ -28,13 +28,6 @@ function(culvert_add_embedding symbol code)
     target_sources(culvert_static PRIVATE $<TARGET_OBJECTS:${symbol}>)
 endfunction()
 
-# Defines `const char symbol[]` and `const size_t symbol_size`, for the file at an absolute path.
-function(culvert_embed_file symbol file)
-    set(code "")
-    culvert_append_file_bytes(code ${symbol} "${file}")
-    culvert_add_embedding(${symbol} "${code}" "${file}")
-endfunction()
-
 # Defines `const cul_header symbol[]` and `const size_t symbol_count`, for the files at the absolute
 # paths that follow. Each is named by its path from `base`.
 function(culvert_embed_headers symbol base)

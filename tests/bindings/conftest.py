@@ -1,20 +1,9 @@
 import gc
 import os
-from pathlib import Path
 
 import pytest
 
 import culvert
-
-
-def pytest_terminal_summary(terminalreporter):
-    """Leaves the counts where ./dev test adds them up."""
-    if folder := os.environ.get("CULVERT_TEST_RESULTS"):
-        passed, failed, errors, skipped = (
-            len(terminalreporter.stats.get(key, ()))
-            for key in ("passed", "failed", "error", "skipped")
-        )
-        Path(folder, "pytest.count").write_text(f"{passed} {failed + errors} {skipped}\n")
 
 
 @pytest.fixture(scope="session")

@@ -94,6 +94,9 @@ cuda.cuGraphAddEmptyNode(0, ["node"], 1)
 
 @pytest.fixture(scope="module")
 def cargo(checkout):
+    if "CULVERT_TEST_WITHOUT_RUST" in os.environ:
+        pytest.skip("the crate needs a recent Rust")
+
     def call(*arguments, prefix=Path(os.environ["CULVERT_LIBRARY"]).parents[1], **options):
         environment = {"CULVERT_PREFIX": str(prefix), "RUSTFLAGS": "-D warnings"}
         return run(

@@ -1,8 +1,3 @@
-import gc
-import sys
+from .cli import program
 
-from .cli import main
-
-# The model is millions of small objects that all last to the end, so collecting only costs time.
-gc.disable()
-sys.exit(main())
+program()

@@ -1,6 +1,7 @@
 """The command line, which runs the stages in order."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -176,3 +177,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (GeneratorError, OSError, UnicodeError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
+
+
+def program() -> None:
+    # The model is millions of small objects that last to the end, so collecting only costs time.
+    gc.disable()
+    sys.exit(main())
