@@ -18,6 +18,7 @@ void bench_init(int argc, char **argv) {
     filters = argv + 1;
     filter_count = argc - 1;
     puts("cell,ours_us,reference_us,ratio,reference");
+    fflush(stdout);
 }
 
 bool bench_wanted(const char *cell) {

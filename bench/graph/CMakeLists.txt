@@ -1,1 +1,0 @@
-culvert_add_benchmark(bench_replay SOURCES replay.c)
