@@ -27,6 +27,10 @@ cul_status their_pair(size_t bytes) {
 void sweep_kinds(const Size &size) {
     const size_t bytes = size.bytes;
     CUdeviceptr address;
+    // The driver is slower to make a process's only managed allocation. Culvert frees late, so
+    // without this one the peer alone would never pay for that.
+    CUdeviceptr other;
+    CUL_CHECK(cul_cuMemAllocManaged(&other, 1, CU_MEM_ATTACH_GLOBAL));
     compare(
         Name("alloc.device.%s", size.name), "cuMemAllocAsync",
         [&] { return pair(bytes, CUL_MEMORY_DEVICE); }, [&] { return their_pair(bytes); });
@@ -72,6 +76,7 @@ void sweep_kinds(const Size &size) {
         },
         {20});
     std::free(host);
+    CUL_CHECK(cul_cuMemFree(other));
     CUL_CHECK(cul_device_wait(rig.gpu));
 }
 

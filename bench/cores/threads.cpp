@@ -51,7 +51,7 @@ cul_status their_download(Lane &lane, size_t bytes) {
     return cul_cuStreamSynchronize(lane.native);
 }
 
-const Case cases[] = {
+constexpr Case cases[] = {
     {"launch", "cuLaunchKernel", 0, 100, [](Lane &lane, size_t) { return count_on(lane.stream); },
      [](Lane &lane, size_t) { return count_on(lane.native); }},
     {"upload.5000B", "cuMemcpyAsync and a wait", 5000, 50, upload, their_upload},

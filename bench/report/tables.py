@@ -81,7 +81,7 @@ def losses(rows: dict[str, Row], old: list[str]) -> list[str]:
     ]
     worst = sorted(worst, key=lambda row: row.ratio)[:MOST_LOSSES]
     return [
-        f"These are the {len(worst)} worst, with at most {MOST_LOSSES_OF_A_FAMILY} of each feature.",
+        f"These are the {len(worst)} worst, at most {MOST_LOSSES_OF_A_FAMILY} of each feature.",
         "",
         line("cell", "Culvert, µs", "peer, µs", "ratio", "peer"),
         line("---", "---:", "---:", "---:", "---"),
