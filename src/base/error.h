@@ -12,13 +12,19 @@
 #define CULI_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define CULI_HIDDEN __attribute__((visibility("hidden")))
 
+/* For a public function that programs call in loops: inlines all that it calls. The driver empties
+ * the processor's instruction cache and branch predictor, so each call costs several times its
+ * usual price. Long, rare paths are kept out with `noinline`. */
+#define CULI_HOT __attribute__((flatten))
+#define CULI_COLD __attribute__((cold, noinline))
+
 /* The number of public calls that this thread is inside, plus CULI_QUIET for each quiet scope. */
 extern _Thread_local int culi_call_depth CULI_HIDDEN;
 enum { CULI_QUIET = 1 << 16 };
 
 /* Writes the draft. An argument may be culi_draft(), to add context. */
-__attribute__((cold, format(printf, 2, 3))) void culi_write_draft(cul_status status,
-                                                                  const char *format, ...);
+CULI_COLD __attribute__((format(printf, 2, 3))) void culi_write_draft(cul_status status,
+                                                                      const char *format, ...);
 
 /* culi_fail(status, format, ...) writes the draft and gives the status. It calls no hook. It is a
  * macro so that compilers and analyzers see which status comes back. */
@@ -34,7 +40,7 @@ const char *culi_draft(void);
 
 /* Makes "call: draft" the last message and runs the hook, unless `status` is an answer. A draft
  * that begins with '(' follows the call with no colon; a NULL call leaves the draft alone. */
-__attribute__((cold)) void culi_publish(const char *call, cul_status status);
+CULI_COLD void culi_publish(const char *call, cul_status status);
 
 static inline void culi_call_begin(void) {
     culi_call_depth++;

@@ -16,13 +16,13 @@ enum {
 };
 
 static struct {
-    pthread_mutex_t lock;
-    pthread_mutex_t inspection;
+    _Alignas(CULI_CACHE_LINE) culi_spin lock;
     culi_slot *free_slots;
-    /* Slots below this index exist. */
-    _Atomic uint32_t count;
+    pthread_mutex_t inspection;
+    /* Slots below this index exist. Every look-up reads it, so it is apart from the locks. */
+    _Alignas(CULI_CACHE_LINE) _Atomic uint32_t count;
     culi_slot *chunks[CHUNKS];
-} table = {.lock = PTHREAD_MUTEX_INITIALIZER, .inspection = PTHREAD_MUTEX_INITIALIZER};
+} table = {.inspection = PTHREAD_MUTEX_INITIALIZER};
 
 static uint32_t generation_of(uint64_t state) {
     return (uint32_t)(state >> 32);
@@ -79,12 +79,13 @@ bool culi_object_revive(culi_object *object) {
 }
 
 void *culi_object_create(const culi_type *type, size_t size, const void *owner) {
-    culi_object *object = calloc(1, size);
+    /* Not calloc, which in glibc goes around the thread's cache of free blocks. */
+    culi_object *object = malloc(size);
     if (object == NULL) {
         (void)culi_fail_host_memory();
         return NULL;
     }
-    pthread_mutex_lock(&table.lock);
+    culi_spin_lock(&table.lock);
     if (table.free_slots == NULL) {
         add_chunk();
     }
@@ -92,7 +93,7 @@ void *culi_object_create(const culi_type *type, size_t size, const void *owner) 
     if (slot != NULL) {
         table.free_slots = slot->next_free;
     }
-    pthread_mutex_unlock(&table.lock);
+    culi_spin_unlock(&table.lock);
     if (slot == NULL) {
         free(object);
         (void)culi_fail(CUL_ERROR_OUT_OF_HOST_MEMORY,
@@ -101,6 +102,7 @@ void *culi_object_create(const culi_type *type, size_t size, const void *owner) 
         return NULL;
     }
     *object = (culi_object){.slot = slot, .type = type};
+    memset(object + 1, 0, size - sizeof *object);
     slot->object = object;
     atomic_store_explicit(&slot->owner, owner, memory_order_relaxed);
     atomic_store_explicit(&slot->kind, type->kind, memory_order_relaxed);
@@ -121,10 +123,10 @@ void culi_object_free(culi_object *object) {
     free(object->label);
     free(object);
     if (!worn_out(slot)) {
-        pthread_mutex_lock(&table.lock);
+        culi_spin_lock(&table.lock);
         slot->next_free = table.free_slots;
         table.free_slots = slot;
-        pthread_mutex_unlock(&table.lock);
+        culi_spin_unlock(&table.lock);
     }
 }
 
@@ -187,10 +189,7 @@ static inline culi_object *claim(uint64_t id, uint64_t change) {
     return slot->object;
 }
 
-__attribute__((cold)) static cul_status fail_handle(uint64_t id, culi_kind kind) {
-    if (culi_forked()) {
-        return culi_fail_forked();
-    }
+CULI_COLD static cul_status explain_handle(uint64_t id, culi_kind kind) {
     const char *wanted = culi_kind_name(kind);
     const char *given = culi_kind_name((culi_kind)(id >> KIND_SHIFT));
     if (id == 0) {
@@ -210,7 +209,14 @@ __attribute__((cold)) static cul_status fail_handle(uint64_t id, culi_kind kind)
 static inline cul_status look_up(uint64_t id, culi_kind kind, uint64_t change, void *object) {
     void *found = id >> KIND_SHIFT == kind && !culi_forked() ? claim(id, change) : NULL;
     memcpy(object, (const void *)&found, sizeof found);
-    return CULI_LIKELY(found != NULL) ? CUL_OK : fail_handle(id, kind);
+    if (CULI_LIKELY(found != NULL)) {
+        return CUL_OK;
+    }
+    if (culi_forked()) {
+        return culi_fail_forked();
+    }
+    (void)explain_handle(id, kind);
+    return CUL_ERROR_INVALID_HANDLE;
 }
 
 cul_status culi_object_get(uint64_t id, culi_kind kind, void *object) {

@@ -15,13 +15,13 @@ typedef struct culi_attempt {
 } culi_attempt;
 
 /* Finds the function, or reports why it cannot. */
-__attribute__((cold)) culi_attempt culi_wrapper_enter(culi_function *function);
+CULI_COLD culi_attempt culi_wrapper_enter(culi_function *function);
 
 /* Translates, traces and reports a call's outcome. The arguments follow `function->format`. */
-__attribute__((cold)) cul_status culi_wrapper_leave(const culi_function *function, int32_t code,
-                                                    int64_t began, ...);
+CULI_COLD cul_status culi_wrapper_leave(const culi_function *function, int32_t code, int64_t began,
+                                        ...);
 
-__attribute__((cold)) cul_status culi_wrapper_refuse_result(const culi_function *function);
+CULI_COLD cul_status culi_wrapper_refuse_result(const culi_function *function);
 
 #ifdef CULI_THIS_LIBRARY
 

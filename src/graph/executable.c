@@ -127,7 +127,7 @@ static cul_status note(const instance *launched, culi_resource *const *resources
     return CUL_OK;
 }
 
-static cul_status note_all(instance *launched, culi_timeline *timeline) {
+__attribute__((noinline)) static cul_status note_all(instance *launched, culi_timeline *timeline) {
     bool lasting = !culi_timeline_is_per_thread(timeline);
     CUL_TRY(
         note(launched, launched->resources.items, launched->resources.count, timeline, &lasting));
@@ -167,17 +167,13 @@ static cul_status launch_in(culi_op *op, instance *launched) {
 
 static cul_status launch(cul_stream stream, cul_executable handle) {
     instance *launched;
-    culi_op op;
     CUL_TRY(culi_object_get(handle.id, CULI_EXECUTABLE, (void *)&launched));
-    cul_status status = culi_op_begin(&op, stream);
-    if (status == CUL_OK) {
-        status = culi_op_end(&op, launch_in(&op, launched));
-    }
+    const cul_status status = CULI_IN_OP(stream, launch_in(&scope, launched));
     culi_object_unref(&launched->object);
     return status;
 }
 
-cul_status cul_executable_launch(cul_stream stream, cul_executable executable) {
+CULI_HOT cul_status cul_executable_launch(cul_stream stream, cul_executable executable) {
     return CULI_CALL(launch(stream, executable));
 }
 

@@ -119,8 +119,8 @@ void culi_step_accept(culi_step *step) {
 
 size_t culi_step_resources(const culi_step *step, culi_resource *const **resources) {
     if (step->invocation != NULL) {
-        *resources = step->invocation->resources.items;
-        return step->invocation->resources.count;
+        *resources = step->invocation->resources;
+        return step->invocation->resource_count;
     }
     *resources = step->resources;
     return (size_t)(step->resources[0] != NULL) + (step->resources[1] != NULL);

@@ -111,8 +111,8 @@ static cul_status create(cul_stream handle, size_t bytes, const cul_buffer_optio
     return status;
 }
 
-cul_status cul_buffer_create(cul_stream stream, size_t bytes, const cul_buffer_options *options,
-                             cul_buffer *buffer) {
+CULI_HOT cul_status cul_buffer_create(cul_stream stream, size_t bytes,
+                                      const cul_buffer_options *options, cul_buffer *buffer) {
     return CULI_CALL(create(stream, bytes, options, buffer));
 }
 
@@ -161,7 +161,7 @@ cul_status cul_buffer_create_pitched(cul_stream stream, cul_type type, cul_exten
 
 /* With no release function, only this call's result tells the caller that it may free the memory.
  */
-static cul_status release_and_unlock(culi_buffer *buffer) {
+__attribute__((noinline)) static cul_status release_and_unlock(culi_buffer *buffer) {
     culi_device *device = buffer->resource.device;
     const void *host = buffer->host;
     bool ended = false;
@@ -199,7 +199,7 @@ static cul_status release(cul_buffer handle) {
     return release_and_unlock(buffer);
 }
 
-cul_status cul_buffer_release(cul_buffer buffer) {
+CULI_HOT cul_status cul_buffer_release(cul_buffer buffer) {
     return CULI_CALL(release(buffer));
 }
 

@@ -1,8 +1,6 @@
 /* The checks of a user's launch, for streams and graphs alike.
  *
- * The driver's own launch empties the processor's instruction cache and branch predictor, so here
- * each call and each taken branch costs several times its usual price. That is why a good launch
- * runs inline and straight through, and all else is in check.c. */
+ * A good launch runs inline and straight through (see CULI_HOT), and all else is in check.c. */
 #ifndef CULVERT_MODULE_CHECK_H
 #define CULVERT_MODULE_CHECK_H
 
@@ -38,10 +36,9 @@ static inline cul_status culi_check_argument_list(const cul_argument *arguments,
 }
 
 /* Each of these does one whole check, and is called only where the inline test does not pass. */
-__attribute__((cold)) cul_status culi_check_argument(const culi_function *function,
-                                                     const cul_argument *argument, size_t index);
-__attribute__((cold)) cul_status culi_check_argument_count(const culi_function *function,
-                                                           size_t count);
+CULI_COLD cul_status culi_check_argument(const culi_function *function,
+                                         const cul_argument *argument, size_t index);
+CULI_COLD cul_status culi_check_argument_count(const culi_function *function, size_t count);
 cul_status culi_check_kernel_device(const culi_kernel *kernel, const culi_device *device);
 
 static inline bool culi_argument_fits(const cul_argument *argument, uint32_t size) {

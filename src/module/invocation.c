@@ -7,9 +7,10 @@ enum { VALUE_ALIGNMENT = 16 };
 
 static void destroy_invocation(culi_object *object) {
     culi_invocation *invocation = (culi_invocation *)object;
-    culi_resources_clear(&invocation->resources);
+    for (size_t at = 0; at < invocation->resource_count; at++) {
+        culi_object_unref(&invocation->resources[at]->object);
+    }
     free((void *)invocation->arguments);
-    free((void *)invocation->parameters);
     culi_object_free(object);
 }
 
@@ -21,14 +22,9 @@ const culi_invocation *culi_as_invocation(const culi_object *object) {
 }
 
 static cul_status keep(void *keeper, culi_resource *resource) {
-    culi_resources *resources = keeper;
-    const cul_status status = CULI_RESERVE(*resources, 1);
-    if (status == CUL_OK) {
-        CULI_PUSH(*resources, resource);
-    } else {
-        culi_object_unref(&resource->object);
-    }
-    return status;
+    culi_invocation *invocation = keeper;
+    invocation->resources[invocation->resource_count++] = resource;
+    return CUL_OK;
 }
 
 static size_t padded(size_t bytes) {
@@ -64,16 +60,13 @@ static cul_status copy_arguments(culi_invocation *invocation, const cul_argument
 static cul_status fill(culi_invocation *invocation, culi_device *device, culi_kernel *kernel,
                        const cul_launch_config *config, const cul_argument *arguments,
                        size_t count) {
-    CUL_TRY(culi_check_argument_list(arguments, count));
-    invocation->parameters = (void **)calloc(count + 1, sizeof(void *) + sizeof(CUdeviceptr));
-    if (invocation->parameters == NULL) {
-        return culi_fail_host_memory();
-    }
+    invocation->parameters = (void **)(invocation->addresses + count + 1);
+    invocation->resources = (culi_resource **)(invocation->parameters + count + 1);
     culi_checked checked = {.parameters = invocation->parameters,
-                            .addresses = (CUdeviceptr *)(invocation->parameters + count + 1)};
+                            .addresses = invocation->addresses};
     culi_object_ref(&kernel->resource.object);
-    CUL_TRY(culi_check_launch(device, kernel, config, arguments, count, keep,
-                              &invocation->resources, &checked));
+    CUL_TRY(
+        culi_check_launch(device, kernel, config, arguments, count, keep, invocation, &checked));
     invocation->kernel.id = culi_object_id(&kernel->resource.object);
     invocation->function = checked.function;
     invocation->shape = checked.shape;
@@ -85,7 +78,10 @@ static cul_status fill(culi_invocation *invocation, culi_device *device, culi_ke
 static cul_status create(culi_device *device, culi_kernel *kernel, const cul_launch_config *config,
                          const cul_argument *arguments, size_t count,
                          culi_invocation **invocation) {
-    culi_invocation *made = culi_object_create(&invocation_type, sizeof *made, NULL);
+    CUL_TRY(culi_check_argument_list(arguments, count));
+    const size_t each = sizeof(CUdeviceptr) + sizeof(void *) + sizeof(culi_resource *);
+    culi_invocation *made =
+        culi_object_create(&invocation_type, sizeof *made + (count + 1) * each, NULL);
     if (made == NULL) {
         return CUL_ERROR_OUT_OF_HOST_MEMORY;
     }
@@ -111,8 +107,8 @@ cul_status culi_invocation_create(culi_device *device, cul_kernel kernel,
 cul_status culi_invocation_rebind(culi_device *device, const culi_invocation *invocation,
                                   const cul_argument *arguments, size_t count,
                                   culi_invocation **rebound) {
-    return create(device, (culi_kernel *)invocation->resources.items[0], &invocation->config,
-                  arguments, count, rebound);
+    return create(device, (culi_kernel *)invocation->resources[0], &invocation->config, arguments,
+                  count, rebound);
 }
 
 unsigned culi_invocation_to_node(const culi_invocation *invocation, CUDA_KERNEL_NODE_PARAMS *node,

@@ -21,8 +21,11 @@ typedef struct culi_invocation {
     culi_shape shape;
     /* The kernel, which keeps its module, and then the buffers. The invocation holds a reference to
      * each. */
-    culi_resources resources;
+    culi_resource **resources;
+    size_t resource_count;
     void **parameters;
+    /* The two lists above follow this one, in the same allocation. */
+    CUdeviceptr addresses[];
 } culi_invocation;
 
 /* Checks all that cul_launch() checks. The device is entered. */

@@ -2,7 +2,7 @@
 #include "module/invocation.h"
 
 /* A launch with more arguments than this goes through the heap. */
-enum { STACK_ARGUMENTS = 128 };
+enum { STACK_ARGUMENTS = 256 };
 
 static inline cul_status queue(const culi_op *op, const culi_function *function,
                                const culi_shape *shape, void **parameters) {
@@ -35,8 +35,8 @@ static cul_status queue_invocation(culi_op *op, culi_invocation *invocation) {
     if (culi_invocation_is_empty(invocation)) {
         return CUL_OK;
     }
-    for (size_t at = 0; at < invocation->resources.count; at++) {
-        CUL_TRY(hold_again(op, invocation->resources.items[at]));
+    for (size_t at = 0; at < invocation->resource_count; at++) {
+        CUL_TRY(hold_again(op, invocation->resources[at]));
     }
     const culi_function *function = invocation->function;
     CUL_TRY(culi_function_blame(function,
@@ -77,17 +77,10 @@ static cul_status launch_at_once(culi_op *op, cul_kernel kernel, const cul_launc
                                queue(op, checked.function, &checked.shape, parameters));
 }
 
-static cul_status launch(cul_stream stream, cul_kernel kernel, const cul_launch_config *config,
-                         const cul_argument *arguments, size_t count) {
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    return culi_op_end(&op, CULI_LIKELY(op.capture == NULL && count <= STACK_ARGUMENTS)
-                                ? launch_at_once(&op, kernel, config, arguments, count)
-                                : launch_kept(&op, kernel, config, arguments, count));
-}
-
-__attribute__((flatten)) cul_status cul_launch(cul_stream stream, cul_kernel kernel,
-                                               const cul_launch_config *config,
-                                               const cul_argument *arguments, size_t count) {
-    return CULI_CALL(launch(stream, kernel, config, arguments, count));
+CULI_HOT cul_status cul_launch(cul_stream stream, cul_kernel kernel,
+                               const cul_launch_config *config, const cul_argument *arguments,
+                               size_t count) {
+    return CULI_QUEUE(stream, CULI_LIKELY(scope.capture == NULL && count <= STACK_ARGUMENTS)
+                                  ? launch_at_once(&scope, kernel, config, arguments, count)
+                                  : launch_kept(&scope, kernel, config, arguments, count));
 }

@@ -90,7 +90,8 @@ static void on_graph_gone(void *data) {
     culi_dispatch_post(&capture->graph_gone);
 }
 
-static cul_status attach_to_foreign_graph(const capture_state *state, culi_capture **capture) {
+__attribute__((noinline)) static cul_status attach_to_foreign_graph(const capture_state *state,
+                                                                    culi_capture **capture) {
     culi_capture *added;
     CUuserObject owner;
     CUL_TRY(culi_dispatch_start());

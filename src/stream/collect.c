@@ -214,7 +214,7 @@ static void collect_orphans(void) {
     pthread_mutex_unlock(&queues.lock);
 }
 
-bool culi_collect(culi_device *device, culi_effort effort) {
+__attribute__((noinline)) bool culi_collect(culi_device *device, culi_effort effort) {
     if (resuming_for == device) {
         return true;
     }

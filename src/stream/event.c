@@ -88,13 +88,17 @@ static cul_status record(culi_op *op, cul_event handle) {
     return status;
 }
 
-cul_status cul_event_record(cul_stream stream, cul_event event) {
+CULI_HOT cul_status cul_event_record(cul_stream stream, cul_event event) {
     return CULI_QUEUE(stream, record(&scope, event));
 }
 
 cul_status culi_event_poll(CUevent event, int64_t timeout_ns) {
-    const culi_poll poll = culi_poll_begin(timeout_ns);
     cul_status status;
+    if (timeout_ns == 0) {
+        status = cul_cuEventQuery(event);
+        return status == CUL_STATUS_CUDA(CUDA_ERROR_NOT_READY) ? CUL_TIMED_OUT : status;
+    }
+    const culi_poll poll = culi_poll_begin(timeout_ns);
     while ((status = cul_cuEventQuery(event)) == CUL_STATUS_CUDA(CUDA_ERROR_NOT_READY)) {
         if (!culi_poll_again(&poll)) {
             return CUL_TIMED_OUT;
@@ -127,7 +131,7 @@ static cul_status wait_on_host(cul_event handle, int64_t timeout_ns, cul_status 
     return status == CUL_TIMED_OUT ? unfinished : status;
 }
 
-cul_status cul_event_query(cul_event event) {
+CULI_HOT cul_status cul_event_query(cul_event event) {
     return CULI_CALL(wait_on_host(event, 0, CUL_NOT_READY));
 }
 

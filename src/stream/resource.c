@@ -60,22 +60,29 @@ void culi_resource_retire(culi_object *object) {
     await_next_use(&resource->waiter);
 }
 
-cul_status culi_resource_note(culi_resource *resource, culi_timeline *timeline) {
-    bool known = false;
-    cul_status status = CUL_OK;
-    culi_spin_lock(&resource->lock);
+/* Runs under the resource's lock. A stream that has retired makes room for the new one. */
+static cul_status add_use(culi_resource *resource, culi_timeline *timeline) {
     for (size_t at = resource->uses.count; at-- > 0;) {
         culi_timeline *user = resource->uses.items[at].timeline;
-        known |= user == timeline;
-        if (user != timeline && culi_timeline_passed(user, CULI_RETIRED)) {
+        if (culi_timeline_passed(user, CULI_RETIRED)) {
             resource->uses.items[at] = resource->uses.items[--resource->uses.count];
             culi_timeline_unref(user);
         }
     }
-    if (!known && (status = CULI_RESERVE(resource->uses, 1)) == CUL_OK) {
-        culi_timeline_ref(timeline);
-        CULI_PUSH(resource->uses, (culi_use){.timeline = timeline});
+    CUL_TRY(CULI_RESERVE(resource->uses, 1));
+    culi_timeline_ref(timeline);
+    CULI_PUSH(resource->uses, (culi_use){.timeline = timeline});
+    return CUL_OK;
+}
+
+__attribute__((noinline)) cul_status culi_resource_note(culi_resource *resource,
+                                                        culi_timeline *timeline) {
+    culi_spin_lock(&resource->lock);
+    size_t at = 0;
+    while (at < resource->uses.count && resource->uses.items[at].timeline != timeline) {
+        at++;
     }
+    const cul_status status = at < resource->uses.count ? CUL_OK : add_use(resource, timeline);
     culi_spin_unlock(&resource->lock);
     return status;
 }

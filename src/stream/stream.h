@@ -6,7 +6,7 @@
 
 #include <culvert/stream.h>
 
-enum { CULI_STREAM_ARENAS = 2, CULI_OP_INLINE_HOLDS = 16 };
+enum { CULI_STREAM_ARENAS = 2, CULI_OP_INLINE_HOLDS = 64 };
 
 typedef struct culi_stream {
     culi_object object;

@@ -18,15 +18,15 @@ typedef enum progress {
 static cul_status make(culi_device *device, CUstream borrowed, int priority,
                        culi_timeline **timeline) {
     static _Atomic uint64_t last_id;
-    culi_timeline *made = calloc(1, sizeof *made);
+    culi_timeline *made = malloc(sizeof *made);
     if (made == NULL) {
         return culi_fail_host_memory();
     }
-    made->id = atomic_fetch_add(&last_id, 1) + 1;
-    made->native = borrowed;
-    made->borrowed = borrowed != NULL;
-    made->priority = priority;
-    made->device = device;
+    *made = (culi_timeline){.id = atomic_fetch_add(&last_id, 1) + 1,
+                            .native = borrowed,
+                            .borrowed = borrowed != NULL,
+                            .priority = priority,
+                            .device = device};
     atomic_init(&made->exposed, made->borrowed);
     atomic_init(&made->references, 1);
     pthread_mutex_init(&made->lock, NULL);

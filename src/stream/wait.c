@@ -33,7 +33,7 @@ cul_status cul_stream_query(cul_stream stream) {
     return CULI_QUEUE(stream, wait_on_host(&scope, 0, CUL_NOT_READY));
 }
 
-cul_status cul_stream_wait(cul_stream stream) {
+CULI_HOT cul_status cul_stream_wait(cul_stream stream) {
     return CULI_QUEUE(stream, wait_on_host(&scope, CUL_FOREVER, CUL_TIMED_OUT));
 }
 
@@ -80,7 +80,7 @@ static cul_status wait_for_stream(culi_op *op, cul_stream other) {
     return CULI_IN_OP(other, follow(op, &scope));
 }
 
-cul_status cul_stream_wait_stream(cul_stream stream, cul_stream other) {
+CULI_HOT cul_status cul_stream_wait_stream(cul_stream stream, cul_stream other) {
     return CULI_QUEUE(stream, wait_for_stream(&scope, other));
 }
 
