@@ -34,12 +34,12 @@ cul_status culi_box_resolve(cul_pitched array, const char *name, culi_box *box) 
 }
 
 /* Two parts of one array interleave without touching, so their rows are compared in order. */
-static bool rows_overlap(const culi_box *one, const culi_box *other) {
-    const uint64_t count = one->rows * one->slices;
+__attribute__((noinline)) static bool rows_overlap(culi_box one, culi_box other) {
+    const uint64_t count = one.rows * one.slices;
     for (uint64_t ours = 0, theirs = 0; ours < count && theirs < count;) {
-        const uint64_t a = culi_box_row(one, ours);
-        const uint64_t b = culi_box_row(other, theirs);
-        if ((a < b ? b - a : a - b) < one->width) {
+        const uint64_t a = culi_box_row(&one, ours);
+        const uint64_t b = culi_box_row(&other, theirs);
+        if ((a < b ? b - a : a - b) < one.width) {
             return true;
         }
         *(a < b ? &ours : &theirs) += 1;
@@ -69,7 +69,7 @@ static cul_status check_pair(cul_pitched destination, cul_pitched source, culi_b
     if (to->range.address == from->range.address && to->row_pitch == from->row_pitch &&
         to->slice_pitch == from->slice_pitch) {
         to->width = from->width = 0;
-    } else if (culi_ranges_overlap(to->range, from->range) && rows_overlap(to, from)) {
+    } else if (culi_ranges_overlap(to->range, from->range) && rows_overlap(*to, *from)) {
         return culi_fail(CUL_ERROR_INVALID_ARGUMENT, "the destination overlaps the source");
     }
     return CUL_OK;
@@ -137,7 +137,7 @@ CUDA_MEMCPY3D culi_box_copy(const culi_box *to, const culi_box *from) {
 }
 
 cul_status culi_box_queue_copy(const culi_box *to, const culi_box *from, CUstream stream) {
-    if (to->rows == 1 && to->slices == 1) {
+    if (culi_box_is_flat(to)) {
         return cul_cuMemcpyAsync(to->range.address, from->range.address, to->width, stream);
     }
     const CUDA_MEMCPY3D copy = culi_box_copy(to, from);

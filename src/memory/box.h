@@ -17,6 +17,18 @@ typedef struct culi_box {
 /* The driver takes no larger pitch. */
 enum { CULI_LARGEST_PITCH = INT32_MAX };
 
+static inline bool culi_box_is_flat(const culi_box *box) {
+    return box->rows == 1 && box->slices == 1;
+}
+
+static inline bool culi_rows_suit_driver(const culi_box *box) {
+    return box->row_pitch <= CULI_LARGEST_PITCH;
+}
+
+static inline bool culi_slices_suit_driver(const culi_box *box) {
+    return box->slices == 1 || box->slice_pitch % box->row_pitch == 0;
+}
+
 /* Rows are counted through all slices. */
 static inline CUdeviceptr culi_box_row(const culi_box *box, uint64_t row) {
     return box->range.address + row / box->rows * box->slice_pitch +

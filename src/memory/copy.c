@@ -20,7 +20,7 @@ static cul_status queue_whole(const culi_op *op, const culi_box *to, const culi_
     if (peers.to == NULL) {
         return culi_box_queue_copy(to, from, op->native);
     }
-    if (to->rows == 1 && to->slices == 1) {
+    if (culi_box_is_flat(to)) {
         return cul_cuMemcpyPeerAsync(destination, peers.to, source, peers.from, to->width,
                                      op->native);
     }
@@ -41,14 +41,6 @@ static cul_status queue_whole(const culi_op *op, const culi_box *to, const culi_
     return cul_cuMemcpy3DPeerAsync(&across, op->native);
 }
 
-static bool rows_suit_driver(const culi_box *box) {
-    return box->row_pitch <= CULI_LARGEST_PITCH;
-}
-
-static bool slices_suit_driver(const culi_box *box) {
-    return box->slices == 1 || box->slice_pitch % box->row_pitch == 0;
-}
-
 /* The piece of the box, of `rows` x `slices`, that starts at a row of a slice. */
 static culi_box piece_of(const culi_box *box, uint64_t row, uint64_t slice, uint64_t rows,
                          uint64_t slices) {
@@ -59,23 +51,30 @@ static culi_box piece_of(const culi_box *box, uint64_t row, uint64_t slice, uint
     return piece;
 }
 
+__attribute__((noinline)) static cul_status queue_pieces(const culi_op *op, culi_box to,
+                                                         culi_box from, route peers) {
+    const bool by_rows = !culi_rows_suit_driver(&to) || !culi_rows_suit_driver(&from);
+    const bool by_slices =
+        by_rows || !culi_slices_suit_driver(&to) || !culi_slices_suit_driver(&from);
+    const uint64_t rows = by_rows ? 1 : to.rows;
+    const uint64_t slices = by_slices ? 1 : to.slices;
+    for (uint64_t slice = 0; slice < to.slices; slice += slices) {
+        for (uint64_t row = 0; row < to.rows; row += rows) {
+            const culi_box destination = piece_of(&to, row, slice, rows, slices);
+            const culi_box source = piece_of(&from, row, slice, rows, slices);
+            CUL_TRY(queue_whole(op, &destination, &source, peers));
+        }
+    }
+    return CUL_OK;
+}
+
 static cul_status queue_copy(const culi_op *op, const culi_box *to, const culi_box *from,
                              route peers) {
     if (to->width == 0) {
         return CUL_OK;
     }
-    const bool by_rows = !rows_suit_driver(to) || !rows_suit_driver(from);
-    const bool by_slices = by_rows || !slices_suit_driver(to) || !slices_suit_driver(from);
-    const uint64_t rows = by_rows ? 1 : to->rows;
-    const uint64_t slices = by_slices ? 1 : to->slices;
-    for (uint64_t slice = 0; slice < to->slices; slice += slices) {
-        for (uint64_t row = 0; row < to->rows; row += rows) {
-            const culi_box destination = piece_of(to, row, slice, rows, slices);
-            const culi_box source = piece_of(from, row, slice, rows, slices);
-            CUL_TRY(queue_whole(op, &destination, &source, peers));
-        }
-    }
-    return CUL_OK;
+    return CULI_LIKELY(culi_box_is_flat(to)) ? queue_whole(op, to, from, peers)
+                                             : queue_pieces(op, *to, *from, peers);
 }
 
 static bool is_on_a_gpu(const culi_buffer *buffer) {
@@ -113,22 +112,21 @@ static cul_status prepare(culi_op *op, cul_pitched destination, cul_pitched sour
     return hold(op, from->range.buffer, hold(op, to->range.buffer, status));
 }
 
-static cul_status copy(cul_stream stream, cul_pitched destination, cul_pitched source) {
-    culi_op op;
+static cul_status copy(culi_op *op, cul_pitched destination, cul_pitched source) {
     culi_box to;
     culi_box from;
     route peers;
-    CUL_TRY(culi_op_begin(&op, stream));
-    const cul_status status = prepare(&op, destination, source, &to, &from, &peers);
-    return culi_op_end(&op, status == CUL_OK ? queue_copy(&op, &to, &from, peers) : status);
+    CUL_TRY(prepare(op, destination, source, &to, &from, &peers));
+    return queue_copy(op, &to, &from, peers);
 }
 
-cul_status cul_copy(cul_stream stream, cul_span destination, cul_span source) {
-    return CULI_CALL(copy(stream, culi_pitched_of(destination), culi_pitched_of(source)));
+CULI_HOT cul_status cul_copy(cul_stream stream, cul_span destination, cul_span source) {
+    return CULI_QUEUE(stream, copy(&scope, culi_pitched_of(destination), culi_pitched_of(source)));
 }
 
-cul_status cul_copy_pitched(cul_stream stream, cul_pitched destination, cul_pitched source) {
-    return CULI_CALL(copy(stream, destination, source));
+CULI_HOT cul_status cul_copy_pitched(cul_stream stream, cul_pitched destination,
+                                     cul_pitched source) {
+    return CULI_QUEUE(stream, copy(&scope, destination, source));
 }
 
 /* Host memory in the shape of `array`. */
@@ -143,7 +141,9 @@ static cul_pitched host_array(cul_pitched array, const void *host, size_t row_pi
     return array;
 }
 
-static cul_status transfer_in(culi_op *op, bool up, cul_pitched array, cul_pitched host) {
+static cul_status transfer(culi_op *op, bool up, cul_pitched array, const void *address,
+                           size_t row_pitch, size_t slice_pitch) {
+    const cul_pitched host = host_array(array, address, row_pitch, slice_pitch);
     CUL_TRY(culi_op_refuse_capture(op, "use cul_copy with a pinned buffer"));
     if (host.row.address == NULL && array.row.count != 0 && array.rows != 0 && array.slices != 0) {
         return culi_fail(CUL_ERROR_INVALID_ARGUMENT, "%s is NULL", up ? "source" : "destination");
@@ -158,13 +158,16 @@ static cul_status transfer_in(culi_op *op, bool up, cul_pitched array, cul_pitch
     if (near->width != 0) {
         CUL_TRY(culi_pointer_describe(host.row.address, &pointer));
     }
-    const bool pageable =
-        pointer.type == 0 || (pointer.type == CU_MEMORYTYPE_HOST &&
-                              !culi_pointer_holds(&pointer, host.row.address, near->range.bytes));
-    if (pageable && far->width != 0) {
-        const cul_status status = culi_stage(op, up, far, near);
-        if (status != CUL_NOT_READY) {
-            return status;
+    /* The driver refuses a run that starts in page-locked memory and leaves it. */
+    const bool partly_locked = pointer.type == CU_MEMORYTYPE_HOST &&
+                               !culi_pointer_holds(&pointer, address, near->range.bytes);
+    if (far->width != 0 && (pointer.type == 0 || partly_locked)) {
+        CUL_TRY(up ? culi_finish_earlier_work(op) : CUL_OK);
+        if (partly_locked || culi_staging_pays(up, far)) {
+            const cul_status status = culi_stage(op, up, *far, *near);
+            if (status != CUL_NOT_READY) {
+                return status;
+            }
         }
     }
     /* Even after a failure, no piece may still be using the caller's memory. */
@@ -178,39 +181,41 @@ static cul_status transfer_in(culi_op *op, bool up, cul_pitched array, cul_pitch
     return culi_op_wait(op);
 }
 
-static cul_status transfer(cul_stream stream, bool up, cul_pitched array, const void *host,
-                           size_t row_pitch, size_t slice_pitch) {
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    return culi_op_end(
-        &op, transfer_in(&op, up, array, host_array(array, host, row_pitch, slice_pitch)));
+CULI_HOT cul_status cul_upload(cul_stream stream, cul_span destination, const void *source) {
+    return CULI_QUEUE(stream, transfer(&scope, true, culi_pitched_of(destination), source, 0, 0));
 }
 
-cul_status cul_upload(cul_stream stream, cul_span destination, const void *source) {
-    return CULI_CALL(transfer(stream, true, culi_pitched_of(destination), source, 0, 0));
-}
-
-cul_status cul_download(cul_stream stream, void *destination, cul_span source) {
-    return CULI_CALL(transfer(stream, false, culi_pitched_of(source), destination, 0, 0));
+CULI_HOT cul_status cul_download(cul_stream stream, void *destination, cul_span source) {
+    return CULI_QUEUE(stream, transfer(&scope, false, culi_pitched_of(source), destination, 0, 0));
 }
 
 cul_status cul_upload_pitched(cul_stream stream, cul_pitched destination, const void *source,
                               size_t row_pitch, size_t slice_pitch) {
-    return CULI_CALL(transfer(stream, true, destination, source, row_pitch, slice_pitch));
+    return CULI_QUEUE(stream, transfer(&scope, true, destination, source, row_pitch, slice_pitch));
 }
 
 cul_status cul_download_pitched(cul_stream stream, void *destination, size_t row_pitch,
                                 size_t slice_pitch, cul_pitched source) {
-    return CULI_CALL(transfer(stream, false, source, destination, row_pitch, slice_pitch));
+    return CULI_QUEUE(stream, transfer(&scope, false, source, destination, row_pitch, slice_pitch));
 }
 
-static cul_status set_in(culi_op *op, cul_pitched destination, uint8_t value) {
+/* The driver sets a plane in each call, so the planes go across whichever axis needs fewer. */
+static culi_box with_fewest_slices(culi_box box) {
+    if (box.slices > box.rows && box.slice_pitch <= CULI_LARGEST_PITCH) {
+        return (culi_box){box.range, box.width,       box.slices,
+                          box.rows,  box.slice_pitch, box.row_pitch};
+    }
+    return box;
+}
+
+static cul_status set(culi_op *op, cul_pitched destination, uint8_t value) {
     culi_box box;
     CUL_TRY(culi_box_resolve(destination, "the destination", &box));
     route peers;
     CUL_TRY(hold(op, box.range.buffer, find_route(op, box.range.buffer, NULL, &peers)));
     culi_box_flatten(&box, &box);
-    const uint64_t rows = rows_suit_driver(&box) ? box.rows : 1;
+    box = with_fewest_slices(box);
+    const uint64_t rows = culi_rows_suit_driver(&box) ? box.rows : 1;
     for (uint64_t slice = 0; slice < box.slices && box.width != 0; slice++) {
         for (uint64_t row = 0; row < box.rows; row += rows) {
             const CUdeviceptr start = piece_of(&box, row, slice, rows, 1).range.address;
@@ -222,16 +227,10 @@ static cul_status set_in(culi_op *op, cul_pitched destination, uint8_t value) {
     return CUL_OK;
 }
 
-static cul_status set(cul_stream stream, cul_pitched destination, uint8_t value) {
-    culi_op op;
-    CUL_TRY(culi_op_begin(&op, stream));
-    return culi_op_end(&op, set_in(&op, destination, value));
+CULI_HOT cul_status cul_memset(cul_stream stream, cul_span destination, uint8_t value) {
+    return CULI_QUEUE(stream, set(&scope, culi_pitched_of(destination), value));
 }
 
-cul_status cul_memset(cul_stream stream, cul_span destination, uint8_t value) {
-    return CULI_CALL(set(stream, culi_pitched_of(destination), value));
-}
-
-cul_status cul_memset_pitched(cul_stream stream, cul_pitched destination, uint8_t value) {
-    return CULI_CALL(set(stream, destination, value));
+CULI_HOT cul_status cul_memset_pitched(cul_stream stream, cul_pitched destination, uint8_t value) {
+    return CULI_QUEUE(stream, set(&scope, destination, value));
 }

@@ -18,15 +18,15 @@ enum {
     LARGEST_CHUNK = 4 << 20,
     CHUNKS_WANTED = SLOTS,
     PIECE = 128 << 10,
-    /* Each slice of a 3D array is a transfer of its own. */
-    SMALLEST_SLICE = 128 << 10,
     /* A thread takes about as long to wake as this takes to copy. */
     BYTES_PER_HELPER = 512 << 10,
     /* Up to here the caches hold the host's side. An upload then gains by writing around them,
      * where the bus reads faster, and a download by writing into them. Past it, the reverse. */
     LARGEST_CACHED = 32 << 20,
-    /* Each run that goes around the caches ends with a fence. */
-    SHORTEST_STREAMED = 4 << 10
+    SMALLEST_STREAMED = 32 << 10,
+    /* Each run that goes around the caches ends with a fence, so shorter rows are packed first. */
+    SHORTEST_STREAMED_ROW = 4 << 10,
+    PACKED_AT_ONCE = 16 << 10
 };
 
 typedef struct pipeline {
@@ -57,16 +57,36 @@ static size_t size_of(const pipeline *line, size_t chunk) {
     return least(line->chunk, line->bytes - chunk * line->chunk);
 }
 
+/* Copies between the pageable rows and `packed`, which has no gaps. */
+static void copy_rows(const pipeline *line, bool streaming, char *packed, size_t at, size_t bytes) {
+    const culi_box host = line->host;
+    char *start = (char *)(uintptr_t)culi_box_row(&host, at / host.width);
+    size_t row = at / host.width % host.rows;
+    for (size_t column = at % host.width;; column = 0) {
+        const size_t run = least(bytes, host.width - column);
+        (streaming ? culi_copy_streaming : memcpy)(line->up ? packed : start + column,
+                                                   line->up ? start + column : packed, run);
+        if ((bytes -= run) == 0) {
+            return;
+        }
+        packed += run;
+        row = row + 1 < host.rows ? row + 1 : 0;
+        start += row > 0 ? host.row_pitch : host.slice_pitch - (host.rows - 1) * host.row_pitch;
+    }
+}
+
 static void copy_on_host(const pipeline *line, size_t at, size_t bytes) {
-    const culi_box *host = &line->host;
     char *pinned = slot_of(line, at / line->chunk) + at % line->chunk;
-    for (size_t row = at / host->width, column = at % host->width; bytes > 0; row++, column = 0) {
-        const size_t run = least(bytes, host->width - column);
-        char *pageable = (char *)(uintptr_t)culi_box_row(host, row) + column;
-        (line->streaming ? culi_copy_streaming : memcpy)(line->up ? pinned : pageable,
-                                                         line->up ? pageable : pinned, run);
-        pinned += run;
-        bytes -= run;
+    const bool long_rows = line->host.width >= SHORTEST_STREAMED_ROW;
+    if (long_rows || !line->up || !line->streaming) {
+        copy_rows(line, line->streaming && long_rows, pinned, at, bytes);
+        return;
+    }
+    char packed[PACKED_AT_ONCE];
+    for (size_t done = 0; done < bytes; done += sizeof packed) {
+        const size_t run = least(bytes - done, sizeof packed);
+        copy_rows(line, false, packed, at + done, run);
+        culi_copy_streaming(pinned + done, packed, run);
     }
 }
 
@@ -98,33 +118,46 @@ static void help(void *data) {
     }
 }
 
-/* Queues whole rows of one slice at a time, or else a part of one row. */
+/* The largest box of the array that starts at a byte, and has at most `bytes`: whole slices, whole
+ * rows of one slice, or a part of one row. */
+static culi_box box_at(const culi_box *array, size_t at, size_t bytes) {
+    const size_t row = at / array->width;
+    const size_t column = at % array->width;
+    culi_box box = *array;
+    box.range.address = culi_box_row(array, row) + column;
+    box.width = least(array->width - column, bytes);
+    box.rows =
+        box.width < array->width ? 1 : least(bytes / box.width, array->rows - row % array->rows);
+    box.slices = box.rows > 1 && box.rows == array->rows && culi_slices_suit_driver(array)
+                     ? bytes / (box.width * box.rows)
+                     : 1;
+    return box;
+}
+
 static cul_status queue_chunk(const culi_op *op, const pipeline *line, size_t chunk) {
-    const culi_box *device = &line->device;
-    culi_box near = {.range.address = (uintptr_t)slot_of(line, chunk), .slices = 1};
-    for (size_t at = chunk * line->chunk, end = at + size_of(line, chunk); at < end;) {
-        const size_t row = at / device->width;
-        const size_t column = at % device->width;
-        near.width = near.row_pitch = least(device->width - column, end - at);
-        near.rows = near.width < device->width
-                        ? 1
-                        : least((end - at) / near.width, device->rows - row % device->rows);
-        culi_box far = near;
-        far.range.address = culi_box_row(device, row) + column;
-        far.row_pitch = device->row_pitch;
+    for (size_t done = 0, size = size_of(line, chunk); done < size;) {
+        const culi_box far = box_at(&line->device, chunk * line->chunk + done, size - done);
+        culi_box near = far;
+        near.range.address = (uintptr_t)slot_of(line, chunk) + done;
+        near.row_pitch = far.width;
+        near.slice_pitch = far.width * far.rows;
         CUL_TRY(culi_box_queue_copy(line->up ? &far : &near, line->up ? &near : &far, op->native));
-        near.range.address += near.width * near.rows;
-        at += near.width * near.rows;
+        done += near.slice_pitch * near.slices;
     }
     return CUL_OK;
 }
 
-/* An upload's last chunks are left on the bus, for the caller's wait. */
+/* How many chunks need an event. An upload's last ones are left on the bus, for the caller's wait.
+ */
+static size_t watched_chunks(const pipeline *line) {
+    return line->up ? line->chunks - least(line->chunks, SLOTS) : line->chunks;
+}
+
 static cul_status drive(const culi_op *op, pipeline *line, const CUevent *events) {
     size_t queued = 0;
     size_t moved = 0;
     size_t copied = 0;
-    const size_t watched = line->up ? line->chunks - least(line->chunks, SLOTS) : line->chunks;
+    const size_t watched = watched_chunks(line);
     for (unsigned turns = 0; copied < line->chunks || queued < line->chunks;) {
         const size_t open = least((line->up ? moved + SLOTS : moved) * line->chunk, line->bytes);
         if (atomic_load_explicit(&line->open, memory_order_relaxed) != open) {
@@ -158,20 +191,13 @@ static cul_status drive(const culi_op *op, pipeline *line, const CUevent *events
     return CUL_OK;
 }
 
-/* That work may be what fills the host memory, and helpers would spin for as long as it takes. */
-static cul_status finish_earlier_work(const culi_op *op) {
-    culi_timeline *timeline = op->stream->timeline;
-    return culi_timeline_passed(timeline, culi_timeline_ticket(timeline))
-               ? CUL_OK
-               : cul_cuStreamSynchronize(op->native);
-}
-
 static cul_status run(culi_op *op, pipeline *line) {
-    CUL_TRY(finish_earlier_work(op));
+    /* Helpers would spin for as long as that work takes. */
+    CUL_TRY(line->up ? CUL_OK : culi_finish_earlier_work(op));
     CUevent events[SLOTS] = {0};
     size_t count = 0;
     cul_status status = CUL_OK;
-    while (count < least(line->chunks, SLOTS) &&
+    while (count < least(watched_chunks(line), SLOTS) &&
            (status = culi_cache_take_event(op->device, &events[count])) == CUL_OK) {
         count++;
     }
@@ -192,7 +218,6 @@ static cul_status run(culi_op *op, pipeline *line) {
 
 static cul_status run_single(culi_op *op, const pipeline *line) {
     if (line->up) {
-        CUL_TRY(finish_earlier_work(op));
         copy_on_host(line, 0, line->bytes);
     }
     CUL_TRY(queue_chunk(op, line, 0));
@@ -203,28 +228,30 @@ static cul_status run_single(culi_op *op, const pipeline *line) {
     return CUL_OK;
 }
 
-/* Returns false if the driver's own copy is the better one. */
+/* Returns false if the rows would have to go one by one. */
 static bool plan(pipeline *line) {
     culi_box *device = &line->device;
     culi_box_flatten(device, device);
     culi_box_flatten(&line->host, &line->host);
     line->bytes = device->width * device->rows * device->slices;
-    line->streaming = line->host.width >= SHORTEST_STREAMED && line->bytes > SMALLEST_CHUNK &&
-                      line->up == (line->bytes <= LARGEST_CACHED);
+    line->streaming =
+        line->bytes > SMALLEST_STREAMED && line->up == (line->bytes <= LARGEST_CACHED);
     line->chunk = SMALLEST_CHUNK;
     while (line->chunk < LARGEST_CHUNK && line->chunk * CHUNKS_WANTED < line->bytes) {
         line->chunk *= 2;
     }
-    if (device->width < line->chunk) {
-        line->chunk -= line->chunk % device->width;
+    const size_t slice = device->width * device->rows;
+    const size_t unit = slice < line->chunk ? slice : device->width;
+    if (unit < line->chunk && line->chunk < line->bytes) {
+        line->chunk -= line->chunk % unit;
     }
     line->chunks = (line->bytes + line->chunk - 1) / line->chunk;
-    return (device->slices == 1 || device->width * device->rows >= SMALLEST_SLICE) &&
-           (device->rows == 1 || device->row_pitch <= CULI_LARGEST_PITCH);
+    return device->rows == 1 || culi_rows_suit_driver(device);
 }
 
-cul_status culi_stage(culi_op *op, bool up, const culi_box *device, const culi_box *host) {
-    pipeline line = {.up = up, .host = *host, .device = *device};
+__attribute__((noinline)) cul_status culi_stage(culi_op *op, bool up, culi_box device,
+                                                culi_box host) {
+    pipeline line = {.up = up, .host = host, .device = device};
     if (!plan(&line)) {
         return CUL_NOT_READY;
     }

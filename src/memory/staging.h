@@ -4,8 +4,22 @@
 
 #include "memory/box.h"
 
-/* Copies, and waits. Gives CUL_NOT_READY, with nothing done, if the shape does not suit or no
- * pinned memory is to be had. */
-cul_status culi_stage(culi_op *op, bool up, const culi_box *device, const culi_box *host);
+/* The driver sends a short upload inside its list of commands, which staging cannot beat. */
+static inline bool culi_staging_pays(bool up, const culi_box *device) {
+    enum { LONGEST_INLINE_UPLOAD = 32 << 10 };
+    return !up || !culi_box_is_flat(device) || device->width > LONGEST_INLINE_UPLOAD;
+}
+
+/* Comes before anything reads pageable memory, which the stream's earlier work may be filling. */
+static inline cul_status culi_finish_earlier_work(const culi_op *op) {
+    culi_timeline *timeline = op->stream->timeline;
+    return culi_timeline_passed(timeline, culi_timeline_ticket(timeline))
+               ? CUL_OK
+               : cul_cuStreamSynchronize(op->native);
+}
+
+/* Copies, and waits. Before an upload, finish the earlier work. Gives CUL_NOT_READY, with nothing
+ * done, if the shape does not suit or no pinned memory is to be had. */
+cul_status culi_stage(culi_op *op, bool up, culi_box device, culi_box host);
 
 #endif

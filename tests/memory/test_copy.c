@@ -66,6 +66,19 @@ CASE(copy, an_upload_follows_earlier_work) {
     cr_assert(holds(stream, span, 2));
 }
 
+static void fill_with_twos(void *host) {
+    memset(host, 2, KIB);
+}
+
+CASE(copy, a_pageable_upload_follows_the_work_that_fills_its_source) {
+    const cul_span span = new_bytes(stream, KIB);
+    static uint8_t host[KIB];
+    test_gate_open_after(test_gate_close(stream), 10);
+    ASSERT_OK(cul_launch_host(stream, fill_with_twos, host, NULL));
+    ASSERT_OK(cul_upload(stream, span, host));
+    cr_assert(holds(stream, span, 2));
+}
+
 /* A box of bytes somewhere in a run of memory. */
 typedef struct layout {
     size_t offset, row_pitch, slice_pitch, bytes;
@@ -150,10 +163,10 @@ CASE(copy, pitched_copies_match_a_plain_loop) {
         extent.slices += test_random(&seed) % 3;
         cr_assert(pitched_trip_works(extent, &seed), "round %d", i);
     }
-    const cul_extent large[] = {
-        {1001, 3001, 1}, {700, 400, 7}, {300001, 3, 3}, {3, 100000, 2}, {513, 17, 300}};
-    for (size_t i = 0; i < 2 * COUNT_OF(large); ++i) {
-        cr_assert(pitched_trip_works(large[i / 2], &seed), "large round %zu", i);
+    const cul_extent large[] = {{1001, 3001, 1}, {700, 400, 7}, {300001, 3, 3}, {3, 100000, 2},
+                                {513, 17, 300},  {12, 3, 9000}, {90, 2, 170}};
+    for (size_t i = 0; i < 3 * COUNT_OF(large); ++i) {
+        cr_assert(pitched_trip_works(large[i / 3], &seed), "large round %zu", i);
     }
 }
 

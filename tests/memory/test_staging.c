@@ -28,9 +28,19 @@ static bool trip_works(cul_stream on, size_t bytes, size_t host_offset, size_t d
 }
 
 CASE(staging, odd_sizes_and_alignments_arrive_whole) {
-    const size_t sizes[] = {
-        1,   63,          4 * KIB + 1, 256 * KIB - 1, 256 * KIB,   256 * KIB + 1,
-        MIB, 2 * MIB + 1, 4 * MIB - 1, 9 * MIB + 77,  70 * MIB + 3};
+    const size_t sizes[] = {1,
+                            63,
+                            4 * KIB + 1,
+                            32 * KIB,
+                            32 * KIB + 1,
+                            256 * KIB - 1,
+                            256 * KIB,
+                            256 * KIB + 1,
+                            MIB,
+                            2 * MIB + 1,
+                            4 * MIB - 1,
+                            9 * MIB + 77,
+                            70 * MIB + 3};
     uint64_t seed = 1;
     for (size_t i = 0; i < COUNT_OF(sizes); ++i) {
         const size_t host_offset = test_random(&seed) % GUARD;
@@ -70,6 +80,19 @@ CASE(staging, host_memory_may_be_partly_registered) {
         }
         ASSERT_OK(cul_buffer_release(locked));
     }
+    free(host);
+}
+
+CASE(staging, a_short_upload_may_enter_or_leave_registered_memory) {
+    uint8_t *host = memset(aligned_alloc(MIB, 3 * MIB), 5, 3 * MIB);
+    cul_buffer locked;
+    ASSERT_OK(cul_buffer_register(gpu, host + MIB, MIB, NULL, NULL, &locked));
+    for (size_t edge = MIB; edge <= 2 * MIB; edge += MIB) {
+        const cul_span span = new_filled(stream, KIB, 0);
+        ASSERT_OK(cul_upload(stream, span, host + edge - 100));
+        cr_assert(holds(stream, span, 5));
+    }
+    ASSERT_OK(cul_buffer_release(locked));
     free(host);
 }
 
