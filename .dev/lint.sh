@@ -44,6 +44,9 @@ command_lint() {
             --cache-dir "$build/mypy" generator/src || failed=1
         "$venv/bin/mypy" --strict --cache-dir "$build/mypy-bindings" "$python_package/culvert" ||
             failed=1
+        # Matplotlib is installed only for those who draw the chart.
+        "$venv/bin/mypy" --strict --ignore-missing-imports --cache-dir "$build/mypy" bench/report ||
+            failed=1
     fi
     if ((${#c_files[@]})); then
         say "clang-format and clang-tidy"
