@@ -173,19 +173,18 @@ static bool agrees(const algorithm *which, race r) {
 }
 
 static race set_up(const algorithm *which, workload given) {
-    race r = {
-        given,
-        span_in(INPUT, given.type, given.skew, given.count),
-        span_in(SECOND_INPUT, given.type, 0, given.count),
-        span_in(OUTPUT, given.type, given.skew, given.count),
-        span_in(SECOND_OUTPUT, given.type, 0, given.count),
-        span_in(RESULTS, CUL_I64, OUR_RESULT, 1),
-        {.stream = native,
-         .scratch = rig_address(span_in(SCRATCH, CUL_U8, 0, 1)).address,
-         .scratch_bytes = buffer_bytes,
-         .type = given.type,
-         .result = rig_address(span_in(RESULTS, CUL_I64, PEER_RESULT, 1)).address,
-         .count = (int)given.count}};
+    race r = {given,
+              span_in(INPUT, given.type, given.skew, given.count),
+              span_in(SECOND_INPUT, given.type, 0, given.count),
+              span_in(OUTPUT, given.type, given.skew, given.count),
+              span_in(SECOND_OUTPUT, given.type, 0, given.count),
+              span_in(RESULTS, CUL_I64, OUR_RESULT, 1),
+              {.stream = native,
+               .scratch = rig_address(span_in(SCRATCH, CUL_U8, 0, 1)).address,
+               .scratch_bytes = buffer_bytes,
+               .type = given.type,
+               .result = rig_address(span_in(RESULTS, CUL_I64, PEER_RESULT, 1)).address,
+               .count = (int)given.count}};
     rig_generate(&r, r.input, given.input);
     if (which->prepare != NULL) {
         which->prepare(&r);

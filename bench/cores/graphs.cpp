@@ -101,10 +101,13 @@ void compare_running(int nodes) {
     CUL_CHECK(cul_graph_instantiate(graph, &ours));
     CUL_CHECK(cul_cuGraphInstantiateWithFlags(&theirs, their_graph, 0));
 
+    // Streams differ in how soon they start a graph, so both sides use the same one.
+    cul_stream stream;
+    CUL_CHECK(cul_stream_borrow(rig.gpu, rig.native, &stream));
     uint32_t launches = 0;
     const auto launch_ours = [&] {
         launches++;
-        return cul_executable_launch(rig.stream, ours);
+        return cul_executable_launch(stream, ours);
     };
     const auto launch_theirs = [&] {
         launches++;
@@ -128,6 +131,7 @@ void compare_running(int nodes) {
         {20});
     CUL_CHECK(cul_download(rig.stream, &counted, rig.counter));
     expect(counted == launches * nodes, "graph.replay", "not every kernel ran");
+    CUL_CHECK(cul_stream_release(stream));
     CUL_CHECK(cul_executable_release(ours));
     CUL_CHECK(cul_graph_release(graph));
     CUL_CHECK(cul_cuGraphExecDestroy(theirs));

@@ -13,6 +13,7 @@ struct large { char bytes[3001]; };
 extern "C" {
 __device__ int table[100];
 __global__ void count(unsigned *n) { ++*n; }
+__global__ void linger(unsigned *) { for (long long start = clock64(); clock64() - start < 400000;) {} }
 __global__ void take0() {}
 __global__ void take4(X4(a)) {}
 __global__ void take17(X16(a), int *b) {}
@@ -95,10 +96,12 @@ bool compare(const char *cell, const char *reference, Call ours, Call theirs, Ti
     }
     bool good = true;
     const auto note = [&](cul_status status) { good &= status == CUL_OK; };
-    auto our_side =
-        bench_side_of([&] { note(ours()); }, [&] { note(cul_stream_wait(rig.stream)); });
-    auto their_side =
-        bench_side_of([&] { note(theirs()); }, [&] { note(cul_cuStreamSynchronize(rig.native)); });
+    const auto wait = [&] {
+        note(cul_stream_wait(rig.stream));
+        note(cul_cuStreamSynchronize(rig.native));
+    };
+    auto our_side = bench_side_of([&] { note(ours()); }, wait);
+    auto their_side = bench_side_of([&] { note(theirs()); }, wait);
     const bench_side sides[] = {our_side, their_side};
     double us[2];
     bench_turns(timing.budget_ms, 2, sides, us);

@@ -38,14 +38,20 @@ CUdeviceptr address_of(cul_buffer buffer);
 CUstream new_native_stream();
 cul_stream new_stream();
 
-// The least work that reaches the GPU, for each side.
-inline cul_status count_on(cul_stream stream) {
-    return CUL_LAUNCH(stream, rig.count.ours, cul_grid(1, 1), rig.counter);
+// Runs one thread of a kernel that takes the counter.
+inline cul_status launch_on(cul_stream stream, const Kernel &kernel) {
+    return CUL_LAUNCH(stream, kernel.ours, cul_grid(1, 1), rig.counter);
 }
 
-inline cul_status count_on(CUstream stream) {
+inline cul_status launch_on(CUstream stream, const Kernel &kernel) {
     void *arguments[] = {&rig.counter_address};
-    return cul_cuLaunchKernel(rig.count.theirs, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr);
+    return cul_cuLaunchKernel(kernel.theirs, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr);
+}
+
+// The least work that reaches the GPU.
+template <class Stream>
+cul_status count_on(Stream stream) {
+    return launch_on(stream, rig.count);
 }
 
 struct Name {
@@ -77,7 +83,7 @@ struct Timing {
     double operations = 1;
 };
 
-// Times the two in turns, each of which ends with a wait for that side's stream, and prints the
+// Times the two in turns, each of which ends with a wait for the rig's streams, and prints the
 // row. Returns false if the cell is not wanted, or if a call fails, which fails the run at its end.
 bool compare(const char *cell, const char *reference, Call ours, Call theirs, Timing timing = {});
 

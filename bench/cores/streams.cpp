@@ -42,15 +42,15 @@ void sweep_devices() {
         [&] { return cul_cuMemGetInfo(&sizes[0], &sizes[1]); });
 }
 
-void compare_device_wait(const char *cell) {
+void compare_device_wait(const char *cell, const Kernel &kernel) {
     compare(
         cell, "cuCtxSynchronize",
-        [] {
-            CUL_TRY(count_on(rig.stream));
+        [&] {
+            CUL_TRY(launch_on(rig.stream, kernel));
             return cul_device_wait(rig.gpu);
         },
-        [] {
-            CUL_TRY(count_on(rig.native));
+        [&] {
+            CUL_TRY(launch_on(rig.native, kernel));
             return cul_cuCtxSynchronize();
         });
 }
@@ -99,7 +99,8 @@ void sweep_waits() {
                 return cul_cuStreamSynchronize(rig.native);
             });
     }
-    compare_device_wait("device.wait.after_launch");
+    compare_device_wait("device.wait.after_launch", rig.count);
+    compare_device_wait("device.wait.after_long_kernel", kernel_named("linger"));
 }
 
 void sweep_events(bool timing) {
@@ -295,7 +296,7 @@ void sweep_many() {
             return each(theirs, cul_cuStreamSynchronize);
         },
         {30, many});
-    compare_device_wait(Name("device.wait.%d_idle_streams", many));
+    compare_device_wait(Name("device.wait.%d_idle_streams", many), rig.count);
     CUL_CHECK(each(ours, cul_stream_release));
     CUL_CHECK(each(theirs, cul_cuStreamDestroy));
 }

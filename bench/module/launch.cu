@@ -50,32 +50,15 @@ cul_kernel kernel_named(const char *name) {
     return kernel;
 }
 
-template <class Call, class Wait>
-double time_batch(Call call, Wait wait) {
-    constexpr int calls = 500;
-    const double start = bench_now_us();
-    for (int at = 0; at < calls; at++) {
-        call();
-    }
-    wait();
-    return (bench_now_us() - start) / calls;
-}
-
-// The two differ by less than the machine drifts in a few milliseconds, so they take short turns.
 template <class Ours, class Theirs>
 void compare(const char *cell, Ours ours, Theirs theirs) {
-    if (!bench_wanted(cell)) {
-        return;
-    }
-    constexpr int turns = 101;
-    double times[2][turns];
-    for (int turn = 0; turn < turns; turn++) {
-        times[0][turn] =
-            time_batch([&] { CUL_CHECK(ours()); }, [] { CUL_CHECK(cul_stream_wait(stream)); });
-        times[1][turn] = time_batch(theirs, [] { cudaStreamSynchronize(native); });
-    }
+    // The two differ by a few percent, so they get many turns.
+    constexpr double budget_ms = 300;
+    bench_compare(
+        cell, budget_ms,
+        bench_side_of([&] { CUL_CHECK(ours()); }, [] { CUL_CHECK(cul_stream_wait(stream)); }),
+        bench_side_of(theirs, [] { cudaStreamSynchronize(native); }), "<<<>>>");
     check(cudaGetLastError() == cudaSuccess, cell);
-    bench_report(cell, bench_median(times[0], turns), bench_median(times[1], turns), "<<<>>>");
 }
 
 void check_saxpy(cul_kernel kernel) {
@@ -107,14 +90,14 @@ void run_cells() {
     const cul_span x = cul_span_of(b[0], CUL_F32, 0, count);
     const cul_span y = cul_span_of(b[1], CUL_F32, 0, count);
     compare(
-        "launch.items.spans",
+        "launch.checked.items_spans",
         [&] { return CUL_LAUNCH(stream, kernels[0], cul_items(count), 2.0F, x, y, count); },
         their_saxpy);
     compare(
-        "launch.empty", [&] { return CUL_LAUNCH(stream, kernels[1], cul_grid(1, 1)); },
+        "launch.checked.empty", [&] { return CUL_LAUNCH(stream, kernels[1], cul_grid(1, 1)); },
         [] { empty<<<1, 1, 0, native>>>(); });
     compare(
-        "launch.buffers.8",
+        "launch.checked.8buffers",
         [&] {
             return CUL_LAUNCH(stream, kernels[2], cul_grid(1, 1), b[0], b[1], b[2], b[3], b[4],
                               b[5], b[6], b[7]);
