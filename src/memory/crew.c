@@ -112,6 +112,9 @@ __attribute__((target("avx"))) static void stream_lines(char *to, const char *fr
         _mm256_stream_si256((void *)to, low);
         _mm256_stream_si256((void *)(to + sizeof low), high);
     }
+}
+
+void culi_finish_streaming(void) {
     _mm_sfence();
 }
 
@@ -129,6 +132,8 @@ void *culi_copy_streaming(void *destination, const void *source, size_t bytes) {
 }
 
 #else
+
+void culi_finish_streaming(void) {}
 
 void *culi_copy_streaming(void *destination, const void *source, size_t bytes) {
     return memcpy(destination, source, bytes);

@@ -16,4 +16,7 @@ void culi_crew_dismiss(void);
 /* memcpy that goes around the caches, for data that this processor will not read soon. */
 void *culi_copy_streaming(void *destination, const void *source, size_t bytes);
 
+/* Until this call, other processors and the GPU may miss what this thread has streamed. */
+void culi_finish_streaming(void);
+
 #endif

@@ -17,16 +17,15 @@ enum {
     SMALLEST_CHUNK = 256 << 10,
     LARGEST_CHUNK = 4 << 20,
     CHUNKS_WANTED = SLOTS,
-    PIECE = 128 << 10,
+    PIECE = 32 << 10,
     /* A thread takes about as long to wake as this takes to copy. */
-    BYTES_PER_HELPER = 512 << 10,
+    BYTES_PER_HELPER = 256 << 10,
     /* Up to here the caches hold the host's side. An upload then gains by writing around them,
      * where the bus reads faster, and a download by writing into them. Past it, the reverse. */
     LARGEST_CACHED = 32 << 20,
     SMALLEST_STREAMED = 32 << 10,
-    /* Each run that goes around the caches ends with a fence, so shorter rows are packed first. */
-    SHORTEST_STREAMED_ROW = 4 << 10,
-    PACKED_AT_ONCE = 16 << 10
+    /* Only whole cache lines can go around the caches. */
+    SHORTEST_STREAMED_ROW = 512
 };
 
 typedef struct pipeline {
@@ -57,36 +56,24 @@ static size_t size_of(const pipeline *line, size_t chunk) {
     return least(line->chunk, line->bytes - chunk * line->chunk);
 }
 
-/* Copies between the pageable rows and `packed`, which has no gaps. */
-static void copy_rows(const pipeline *line, bool streaming, char *packed, size_t at, size_t bytes) {
+static void copy_on_host(const pipeline *line, size_t at, size_t bytes) {
     const culi_box host = line->host;
+    char *pinned = slot_of(line, at / line->chunk) + at % line->chunk;
     char *start = (char *)(uintptr_t)culi_box_row(&host, at / host.width);
     size_t row = at / host.width % host.rows;
     for (size_t column = at % host.width;; column = 0) {
         const size_t run = least(bytes, host.width - column);
-        (streaming ? culi_copy_streaming : memcpy)(line->up ? packed : start + column,
-                                                   line->up ? start + column : packed, run);
+        (line->streaming ? culi_copy_streaming : memcpy)(line->up ? pinned : start + column,
+                                                         line->up ? start + column : pinned, run);
         if ((bytes -= run) == 0) {
-            return;
+            break;
         }
-        packed += run;
+        pinned += run;
         row = row + 1 < host.rows ? row + 1 : 0;
         start += row > 0 ? host.row_pitch : host.slice_pitch - (host.rows - 1) * host.row_pitch;
     }
-}
-
-static void copy_on_host(const pipeline *line, size_t at, size_t bytes) {
-    char *pinned = slot_of(line, at / line->chunk) + at % line->chunk;
-    const bool long_rows = line->host.width >= SHORTEST_STREAMED_ROW;
-    if (long_rows || !line->up || !line->streaming) {
-        copy_rows(line, line->streaming && long_rows, pinned, at, bytes);
-        return;
-    }
-    char packed[PACKED_AT_ONCE];
-    for (size_t done = 0; done < bytes; done += sizeof packed) {
-        const size_t run = least(bytes - done, sizeof packed);
-        copy_rows(line, false, packed, at + done, run);
-        culi_copy_streaming(pinned + done, packed, run);
+    if (line->streaming) {
+        culi_finish_streaming();
     }
 }
 
@@ -234,8 +221,9 @@ static bool plan(pipeline *line) {
     culi_box_flatten(device, device);
     culi_box_flatten(&line->host, &line->host);
     line->bytes = device->width * device->rows * device->slices;
-    line->streaming =
-        line->bytes > SMALLEST_STREAMED && line->up == (line->bytes <= LARGEST_CACHED);
+    line->streaming = line->host.width >= SHORTEST_STREAMED_ROW &&
+                      line->bytes > SMALLEST_STREAMED &&
+                      line->up == (line->bytes <= LARGEST_CACHED);
     line->chunk = SMALLEST_CHUNK;
     while (line->chunk < LARGEST_CHUNK && line->chunk * CHUNKS_WANTED < line->bytes) {
         line->chunk *= 2;
