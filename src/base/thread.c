@@ -6,8 +6,8 @@
 
 enum {
     SECOND = 1000000000,
-    /* A sleep costs about this much, so a shorter wait is better spent spinning. */
-    SPIN_NS = 100000,
+    /* A sleep ends some 50 us late, which would show in a shorter wait than this. */
+    SPIN_NS = 1000000,
     LONGEST_SLEEP_NS = 1000000,
     TURNS_BEFORE_YIELDING = 256
 };

@@ -178,9 +178,15 @@ static cul_status read_memory(culi_device *device, uint64_t *free_bytes, uint64_
     return status;
 }
 
-/* Asking for the free memory reports a sticky fault, and touches no stream. */
+/* Asking for the range of priorities reports a sticky fault, is quick, and touches no stream. */
 cul_status culi_device_health(culi_device *device) {
-    return read_memory(device, NULL, NULL);
+    culi_context context;
+    int least;
+    int greatest;
+    CUL_TRY(culi_context_enter(device, &context));
+    const cul_status status = cul_cuCtxGetStreamPriorityRange(&least, &greatest);
+    culi_context_leave(&context);
+    return status;
 }
 
 static cul_status memory_of(cul_device handle, uint64_t *free_bytes, uint64_t *total_bytes) {

@@ -167,9 +167,10 @@ cul_status cul_graph_add_empty(cul_graph graph, const cul_node *after, size_t af
     ADD(CUL_OK);
 }
 
-cul_status cul_graph_add_kernel(cul_graph graph, const cul_node *after, size_t after_count,
-                                cul_kernel kernel, const cul_launch_config *config,
-                                const cul_argument *arguments, size_t count, cul_node *node) {
+CULI_HOT cul_status cul_graph_add_kernel(cul_graph graph, const cul_node *after, size_t after_count,
+                                         cul_kernel kernel, const cul_launch_config *config,
+                                         const cul_argument *arguments, size_t count,
+                                         cul_node *node) {
     ADD(culi_step_kernel(step, device, kernel, config, arguments, count));
 }
 

@@ -46,10 +46,10 @@ static cul_status queue_invocation(culi_op *op, culi_invocation *invocation) {
                : culi_capture_describe(op->capture, op->native, &invocation->object);
 }
 
-__attribute__((noinline)) static cul_status launch_kept(culi_op *op, cul_kernel kernel,
-                                                        const cul_launch_config *config,
-                                                        const cul_argument *arguments,
-                                                        size_t count) {
+CULI_HOT __attribute__((noinline)) static cul_status launch_kept(culi_op *op, cul_kernel kernel,
+                                                                 const cul_launch_config *config,
+                                                                 const cul_argument *arguments,
+                                                                 size_t count) {
     culi_invocation *invocation;
     CUL_TRY(culi_invocation_create(op->device, kernel, config, arguments, count, &invocation));
     const cul_status status = queue_invocation(op, invocation);
