@@ -1,4 +1,4 @@
-# The stages of ./dev test that use the Python package and the Rust crate. Sourced by ./dev.
+# What ./dev does with the Python package and the Rust crate. Sourced by ./dev.
 
 python_package=$root/src/bindings/python
 rust_crate=$root/src/bindings/rust
@@ -29,15 +29,41 @@ try_rust() {
         export CULVERT_TEST_WITHOUT_RUST=1
 }
 
+# Sets python_include.
+need_python_headers() {
+    need_python
+    python_include=$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
+    [[ -f $python_include/Python.h ]] || system_packages "Python's headers" python3-dev
+}
+
+# install_package DIR: installs the Python package into DIR/site, on the library built in DIR.
+install_package() {
+    need_python_headers
+    need_wheels setuptools 80.9 'setuptools==80.9.*'
+    CULVERT_PREFIX=$1 PYTHONPATH=$cache/setuptools CFLAGS='-Wall -Wextra -Wshadow -Werror' \
+        wheels "$1/site" --no-build-isolation "$python_package"
+}
+
+# Prints rows with no header, if python3 has NumPy and one of the peers.
+bench_python() {
+    optional "Python is left out: python3 lacks NumPy, or cuda.bindings, CuPy and PyTorch" \
+        python3 -c 'from importlib.util import find_spec as has
+exit(not (has("numpy") and any(map(has, ["cuda", "cupy", "torch"]))))' || return 0
+    install_package "$build"
+    CULVERT_LIBRARY=$build/lib/libculvert.so PYTHONPATH=$build/site${PYTHONPATH:+:$PYTHONPATH} \
+        python3 "$root/bench/bindings" "$@" | tail -n +2
+}
+
 # Builds the library and the fake driver, and has the bindings load them.
 use_fake_driver() {
     local dir=$build/bindings
     configure_with_tests "$dir" -DCULVERT_PRECOMPILE=OFF
     cmake --build "$dir" -j "$jobs" --target culvert culvert_fake_cuda -- --quiet
     need_wheels numpy 2.3 'numpy==2.3.*'
+    install_package "$dir"
     export CULVERT_LIBRARY=$dir/lib/libculvert.so CULVERT_CACHE_DIR=$dir/cache \
         CULVERT_CUDA_LIBRARY=$dir/lib/libculvert_fake_cuda.so CULVERT_REQUIRE_GPU=1 \
-        CULVERT_PREFIX=$dir PYTHONPATH=$python_package:$cache/numpy
+        CULVERT_PREFIX=$dir PYTHONPATH=$dir/site:$cache/numpy
     try_rust
 }
 
@@ -49,7 +75,9 @@ stage_bindings() {
         cargo clippy -q --offline --manifest-path "$rust_crate/Cargo.toml" --all-targets -- \
             -D warnings
     fi
-    run_pytest --dist loadfile tests/bindings
+    # Many of the tests start Python.
+    unset PYTHONDONTWRITEBYTECODE
+    CULVERT_TEST_TOOLKIT=$toolkit run_pytest --dist loadfile tests/bindings
 }
 
 stage_docs() {

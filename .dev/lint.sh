@@ -11,7 +11,7 @@ select_files() {
     while IFS= read -r -d '' file; do
         case $file in
         *.c | *.h | *.cpp | *.cu | *.cuh) c_files+=("$file") ;;
-        *.py) python_files+=("$file") ;;
+        *.py | *.pyi) python_files+=("$file") ;;
         esac
     done < <(find "${files[@]}" -name build -prune -o -type f -print0 2>/dev/null | sort -z)
 }
@@ -33,7 +33,7 @@ tidy() {
 }
 
 command_lint() {
-    local file failed=0 host=() device=()
+    local file failed=0 host=() device=() extension=()
     need_checkers
     select_files "$@"
     if ((${#python_files[@]})); then
@@ -59,6 +59,7 @@ command_lint() {
             *tests/libraries/*.c | *examples/nccl/*.c)
                 ! grep -qF "$file" "$build/compile_commands.json" || host+=("$file")
                 ;;
+            *bindings/python/*.c) extension+=("$file") ;;
             *.c | *.cpp) host+=("$file") ;;
             *.cu) device+=("$file") ;;
             *.cuh) (($# == 0)) || device+=("$file") ;;
@@ -69,6 +70,11 @@ command_lint() {
             ${nvml_include:+-isystem "$nvml_include"})
         ((${#host[@]} == 0)) || printf '%s\0' "${host[@]}" |
             tidy -p "$build" "${includes[@]/#/--extra-arg=}" || failed=1
+        if ((${#extension[@]})); then
+            need_python_headers
+            printf '%s\0' "${extension[@]}" |
+                tidy -- -std=c11 "${includes[@]}" -isystem "$python_include" || failed=1
+        fi
         # The path-sensitive analyzer takes minutes on each file of templates, so it sees C only.
         ((${#device[@]} == 0)) || printf '%s\0' "${device[@]}" |
             tidy '--checks=-clang-analyzer-*' -- -x cuda -std=c++17 --cuda-path="$toolkit" \

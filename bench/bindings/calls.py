@@ -1,141 +1,89 @@
-"""What a call costs from Python, beside the same driver call through NVIDIA's cuda.bindings.
+"""The raw layer, beside the same driver call through cuda.bindings."""
 
-Prints CSV as the C benchmarks do. Needs a GPU, the culvert package and cuda-bindings.
-"""
-
-import ctypes
-import statistics
-import subprocess
-import sys
-import timeit
-from collections.abc import Callable
-from typing import Any
-
-from cuda.bindings import driver
-
-import culvert
-from culvert.raw import cuda
+from timing import Bench
 
 PTX = b""".version 7.0
 .target sm_75
 .address_size 64
-.visible .entry nothing(.param .u64 address, .param .u32 count) { ret; }
+.visible .entry two(.param .u64 a, .param .u32 n) { ret; }
+.visible .entry eight(.param .u64 a, .param .u64 b, .param .u64 c, .param .u64 d, .param .f32 x,
+                      .param .f32 y, .param .u32 m, .param .u32 n) { ret; }
 """
-# Short enough that queued launches never fill the driver's queue.
-BATCH = 500
-ROUNDS = 41
 
-# Each cell's name, our statement, and the peer's. Ours raise on failure; the peer's are given
-# their best case, in which nobody looks at the status that they return.
-CELLS = [
-    ("raw/cuCtxGetDevice", "cuda.cuCtxGetDevice()", "driver.cuCtxGetDevice()"),
-    ("raw/cuCtxGetCurrent", "cuda.cuCtxGetCurrent()", "driver.cuCtxGetCurrent()"),
+OURS = """
+native, event = cuda.cuStreamCreate(1), cuda.cuEventCreate(2)
+function = cuda.cuModuleGetFunction(cuda.cuModuleLoadData(PTX), "two")
+address = cuda.cuMemAlloc(8192)
+other = address + 4096
+values = [ctypes.c_void_p(address), ctypes.c_uint(7)]
+packed = (ctypes.c_void_p * 2)(*map(ctypes.addressof, values))
+pointers = ctypes.addressof(packed)
+attribute, data, room = cuda.CU_DEVICE_ATTRIBUTE_WARP_SIZE, bytes(12), ctypes.c_uint64()
+graph = cuda.cuGraphCreate(0)
+for _ in range(5):
+    cuda.cuGraphAddEmptyNode(graph, [], 0)
+box = cuda.CUDA_MEMCPY2D(
+    srcMemoryType=2, srcDevice=address, srcPitch=512, WidthInBytes=100, Height=3,
+    dstMemoryType=2, dstDevice=other, dstPitch=512,
+)
+"""
+THEIRS = """
+b_native, b_event = driver.CUstream(native), driver.CUevent(event)
+b_function, b_graph = driver.CUfunction(function), driver.CUgraph(graph)
+b_device = driver.CUdevice(0)
+b_address, b_other = driver.CUdeviceptr(address), driver.CUdeviceptr(other)
+b_attribute = driver.CUdevice_attribute(attribute)
+b_ordinal = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
+types = (ctypes.c_void_p, ctypes.c_uint)
+b_box = driver.CUDA_MEMCPY2D(_ptr=ctypes.addressof(box))
+"""
+
+SHAPE = "1, 1, 1, 32, 1, 1, 0"
+# Each cell, our arguments, and the peer's.
+ARGUMENTS = [
+    ("cuCtxGetDevice", "", ""),
+    ("cuCtxGetCurrent", "", ""),
+    ("cuDeviceGetAttribute", "attribute, 0", "b_attribute, b_device"),
+    ("cuDeviceGetName", "256, 0", "256, b_device"),
+    ("cuStreamGetFlags", "native", "b_native"),
+    ("cuStreamIsCapturing", "native", "b_native"),
+    ("cuStreamQuery", "native", "b_native"),
+    ("cuEventRecord", "event, native", "b_event, b_native"),
+    ("cuEventQuery", "event", "b_event"),
+    ("cuPointerGetAttribute", "room, 9, address", "b_ordinal, b_address"),
+    ("cuMemGetAddressRange", "address", "b_address"),
+    ("cuGraphGetNodes", "graph, 5", "b_graph, 5"),
+    ("cuMemsetD32Async", "address, 0, 1001, native", "b_address, 0, 1001, b_native"),
+    ("cuMemcpyDtoDAsync", "other, address, 1001, native", "b_other, b_address, 1001, b_native"),
+    ("cuMemcpy2DAsync", "box, native", "b_box, b_native"),
+    ("cuMemcpyHtoD", "address, data, 12", "b_address, data, 12"),
     (
-        "raw/cuDeviceGetAttribute",
-        "cuda.cuDeviceGetAttribute(attribute, 0)",
-        "driver.cuDeviceGetAttribute(their_attribute, their_device)",
+        "cuLaunchKernel.packed",
+        f"function, {SHAPE}, native, pointers, None",
+        f"b_function, {SHAPE}, b_native, pointers, 0",
     ),
-    ("raw/cuStreamQuery", "cuda.cuStreamQuery(native)", "driver.cuStreamQuery(their_stream)"),
     (
-        "raw/cuEventRecord",
-        "cuda.cuEventRecord(native_event, native)",
-        "driver.cuEventRecord(their_event, their_stream)",
-    ),
-    (
-        "raw/cuLaunchKernel",
-        "cuda.cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, native, pointers, None)",
-        "driver.cuLaunchKernel(their_function, 1, 1, 1, 32, 1, 1, 0, their_stream, pointers, 0)",
-    ),
-    ("classes/record", "event.record(stream)", "driver.cuEventRecord(their_event, their_stream)"),
-    (
-        "classes/launch",
-        "culvert.launch(stream, kernel, span, culvert.u32(7), grid=1, block=32)",
-        "driver.cuLaunchKernel(their_function, 1, 1, 1, 32, 1, 1, 0, their_stream,"
-        " ((address, 7), types), 0)",
-    ),
-    (
-        "classes/allocate_and_free",
-        "culvert.Buffer(stream, 1 << 20).close()",
-        "driver.cuMemFreeAsync(driver.cuMemAllocAsync(1 << 20, their_stream)[1], their_stream)",
-    ),
-    (
-        "classes/memset",
-        "culvert.memset(stream, span)",
-        "driver.cuMemsetD8Async(their_address, 0, 1024, their_stream)",
+        "cuLaunchKernel.values",
+        f"function, {SHAPE}, native, values, None",
+        f"b_function, {SHAPE}, b_native, ((address, 7), types), 0",
     ),
 ]
 
 
-def report(cell: str, ours: float, theirs: float) -> None:
-    print(f"python/{cell},{ours:.3f},{theirs:.3f},{theirs / ours:.2f},cuda.bindings")
-
-
-def compare(
-    statements: list[str], names: dict[str, Any], wait: Callable[[], object]
-) -> list[float]:
-    """Median microseconds for each statement, which take turns."""
-    timers = [timeit.Timer(statement, globals=names) for statement in statements]
-    rounds = []
-    for _ in range(ROUNDS):
-        rounds.append([(timer.timeit(BATCH) / BATCH * 1e6, wait())[0] for timer in timers])
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
-
-
-def import_us(module: str) -> float:
-    source = (
-        f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
+def measure(bench: Bench) -> None:
+    bench.names["PTX"] = PTX
+    bench.run(OURS)
+    bench.run_for(bindings=THEIRS)
+    for cell, ours, theirs in ARGUMENTS:
+        name = cell.partition(".")[0]
+        bench.cell(f"raw/{cell}", f"cuda.{name}({ours})", bindings=f"driver.{name}({theirs})")
+    bench.cell(
+        "raw/cuEventCreate_Destroy",
+        "cuda.cuEventDestroy(cuda.cuEventCreate(2))",
+        bindings="driver.cuEventDestroy(driver.cuEventCreate(2)[1])",
     )
-    runs = [subprocess.check_output([sys.executable, "-c", source]) for _ in range(5)]
-    return statistics.median(map(float, runs)) * 1e6
-
-
-def names_for(gpu: culvert.Device, stream: culvert.Stream) -> dict[str, Any]:
-    event, kernel = culvert.Event(gpu), culvert.Module(gpu, PTX).kernel("nothing")
-    span = culvert.empty(stream, 1024, culvert.u8)
-    values = ctypes.c_void_p(span.address), ctypes.c_uint(7)
-    pointers = (ctypes.c_void_p * 2)(*map(ctypes.addressof, values))
-    attribute = cuda.CU_DEVICE_ATTRIBUTE_WARP_SIZE
-    return {
-        "culvert": culvert,
-        "cuda": cuda,
-        "driver": driver,
-        "stream": stream,
-        "event": event,
-        "kernel": kernel,
-        "span": span,
-        "address": span.address,
-        "native": stream.native,
-        "native_event": event.native,
-        "function": kernel.native,
-        "attribute": attribute,
-        "held": (values, pointers),
-        "pointers": ctypes.addressof(pointers),
-        "types": (ctypes.c_void_p, ctypes.c_uint),
-        "their_address": driver.CUdeviceptr(span.address),
-        "their_stream": driver.CUstream(stream.native),
-        "their_event": driver.CUevent(event.native),
-        "their_function": driver.CUfunction(kernel.native),
-        "their_attribute": driver.CUdevice_attribute(attribute),
-        "their_device": driver.CUdevice(0),
-    }
-
-
-def main() -> None:
-    print("cell,ours_us,reference_us,ratio,reference")
-    with culvert.Device() as gpu, gpu.current():
-        stream = culvert.Stream(gpu)
-        names = names_for(gpu, stream)
-        pool = cuda.cuDeviceGetDefaultMemPool(0)
-        keep_all = ctypes.c_uint64(2**64 - 1)
-        cuda.cuMemPoolSetAttribute(pool, cuda.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, keep_all)
-        for cell, ours, theirs in CELLS:
-            status = eval(theirs, names)[0]
-            if status != driver.CUresult.CUDA_SUCCESS:
-                sys.exit(f"{theirs}: {status!r}")
-            report(cell, *compare([ours, theirs], names, stream.wait))
-    report("import", import_us("culvert"), import_us("cuda.bindings.driver"))
-    report("import_driver", import_us("culvert.raw.cuda"), import_us("cuda.bindings.driver"))
-
-
-if __name__ == "__main__":
-    main()
+    bench.cell(
+        "raw/cuMemAllocAsync_Free",
+        "cuda.cuMemFreeAsync(cuda.cuMemAllocAsync(1000003, native), native)",
+        bindings="driver.cuMemFreeAsync(driver.cuMemAllocAsync(1000003, b_native)[1], b_native)",
+    )

@@ -8,8 +8,7 @@ from collections.abc import Callable
 from ctypes import *
 
 from culvert import _ffi as _f
-from culvert._ffi import handle as _h
-from culvert._library import functions as _c
+from culvert import _parameters as _p
 
 
 CUL_ADVICE_ACCESSED_BY = 5
@@ -309,1206 +308,932 @@ cul_pressure_fn = _f.prototype(c_bool, c_ulong, c_void_p)
 cul_release_fn = _f.prototype(None, c_void_p)
 cul_status = c_int
 
-def cul_advise(stream: int, span: cul_span, advice: int, location: int) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.u32, _p.u32])
+def cul_advise(stream: int, span: cul_span | _f.Span, advice: int, location: int) -> None:
     """Advises the driver on managed memory, with effect at once."""
-    if (_n := advice | location).__class__ is not int or _n >> 31:
-        advice = _f.u32(advice); location = _f.u32(location)
-    if _s := _c.cul_advise(_h(stream), _f.value(span, cul_span), advice, location): _f.fail(_s)
 
-def cul_argmax(stream: int, index: cul_span, input: cul_span,
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_extreme_options)])
+def cul_argmax(stream: int, index: cul_span | _f.Span, input: cul_span | _f.Span,
         options: cul_extreme_options | None) -> None:
     """Like cul_argmin(), for the first greatest element or the first NaN."""
-    if _s := _c.cul_argmax(_h(stream), _f.value(index, cul_span), _f.value(input, cul_span),
-        _f.ref(options, cul_extreme_options)): _f.fail(_s)
 
-def cul_argmin(stream: int, index: cul_span, input: cul_span,
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_extreme_options)])
+def cul_argmin(stream: int, index: cul_span | _f.Span, input: cul_span | _f.Span,
         options: cul_extreme_options | None) -> None:
     """Finds the first least element, or the first NaN if there is one. Refuses an empty input."""
-    if _s := _c.cul_argmin(_h(stream), _f.value(index, cul_span), _f.value(input, cul_span),
-        _f.ref(options, cul_extreme_options)): _f.fail(_s)
 
-def cul_argsort(stream: int, indices_out: cul_span, keys: cul_span,
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_sort_options)])
+def cul_argsort(stream: int, indices_out: cul_span | _f.Span, keys: cul_span | _f.Span,
         options: cul_sort_options | None) -> None:
     """Gives the keys' indices in the order of a stable sort."""
-    if _s := _c.cul_argsort(_h(stream), _f.value(indices_out, cul_span), _f.value(keys, cul_span),
-        _f.ref(options, cul_sort_options)): _f.fail(_s)
 
-def cul_buffer_address(buffer: int) -> int:
-    _address = _f.one_uint64()
-    if _s := _c.cul_buffer_address(_h(buffer), _address): _f.fail(_s)
-    return _address[0]
+@_f.calls(lambda: [_p.u64, _p.out(_p.address)])
+def cul_buffer_address(buffer: int) -> int: ...
 
+@_f.calls(lambda: [_p.u64, _p.address, _p.u64, _p.part("data", of=4),
+        _p.callback(_f.prototype(None, c_void_p), 0, "once"), _p.out(_p.u64)])
 def cul_buffer_adopt(device: int, address: int, bytes: int,
         release: Callable[[], object] | None) -> int:
     """Wraps device, pinned or managed memory that other code allocated. Waits for nothing: order
     its earlier uses yourself."""
-    _buffer = _f.one_uint64()
-    with _f.Callback(release, _f.prototype(None, c_void_p), 0, "once", False) as _release:
-        if _s := _c.cul_buffer_adopt(_h(device), _h(address), _f.u64(bytes), _release.data,
-            _release.function, _buffer): _f.fail(_s)
-    return _buffer[0]
 
+@_f.calls(lambda: [_p.u64, _p.u64, _p.reference(cul_buffer_options), _p.out(_p.u64)])
 def cul_buffer_create(stream: int, bytes: int, options: cul_buffer_options | None) -> int:
     """Allocates uninitialised memory aligned to 256 bytes, usable by work queued from now on. The
     host may use pinned and managed memory at once. `bytes` may be zero."""
-    _buffer = _f.one_uint64()
-    if _s := _c.cul_buffer_create(_h(stream), _f.u64(bytes), _f.ref(options, cul_buffer_options),
-        _buffer): _f.fail(_s)
-    return _buffer[0]
 
+@_f.calls(lambda: [_p.u64, _p.u32, _p.struct(cul_extent), _p.reference(cul_buffer_options),
+        _p.new(cul_pitched)])
 def cul_buffer_create_pitched(stream: int, type: int, extent: cul_extent,
         options: cul_buffer_options | None) -> cul_pitched:
     """Allocates a 2D or 3D array whose rows start on multiples of 512 bytes, as textures need."""
-    _array = cul_pitched()
-    if _s := _c.cul_buffer_create_pitched(_h(stream), _f.u32(type), _f.value(extent, cul_extent),
-        _f.ref(options, cul_buffer_options), byref(_array)): _f.fail(_s)
-    return _array
 
-def cul_buffer_get_info(buffer: int) -> cul_buffer_info:
-    _info = cul_buffer_info()
-    if _s := _c.cul_buffer_get_info(_h(buffer), byref(_info)): _f.fail(_s)
-    return _info
+@_f.calls(lambda: [_p.u64, _p.new(cul_buffer_info)])
+def cul_buffer_get_info(buffer: int) -> cul_buffer_info: ...
 
+@_f.calls(lambda: [_p.u64, _p.reference(cul_token), _p.out(_p.u64)])
 def cul_buffer_open(device: int, token: cul_token) -> int:
     """Maps another process's buffer, on a handle of the same GPU. May wait for the GPU."""
-    _buffer = _f.one_uint64()
-    if _s := _c.cul_buffer_open(_h(device), _f.ref(token, cul_token), _buffer): _f.fail(_s)
-    return _buffer[0]
 
+@_f.calls(lambda: [_p.u64, _p.address, _p.u64, _p.part("data", of=4),
+        _p.callback(_f.prototype(None, c_void_p), 0, "once"), _p.out(_p.u64)])
 def cul_buffer_register(device: int, host: int, bytes: int,
         release: Callable[[], object] | None) -> int:
     """Page-locks the caller's host memory, and wraps it as a pinned buffer. May wait for the
     GPU."""
-    _buffer = _f.one_uint64()
-    with _f.Callback(release, _f.prototype(None, c_void_p), 0, "once", False) as _release:
-        if _s := _c.cul_buffer_register(_h(device), _h(host), _f.u64(bytes), _release.data,
-            _release.function, _buffer): _f.fail(_s)
-    return _buffer[0]
 
+@_f.calls(lambda: [_p.u64])
 def cul_buffer_release(buffer: int) -> None:
     """The memory is reused once the work queued on it is over and no graph or export holds it. Does
     not wait for the GPU."""
-    if _s := _c.cul_buffer_release(_h(buffer)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.new(cul_token)])
 def cul_buffer_share(buffer: int) -> cul_token:
     """Names a buffer that was made with `shareable`. Orders nothing: share an event for that."""
-    _token = cul_token()
-    if _s := _c.cul_buffer_share(_h(buffer), byref(_token)): _f.fail(_s)
-    return _token
 
+@_f.calls(lambda: [_p.u64, _p.u64])
 def cul_buffer_use(stream: int, buffer: int) -> None:
     """Declares that raw CUDA calls are about to use the buffer on `stream`. Reuse of its memory
     then waits for all that is queued there before the buffer, or else the stream, is released.
     During a capture, the graph keeps the buffer."""
-    if _s := _c.cul_buffer_use(_h(stream), _h(buffer)): _f.fail(_s)
 
+@_f.calls(lambda: [], returns=_p.i32, waits=False)
 def cul_built_cuda_version() -> int:
     """The CUDA release whose headers the library was built with, as in CUDA_VERSION: 13020 is 13.2.
     It decides the wrappers' signatures and layouts. Pure."""
-    _s = _c.cul_built_cuda_version()
-    return _s
 
+@_f.calls(lambda: [])
 def cul_cache_clear() -> None:
     """Removes every entry, in memory and on disk. Images and modules are not disturbed."""
-    if _s := _c.cul_cache_clear(): _f.fail(_s)
 
+@_f.calls(lambda: [_p.reference(cul_cache_options)])
 def cul_cache_configure(options: cul_cache_options | None) -> None:
     """Sets up the process's cache afresh, and forgets the entries in memory. Needed only to change
     the defaults."""
-    if _s := _c.cul_cache_configure(_f.ref(options, cul_cache_options)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.i64], returns=_p.answer)
 def cul_callbacks_stop(timeout_ns: int) -> bool:
     """Ends all calls into the program for good, as an interpreter must before it shuts down: no
     callback, release function, host function or hook begins from now on. Waits for those that run
     on other threads, or gives CUL_TIMED_OUT. The rest of the library goes on working."""
-    _s = _c.cul_callbacks_stop(_f.i64(timeout_ns))
-    return not _s or _f.answer(_s)
 
+@_f.calls(lambda: [_p.i64], returns=_p.answer)
 def cul_callbacks_wait(timeout_ns: int) -> bool:
     """Waits until the callbacks and release functions that are due have returned, or gives
     CUL_TIMED_OUT. After cul_stream_wait(), all of that stream's callbacks are due. Hold no lock
     that they need."""
-    _s = _c.cul_callbacks_wait(_f.i64(timeout_ns))
-    return not _s or _f.answer(_s)
 
+@_f.calls(lambda: [_p.u64])
 def cul_capture_begin(stream: int) -> None:
     """Starts to record the work queued on the stream, in place of running it. Other streams join by
     waiting for this one, and this one must wait for them before the end. Other threads' calls are
     not restricted, and a call that cannot be captured fails without ending the capture."""
-    if _s := _c.cul_capture_begin(_h(stream)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.reference(cul_graph_options), _p.out(_p.u64)])
 def cul_capture_end(stream: int, options: cul_graph_options | None) -> int:
     """Ends the capture, on any thread. It is over even if this fails for the work's sake."""
-    _graph = _f.one_uint64()
-    if _s := _c.cul_capture_end(_h(stream), _f.ref(options, cul_graph_options), _graph): _f.fail(_s)
-    return _graph[0]
 
+@_f.calls(lambda: [_p.u64, _p.out(_p.boolean)])
 def cul_capture_query(stream: int) -> bool:
     """Whether the stream is in a capture, Culvert's or other code's."""
-    _capturing = _f.one_bool()
-    if _s := _c.cul_capture_query(_h(stream), _capturing): _f.fail(_s)
-    return _capturing[0]
 
+@_f.calls(lambda: [_p.i32, _p.text, _p.i32, _p.text], returns=_p.nothing)
 def cul_check_failed(status: int, file: _f.Text, line: int, expression: _f.Text) -> None:
     """What CUL_CHECK calls: prints the place, the expression and the message, and aborts."""
-    if (_n := status | line).__class__ is not int or _n >> 31:
-        status = _f.i32(status); line = _f.i32(line)
-    _c.cul_check_failed(status, _f.text(file), line, _f.text(expression))
 
-def cul_copy(stream: int, destination: cul_span, source: cul_span) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span)])
+def cul_copy(stream: int, destination: cul_span | _f.Span, source: cul_span | _f.Span) -> None:
     """Queues a copy between spans of one type and count, in any kind of memory. They may be the
     same span, but may not overlap otherwise. Two device buffers may be on any GPUs; otherwise
     device memory is on the stream's GPU, or on a peer that it has enabled. Does not wait, unless
     both sides are host memory or one is pageable."""
-    if _s := _c.cul_copy(_h(stream), _f.value(destination, cul_span),
-        _f.value(source, cul_span)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.struct(cul_pitched), _p.struct(cul_pitched)])
 def cul_copy_pitched(stream: int, destination: cul_pitched, source: cul_pitched) -> None:
     """Like cul_copy(), for arrays of one type and extent."""
-    if _s := _c.cul_copy_pitched(_h(stream), _f.value(destination, cul_pitched),
-        _f.value(source, cul_pitched)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.u64, _p.out(_p.boolean)])
 def cul_device_can_access_peer(device: int, peer: int) -> bool:
     """Whether kernels on `device` could reach the memory of `peer`."""
-    _possible = _f.one_bool()
-    if _s := _c.cul_device_can_access_peer(_h(device), _h(peer), _possible): _f.fail(_s)
-    return _possible[0]
 
+@_f.calls(lambda: [_p.u64])
 def cul_device_check(device: int) -> None:
     """CUL_OK while the device is usable; CUL_ERROR_DEVICE_RESET after other code has reset it; or a
     fault, for which cul_status_needs_restart() is true. Does not wait."""
-    if _s := _c.cul_device_check(_h(device)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.reference(cul_device_requirements), _p.out(_p.i32)])
 def cul_device_choose(requirements: cul_device_requirements | None) -> int:
     """Picks the best GPU that meets the requirements: by capability, then multiprocessors, then
     memory. Gives CUL_ERROR_NOT_FOUND if none does. Creates no context."""
-    _ordinal = _f.one_int()
-    if _s := _c.cul_device_choose(_f.ref(requirements, cul_device_requirements),
-        _ordinal): _f.fail(_s)
-    return _ordinal[0]
 
+@_f.calls(lambda: [_p.u64])
 def cul_device_close(device: int) -> None:
     """Releases every handle made through this one, waits for their work, frees their memory and
     gives up the hold on the GPU. Exported tensors, and other device handles' graphs, keep what they
     use."""
-    if _s := _c.cul_device_close(_h(device)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.out(_p.i32)])
 def cul_device_count() -> int:
     """The number of visible GPUs, which is zero where the driver finds none. Creates no context."""
-    _count = _f.one_int()
-    if _s := _c.cul_device_count(_count): _f.fail(_s)
-    return _count[0]
 
+@_f.calls(lambda: [_p.i32, _p.new(cul_device_properties)])
 def cul_device_describe(ordinal: int) -> cul_device_properties:
     """Describes a GPU without opening it."""
-    _properties = cul_device_properties()
-    if _s := _c.cul_device_describe(_f.i32(ordinal), byref(_properties)): _f.fail(_s)
-    return _properties
 
+@_f.calls(lambda: [_p.u64, _p.u64])
 def cul_device_enable_peer(device: int, peer: int) -> None:
     """Lets kernels on `device` use the present and future buffers of `peer`, until `peer` is
     closed. Copies between GPUs work without this, and go directly with it. May be called again."""
-    if _s := _c.cul_device_enable_peer(_h(device), _h(peer)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.out(_p.u64)])
 def cul_device_enter(device: int) -> int:
     """Makes the device current on this thread, for raw CUDA calls, until cul_device_leave(). Scopes
     nest. The context stays alive inside one, even if another thread closes the device."""
-    _scope = _f.one_uint64()
-    if _s := _c.cul_device_enter(_h(device), _scope): _f.fail(_s)
-    return _scope[0]
 
+@_f.calls(lambda: [_p.reference(cul_device_requirements), _p.i64, _p.out(_p.i32)])
 def cul_device_find_unused(requirements: cul_device_requirements | None, timeout_ns: int) -> int:
     """Like cul_device_choose(), among the GPUs on which no other process computes. Waits for one,
     and gives CUL_TIMED_OUT if none comes free; a timeout of zero looks once. Needs NVML."""
-    _ordinal = _f.one_int()
-    if _s := _c.cul_device_find_unused(_f.ref(requirements, cul_device_requirements),
-        _f.i64(timeout_ns), _ordinal): _f.fail(_s)
-    return _ordinal[0]
 
-def cul_device_get_properties(device: int) -> cul_device_properties:
-    _properties = cul_device_properties()
-    if _s := _c.cul_device_get_properties(_h(device), byref(_properties)): _f.fail(_s)
-    return _properties
+@_f.calls(lambda: [_p.u64, _p.new(cul_device_properties)])
+def cul_device_get_properties(device: int) -> cul_device_properties: ...
 
+@_f.calls(lambda: [_p.u64])
 def cul_device_leave(scope: int) -> None:
     """Ends this thread's innermost scope, and restores the context that was current before it."""
-    if _s := _c.cul_device_leave(_h(scope)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.out(_p.u64), _p.out(_p.u64)])
 def cul_device_memory(device: int) -> tuple[int, int]:
     """The GPU's free and total bytes, over all processes. What a pool has reserved is not free."""
-    _free_bytes = _f.one_ulong()
-    _total_bytes = _f.one_ulong()
-    if _s := _c.cul_device_memory(_h(device), _free_bytes, _total_bytes): _f.fail(_s)
-    return _free_bytes[0], _total_bytes[0]
 
-def cul_device_native(device: int) -> int:
-    _context = _f.one_uint64()
-    if _s := _c.cul_device_native(_h(device), _context): _f.fail(_s)
-    return _context[0]
+@_f.calls(lambda: [_p.u64, _p.out(_p.address)])
+def cul_device_native(device: int) -> int: ...
 
+@_f.calls(lambda: [_p.i32, _p.out(_p.u64)])
 def cul_device_open(ordinal: int) -> int:
     """Takes a hold on a GPU's primary context, and on no other GPU's. Each call gives a separate
     handle; objects made through different handles of one GPU work together."""
-    _device = _f.one_uint64()
-    if _s := _c.cul_device_open(_f.i32(ordinal), _device): _f.fail(_s)
-    return _device[0]
 
+@_f.calls(lambda: [_p.u64])
 def cul_device_wait(device: int) -> None:
     """Waits for the work on every stream made through this handle, and then ends the released
     objects that were waiting for it. Breaks no capture."""
-    if _s := _c.cul_device_wait(_h(device)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.address], returns=_p.nothing)
 def cul_dlpack_delete(managed: int | None) -> None:
     """Calls the deleter of a tensor that no consumer took. Takes NULL."""
-    _c.cul_dlpack_delete(_h(managed))
 
+@_f.calls(lambda: [_p.address], returns=_p.nothing)
 def cul_dlpack_delete_legacy(managed: int | None) -> None:
     """Like cul_dlpack_delete(), in the form from before DLPack 1.0."""
-    _c.cul_dlpack_delete_legacy(_h(managed))
 
+@_f.calls(lambda: [_p.u64, _p.out(_p.i32), _p.out(_p.i32)])
 def cul_dlpack_device(buffer: int) -> tuple[int, int]:
     """What Python's `__dlpack_device__` returns for the buffer."""
-    _device_type = _f.one_int()
-    _device_id = _f.one_int()
-    if _s := _c.cul_dlpack_device(_h(buffer), _device_type, _device_id): _f.fail(_s)
-    return _device_type[0], _device_id[0]
 
+@_f.calls(lambda: [_p.u64, _p.reference(cul_tensor), _p.i64, _p.out(_p.address)])
 def cul_dlpack_export(stream: int, tensor: cul_tensor, consumer: int) -> int:
     """Exports a tensor, and makes the `consumer` stream wait for the work queued on `stream` so
     far. Cannot be captured."""
-    _managed = _f.one_uint64()
-    if _s := _c.cul_dlpack_export(_h(stream), _f.ref(tensor, cul_tensor), _f.i64(consumer),
-        _managed): _f.fail(_s)
-    return _managed[0]
 
+@_f.calls(lambda: [_p.u64, _p.reference(cul_tensor), _p.i64, _p.out(_p.address)])
 def cul_dlpack_export_legacy(stream: int, tensor: cul_tensor, consumer: int) -> int:
     """Like cul_dlpack_export(), in the form from before DLPack 1.0, which cannot be read-only."""
-    _managed = _f.one_uint64()
-    if _s := _c.cul_dlpack_export_legacy(_h(stream), _f.ref(tensor, cul_tensor), _f.i64(consumer),
-        _managed): _f.fail(_s)
-    return _managed[0]
 
+@_f.calls(lambda: [_p.u64, _p.address, _p.new(cul_tensor)])
 def cul_dlpack_import(stream: int, managed: int) -> cul_tensor:
     """Takes over a tensor in device, pinned or managed memory, whose producer has ordered it on
     `stream`. Does not wait."""
-    _tensor = cul_tensor()
-    if _s := _c.cul_dlpack_import(_h(stream), _h(managed), byref(_tensor)): _f.fail(_s)
-    return _tensor
 
+@_f.calls(lambda: [_p.u64, _p.address, _p.new(cul_tensor)])
 def cul_dlpack_import_legacy(stream: int, managed: int) -> cul_tensor:
     """Like cul_dlpack_import(), in the form from before DLPack 1.0."""
-    _tensor = cul_tensor()
-    if _s := _c.cul_dlpack_import_legacy(_h(stream), _h(managed), byref(_tensor)): _f.fail(_s)
-    return _tensor
 
+@_f.calls(lambda: [_p.u64, _p.out(_p.i64)])
 def cul_dlpack_stream(stream: int) -> int:
     """The value by which a producer knows this stream, as in `__dlpack__(stream=value)`."""
-    _value = _f.one_long()
-    if _s := _c.cul_dlpack_stream(_h(stream), _value): _f.fail(_s)
-    return _value[0]
 
-def cul_download(stream: int, destination: _f.Memory, source: cul_span) -> None:
+@_f.calls(lambda: [_p.u64, _p.writable(), _p.struct(cul_span)])
+def cul_download(stream: int, destination: _f.Memory, source: cul_span | _f.Span) -> None:
     """Copies to any host memory, after the stream's earlier work, and waits until the data is
     there. Cannot be captured. To queue a download, use cul_copy() to a pinned buffer."""
-    if _s := _c.cul_download(_h(stream), _f.writable(destination),
-        _f.value(source, cul_span)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.writable(), _p.u64, _p.u64, _p.struct(cul_pitched)])
 def cul_download_pitched(stream: int, destination: _f.Memory, row_pitch: int, slice_pitch: int,
         source: cul_pitched) -> None:
     """Like cul_download(). The host's pitches are in bytes; zero means that there are no gaps."""
-    if _s := _c.cul_download_pitched(_h(stream), _f.writable(destination), _f.u64(row_pitch),
-        _f.u64(slice_pitch), _f.value(source, cul_pitched)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.reference(cul_event_options), _p.out(_p.u64)])
 def cul_event_create(device: int, options: cul_event_options | None) -> int:
     """Makes an event, which counts as finished until it is recorded."""
-    _event = _f.one_uint64()
-    if _s := _c.cul_event_create(_h(device), _f.ref(options, cul_event_options),
-        _event): _f.fail(_s)
-    return _event[0]
 
+@_f.calls(lambda: [_p.u64, _p.u64, _p.out(_p.f64)])
 def cul_event_elapsed(start: int, end: int) -> float:
     """Waits for two events made with `timing`, and gives the GPU's time between them."""
-    _seconds = _f.one_double()
-    if _s := _c.cul_event_elapsed(_h(start), _h(end), _seconds): _f.fail(_s)
-    return _seconds[0]
 
-def cul_event_native(event: int) -> int:
-    _native = _f.one_uint64()
-    if _s := _c.cul_event_native(_h(event), _native): _f.fail(_s)
-    return _native[0]
+@_f.calls(lambda: [_p.u64, _p.out(_p.address)])
+def cul_event_native(event: int) -> int: ...
 
+@_f.calls(lambda: [_p.u64, _p.reference(cul_token), _p.out(_p.u64)])
 def cul_event_open(device: int, token: cul_token) -> int:
     """Opens another process's event, to wait for or to record. A wait is for the latest record that
     either process has made by the time of the call."""
-    _event = _f.one_uint64()
-    if _s := _c.cul_event_open(_h(device), _f.ref(token, cul_token), _event): _f.fail(_s)
-    return _event[0]
 
+@_f.calls(lambda: [_p.u64], returns=_p.answer)
 def cul_event_query(event: int) -> bool:
     """CUL_OK if the event has been reached, and CUL_NOT_READY if not. Does not wait."""
-    _s = _c.cul_event_query(_h(event))
-    return not _s or _f.answer(_s)
 
+@_f.calls(lambda: [_p.u64, _p.u64])
 def cul_event_record(stream: int, event: int) -> None:
     """Moves the event to the end of the work queued on `stream`, which is on the event's GPU.
     During a capture it only orders the captured streams, and the host cannot wait for it."""
-    if _s := _c.cul_event_record(_h(stream), _h(event)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64])
 def cul_event_release(event: int) -> None:
     """Streams and graphs that use the event are not disturbed."""
-    if _s := _c.cul_event_release(_h(event)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.new(cul_token)])
 def cul_event_share(event: int) -> cul_token:
     """Names an event that was made with `shareable`."""
-    _token = cul_token()
-    if _s := _c.cul_event_share(_h(event), byref(_token)): _f.fail(_s)
-    return _token
 
+@_f.calls(lambda: [_p.u64])
 def cul_event_wait(event: int) -> None:
     """Waits until the event has been reached."""
-    if _s := _c.cul_event_wait(_h(event)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.i64], returns=_p.answer)
 def cul_event_wait_timeout(event: int, timeout_ns: int) -> bool:
     """Like cul_event_wait(), but gives CUL_TIMED_OUT when the time has passed."""
-    _s = _c.cul_event_wait_timeout(_h(event), _f.i64(timeout_ns))
-    return not _s or _f.answer(_s)
 
-def cul_exclusive_scan(stream: int, output: cul_span, input: cul_span, op: int,
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.u32,
+        _p.reference(cul_fold_options)])
+def cul_exclusive_scan(stream: int, output: cul_span | _f.Span, input: cul_span | _f.Span, op: int,
         options: cul_fold_options | None) -> None:
     """Sets `output[i]` to the combination of elements 0 to i - 1. The first gets the initial value,
     which a custom operator needs, or else the operator's identity."""
-    if _s := _c.cul_exclusive_scan(_h(stream), _f.value(output, cul_span),
-        _f.value(input, cul_span), _f.u32(op), _f.ref(options, cul_fold_options)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.u64, _p.u64, _p.new(cul_argument)])
 def cul_executable_get_argument(executable: int, node: int, index: int) -> cul_argument:
     """Like cul_graph_get_argument(), for the argument that the next launch will use."""
-    _argument = cul_argument()
-    if _s := _c.cul_executable_get_argument(_h(executable), _h(node), _f.u64(index),
-        byref(_argument)): _f.fail(_s)
-    return _argument
 
+@_f.calls(lambda: [_p.u64, _p.u64])
 def cul_executable_launch(stream: int, executable: int) -> None:
     """Queues one run, behind the executable's earlier ones. Does not wait. Cannot be captured."""
-    if _s := _c.cul_executable_launch(_h(stream), _h(executable)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64])
 def cul_executable_release(executable: int) -> None:
     """Launches that are under way go on, and keep what they use."""
-    if _s := _c.cul_executable_release(_h(executable)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.u64, _p.items(cul_argument, length=3), _p.u64])
 def cul_executable_set_arguments(executable: int, node: int, arguments: _f.Items[cul_argument],
         count: int) -> None:
     """Gives a kernel node new arguments for later launches. Launches that are already queued, the
     graph and its other executables are not affected. The same holds for the calls below."""
-    if _s := _c.cul_executable_set_arguments(_h(executable), _h(node),
-        _f.items(arguments, count, cul_argument), _f.u64(count)): _f.fail(_s)
 
-def cul_executable_set_copy(executable: int, node: int, destination: cul_span,
-        source: cul_span) -> None:
+@_f.calls(lambda: [_p.u64, _p.u64, _p.struct(cul_span), _p.struct(cul_span)])
+def cul_executable_set_copy(executable: int, node: int, destination: cul_span | _f.Span,
+        source: cul_span | _f.Span) -> None:
     """Replaces the spans of a one-dimensional copy. Each must stay in its kind of memory."""
-    if _s := _c.cul_executable_set_copy(_h(executable), _h(node), _f.value(destination, cul_span),
-        _f.value(source, cul_span)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.u64, _p.u64, _p.reference(cul_launch_config),
+        _p.items(cul_argument, length=5), _p.u64])
 def cul_executable_set_kernel(executable: int, node: int, kernel: int, config: cul_launch_config,
         arguments: _f.Items[cul_argument], count: int) -> None:
     """Replaces a kernel node's whole launch. Its cluster, and whether it is cooperative, must
     stay."""
-    if _s := _c.cul_executable_set_kernel(_h(executable), _h(node), _h(kernel),
-        _f.ref(config, cul_launch_config), _f.items(arguments, count, cul_argument),
-        _f.u64(count)): _f.fail(_s)
 
-def cul_executable_set_memset(executable: int, node: int, destination: cul_span,
+@_f.calls(lambda: [_p.u64, _p.u64, _p.struct(cul_span), _p.u8])
+def cul_executable_set_memset(executable: int, node: int, destination: cul_span | _f.Span,
         value: int) -> None:
     """Replaces the span and the value of a one-dimensional memset."""
-    if _s := _c.cul_executable_set_memset(_h(executable), _h(node), _f.value(destination, cul_span),
-        _f.u8(value)): _f.fail(_s)
 
-def cul_fill(stream: int, output: cul_span, value: _f.Memory) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.readable()])
+def cul_fill(stream: int, output: cul_span | _f.Span, value: _f.Memory) -> None:
     """Sets every element."""
-    if _s := _c.cul_fill(_h(stream), _f.value(output, cul_span), _f.readable(value)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.text, _p.out(_p.address)])
 def cul_function_address(name: _f.Text) -> int:
     """NVIDIA's own entry point behind a wrapper, to be cast to its type, or else the failure that
     the wrapper would give. \"NAME_ptsz\" is NAME's per-thread variant. Any thread."""
-    _address = _f.one_uint64()
-    if _s := _c.cul_function_address(_f.text(name), _address): _f.fail(_s)
-    return _address[0]
 
+@_f.calls(lambda: [_p.text], returns=_p.boolean)
 def cul_function_available(name: _f.Text) -> bool:
     """Whether the wrapper of a function, such as \"cuMemAlloc\", would reach NVIDIA's code. Loads
     the function's library. Sets no message and calls no hook. Any thread."""
-    _s = _c.cul_function_available(_f.text(name))
-    return _s
-_c.cul_function_available.restype = c_bool
 
-def cul_gather(stream: int, output: cul_span, input: cul_span, indices: cul_span,
-        options: cul_permute_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_permute_options)])
+def cul_gather(stream: int, output: cul_span | _f.Span, input: cul_span | _f.Span,
+        indices: cul_span | _f.Span, options: cul_permute_options | None) -> None:
     """Sets `output[i]` to `input[indices[i]]`, for elements of any size. Where an index is negative
     or too large, the output's element is left as it was."""
-    if _s := _c.cul_gather(_h(stream), _f.value(output, cul_span), _f.value(input, cul_span),
-        _f.value(indices, cul_span), _f.ref(options, cul_permute_options)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.items(_p.u64, length=2), _p.u64, _p.u64, _p.out(_p.u64)])
 def cul_graph_add_child(graph: int, after: _f.Items[int], after_count: int, child: int) -> int:
     """Adds a copy of `child` as it is now. That is also how an algorithm gets into a graph that is
     built by hand: capture it, and add the result."""
-    _node = _f.one_uint64()
-    if _s := _c.cul_graph_add_child(_h(graph), _f.items(after, after_count, c_uint64),
-        _f.u64(after_count), _h(child), _node): _f.fail(_s)
-    return _node[0]
 
-def cul_graph_add_copy(graph: int, after: _f.Items[int], after_count: int, destination: cul_span,
-        source: cul_span) -> int:
+@_f.calls(lambda: [_p.u64, _p.items(_p.u64, length=2), _p.u64, _p.struct(cul_span),
+        _p.struct(cul_span), _p.out(_p.u64)])
+def cul_graph_add_copy(graph: int, after: _f.Items[int], after_count: int,
+        destination: cul_span | _f.Span, source: cul_span | _f.Span) -> int:
     """Both spans are in reach of the graph's device."""
-    _node = _f.one_uint64()
-    if _s := _c.cul_graph_add_copy(_h(graph), _f.items(after, after_count, c_uint64),
-        _f.u64(after_count), _f.value(destination, cul_span), _f.value(source, cul_span),
-        _node): _f.fail(_s)
-    return _node[0]
 
+@_f.calls(lambda: [_p.u64, _p.items(_p.u64, length=2), _p.u64, _p.out(_p.u64)])
 def cul_graph_add_empty(graph: int, after: _f.Items[int], after_count: int) -> int:
     """Adds a node that only orders others."""
-    _node = _f.one_uint64()
-    if _s := _c.cul_graph_add_empty(_h(graph), _f.items(after, after_count, c_uint64),
-        _f.u64(after_count), _node): _f.fail(_s)
-    return _node[0]
 
+@_f.calls(lambda: [_p.u64, _p.items(_p.u64, length=2), _p.u64, _p.u64, _p.out(_p.u64)])
 def cul_graph_add_event_record(graph: int, after: _f.Items[int], after_count: int,
         event: int) -> int:
     """Adds a record of the event, as by cul_event_record()."""
-    _node = _f.one_uint64()
-    if _s := _c.cul_graph_add_event_record(_h(graph), _f.items(after, after_count, c_uint64),
-        _f.u64(after_count), _h(event), _node): _f.fail(_s)
-    return _node[0]
 
+@_f.calls(lambda: [_p.u64, _p.items(_p.u64, length=2), _p.u64, _p.u64, _p.out(_p.u64)])
 def cul_graph_add_event_wait(graph: int, after: _f.Items[int], after_count: int, event: int) -> int:
     """Adds a wait for the event, as by cul_stream_wait_event()."""
-    _node = _f.one_uint64()
-    if _s := _c.cul_graph_add_event_wait(_h(graph), _f.items(after, after_count, c_uint64),
-        _f.u64(after_count), _h(event), _node): _f.fail(_s)
-    return _node[0]
 
+@_f.calls(lambda: [_p.u64, _p.items(_p.u64, length=2), _p.u64,
+        _p.callback(_f.prototype(None, c_void_p), 0, "until_release"), _p.part("data", of=3),
+        _p.part("release", of=3), _p.out(_p.u64)])
 def cul_graph_add_host(graph: int, after: _f.Items[int], after_count: int,
-        function: Callable[[], object]) -> int:
-    _node = _f.one_uint64()
-    with _f.Callback(function, _f.prototype(None, c_void_p), 0, "until_release", False) as _function:
-        if _s := _c.cul_graph_add_host(_h(graph), _f.items(after, after_count, c_uint64),
-            _f.u64(after_count), _function.function, _function.data, _function.release,
-            _node): _f.fail(_s)
-    return _node[0]
+        function: Callable[[], object]) -> int: ...
 
+@_f.calls(lambda: [_p.u64, _p.items(_p.u64, length=2), _p.u64, _p.u64,
+        _p.reference(cul_launch_config), _p.items(cul_argument, length=6), _p.u64, _p.out(_p.u64)])
 def cul_graph_add_kernel(graph: int, after: _f.Items[int], after_count: int, kernel: int,
         config: cul_launch_config, arguments: _f.Items[cul_argument], count: int) -> int:
     """Adds a launch, as by cul_launch()."""
-    _node = _f.one_uint64()
-    if _s := _c.cul_graph_add_kernel(_h(graph), _f.items(after, after_count, c_uint64),
-        _f.u64(after_count), _h(kernel), _f.ref(config, cul_launch_config),
-        _f.items(arguments, count, cul_argument), _f.u64(count), _node): _f.fail(_s)
-    return _node[0]
 
-def cul_graph_add_memset(graph: int, after: _f.Items[int], after_count: int, destination: cul_span,
-        value: int) -> int:
+@_f.calls(lambda: [_p.u64, _p.items(_p.u64, length=2), _p.u64, _p.struct(cul_span), _p.u8,
+        _p.out(_p.u64)])
+def cul_graph_add_memset(graph: int, after: _f.Items[int], after_count: int,
+        destination: cul_span | _f.Span, value: int) -> int:
     """Adds the setting of every byte, as by cul_memset()."""
-    _node = _f.one_uint64()
-    if _s := _c.cul_graph_add_memset(_h(graph), _f.items(after, after_count, c_uint64),
-        _f.u64(after_count), _f.value(destination, cul_span), _f.u8(value), _node): _f.fail(_s)
-    return _node[0]
 
+@_f.calls(lambda: [_p.u64, _p.reference(cul_graph_options), _p.out(_p.u64)])
 def cul_graph_create(device: int, options: cul_graph_options | None) -> int:
     """Makes an empty graph, which takes up to 2^24 nodes."""
-    _graph = _f.one_uint64()
-    if _s := _c.cul_graph_create(_h(device), _f.ref(options, cul_graph_options),
-        _graph): _f.fail(_s)
-    return _graph[0]
 
+@_f.calls(lambda: [_p.u64, _p.u64, _p.new_array(c_uint64, length=3, counted_by=4), _p.u64,
+        _p.out(_p.u64)])
 def cul_graph_dependencies(graph: int, node: int, capacity: int) -> tuple[list[int], int]:
     """Like cul_graph_nodes(), for the nodes that `node` runs directly after."""
-    _nodes = (c_uint64 * capacity)()
-    _count = _f.one_ulong()
-    if _s := _c.cul_graph_dependencies(_h(graph), _h(node), _nodes or None, _f.u64(capacity),
-        _count): _f.fail(_s)
-    return _nodes[:_count[0]], _count[0]
 
+@_f.calls(lambda: [_p.u64, _p.u64, _p.u64, _p.new(cul_argument)])
 def cul_graph_get_argument(graph: int, node: int, index: int) -> cul_argument:
     """Reads back a kernel node's argument: the value, the cul_buffer or the cul_span that was
     given."""
-    _argument = cul_argument()
-    if _s := _c.cul_graph_get_argument(_h(graph), _h(node), _f.u64(index),
-        byref(_argument)): _f.fail(_s)
-    return _argument
 
-def cul_graph_get_node(graph: int, node: int) -> cul_node_info:
-    _info = cul_node_info()
-    if _s := _c.cul_graph_get_node(_h(graph), _h(node), byref(_info)): _f.fail(_s)
-    return _info
+@_f.calls(lambda: [_p.u64, _p.u64, _p.new(cul_node_info)])
+def cul_graph_get_node(graph: int, node: int) -> cul_node_info: ...
 
+@_f.calls(lambda: [_p.u64, _p.out(_p.u64)])
 def cul_graph_instantiate(graph: int) -> int:
     """Makes an executable of the graph as it is now. It keeps the graph, and all that is in it,
     alive."""
-    _executable = _f.one_uint64()
-    if _s := _c.cul_graph_instantiate(_h(graph), _executable): _f.fail(_s)
-    return _executable[0]
 
-def cul_graph_native(graph: int) -> int:
-    _native = _f.one_uint64()
-    if _s := _c.cul_graph_native(_h(graph), _native): _f.fail(_s)
-    return _native[0]
+@_f.calls(lambda: [_p.u64, _p.out(_p.address)])
+def cul_graph_native(graph: int) -> int: ...
 
+@_f.calls(lambda: [_p.u64, _p.new_array(c_uint64, length=2, counted_by=3), _p.u64, _p.out(_p.u64)])
 def cul_graph_nodes(graph: int, capacity: int) -> tuple[list[int], int]:
     """Lists the nodes, in the order in which they were added or captured."""
-    _nodes = (c_uint64 * capacity)()
-    _count = _f.one_ulong()
-    if _s := _c.cul_graph_nodes(_h(graph), _nodes or None, _f.u64(capacity), _count): _f.fail(_s)
-    return _nodes[:_count[0]], _count[0]
 
+@_f.calls(lambda: [_p.u64])
 def cul_graph_release(graph: int) -> None:
     """Its executables stay valid."""
-    if _s := _c.cul_graph_release(_h(graph)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.new_text(length=2), _p.u64, _p.out(_p.u64)])
 def cul_graph_write_dot(graph: int, size: int) -> tuple[str, int]:
     """Writes the graph in Graphviz's DOT language."""
-    _text = create_string_buffer(size)
-    _length = _f.one_ulong()
-    if _s := _c.cul_graph_write_dot(_h(graph), _text, _f.u64(size), _length): _f.fail(_s)
-    return _f.string(_text.value), _length[0]
 
-def cul_histogram_edges(stream: int, counts: cul_span, samples: cul_span, edges: cul_span,
-        options: cul_histogram_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_histogram_options)])
+def cul_histogram_edges(stream: int, counts: cul_span | _f.Span, samples: cul_span | _f.Span,
+        edges: cul_span | _f.Span, options: cul_histogram_options | None) -> None:
     """Counts samples into the bins between neighbouring edges."""
-    if _s := _c.cul_histogram_edges(_h(stream), _f.value(counts, cul_span),
-        _f.value(samples, cul_span), _f.value(edges, cul_span),
-        _f.ref(options, cul_histogram_options)): _f.fail(_s)
 
-def cul_histogram_even(stream: int, counts: cul_span, samples: cul_span, lower: float, upper: float,
-        options: cul_histogram_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.f64, _p.f64,
+        _p.reference(cul_histogram_options)])
+def cul_histogram_even(stream: int, counts: cul_span | _f.Span, samples: cul_span | _f.Span,
+        lower: float, upper: float, options: cul_histogram_options | None) -> None:
     """Counts samples into bins of equal width from `lower` to `upper`, which are finite. An integer
     is in the bin that exact arithmetic gives, and so is a float, once `sample - lower` and `upper -
     lower` are rounded to f64. For integers the bounds lie within 2^65 of zero."""
-    if _s := _c.cul_histogram_even(_h(stream), _f.value(counts, cul_span),
-        _f.value(samples, cul_span), c_double(lower), c_double(upper),
-        _f.ref(options, cul_histogram_options)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.text, _p.reference(cul_compile_options), _p.out(_p.u64),
+        _p.log(cul_log_free)])
 def cul_image_compile(source: _f.Text, options: cul_compile_options | None) -> tuple[int, str]:
     """Compiles source, or finds it in the cache. Needs no GPU, so the options give the
     capability."""
-    _image = _f.one_uint64()
-    _log = _f.one_uint64()
-    if _s := _c.cul_image_compile(_f.text(source), _f.ref(options, cul_compile_options), _image,
-        _log): _f.fail(_s, _f.owned_string(_log[0], cul_log_free))
-    return _image[0], _f.owned_string(_log[0], cul_log_free)
 
+@_f.calls(lambda: [_p.text, _p.reference(cul_compile_options), _p.out(_p.u64),
+        _p.log(cul_log_free)])
 def cul_image_compile_file(path: _f.Text, options: cul_compile_options | None) -> tuple[int, str]:
     """Like cul_image_compile(), from a UTF-8 file, which may include the files beside it."""
-    _image = _f.one_uint64()
-    _log = _f.one_uint64()
-    if _s := _c.cul_image_compile_file(_f.text(path), _f.ref(options, cul_compile_options), _image,
-        _log): _f.fail(_s, _f.owned_string(_log[0], cul_log_free))
-    return _image[0], _f.owned_string(_log[0], cul_log_free)
 
+@_f.calls(lambda: [_p.readable(length=1), _p.u64, _p.out(_p.u64)])
 def cul_image_create(code: _f.Memory, bytes: int) -> int:
     """Copies and checks a cubin, PTX, LTO-IR or a fatbin. PTX needs no terminator."""
-    _image = _f.one_uint64()
-    if _s := _c.cul_image_create(_f.readable(code, bytes), _f.u64(bytes), _image): _f.fail(_s)
-    return _image[0]
 
-def cul_image_get_info(image: int) -> cul_image_info:
-    _info = cul_image_info()
-    if _s := _c.cul_image_get_info(_h(image), byref(_info)): _f.fail(_s)
-    return _info
+@_f.calls(lambda: [_p.u64, _p.new(cul_image_info)])
+def cul_image_get_info(image: int) -> cul_image_info: ...
 
+@_f.calls(lambda: [_p.u64, _p.text, _p.out(_p.string)])
 def cul_image_get_symbol(image: int, instantiation: _f.Text) -> str:
     """The symbol that one of cul_compile_options' `instantiations` became."""
-    _symbol = _f.one_char_p()
-    if _s := _c.cul_image_get_symbol(_h(image), _f.text(instantiation), _symbol): _f.fail(_s)
-    return _f.string(_symbol[0])
 
+@_f.calls(lambda: [_p.items(_p.u64, length=1), _p.u64, _p.reference(cul_link_options),
+        _p.out(_p.u64), _p.log(cul_log_free)])
 def cul_image_link(inputs: _f.Items[int], count: int,
         options: cul_link_options | None) -> tuple[int, str]:
     """Links LTO-IR, PTX, relocatable cubins and fatbins of those into one cubin, which knows the
     instantiations of them all. Needs no GPU."""
-    _image = _f.one_uint64()
-    _log = _f.one_uint64()
-    if _s := _c.cul_image_link(_f.items(inputs, count, c_uint64), _f.u64(count),
-        _f.ref(options, cul_link_options), _image,
-        _log): _f.fail(_s, _f.owned_string(_log[0], cul_log_free))
-    return _image[0], _f.owned_string(_log[0], cul_log_free)
 
+@_f.calls(lambda: [_p.text, _p.out(_p.u64)])
 def cul_image_read(path: _f.Text) -> int:
     """Like cul_image_create(), from a file of up to 4 GiB."""
-    _image = _f.one_uint64()
-    if _s := _c.cul_image_read(_f.text(path), _image): _f.fail(_s)
-    return _image[0]
 
+@_f.calls(lambda: [_p.u64])
 def cul_image_release(image: int) -> None:
     """Modules that were loaded from it are not disturbed."""
-    if _s := _c.cul_image_release(_h(image)): _f.fail(_s)
 
-def cul_inclusive_scan(stream: int, output: cul_span, input: cul_span, op: int,
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.u32,
+        _p.reference(cul_fold_options)])
+def cul_inclusive_scan(stream: int, output: cul_span | _f.Span, input: cul_span | _f.Span, op: int,
         options: cul_fold_options | None) -> None:
     """Sets `output[i]` to the combination of elements 0 to i."""
-    if _s := _c.cul_inclusive_scan(_h(stream), _f.value(output, cul_span),
-        _f.value(input, cul_span), _f.u32(op), _f.ref(options, cul_fold_options)): _f.fail(_s)
 
-def cul_kernel_get_info(kernel: int) -> cul_kernel_info:
-    _info = cul_kernel_info()
-    if _s := _c.cul_kernel_get_info(_h(kernel), byref(_info)): _f.fail(_s)
-    return _info
+@_f.calls(lambda: [_p.u64, _p.new(cul_kernel_info)])
+def cul_kernel_get_info(kernel: int) -> cul_kernel_info: ...
 
-def cul_kernel_native(kernel: int) -> int:
-    _native = _f.one_uint64()
-    if _s := _c.cul_kernel_native(_h(kernel), _native): _f.fail(_s)
-    return _native[0]
+@_f.calls(lambda: [_p.u64, _p.out(_p.address)])
+def cul_kernel_native(kernel: int) -> int: ...
 
+@_f.calls(lambda: [_p.u64, _p.i32, _p.u64, _p.out(_p.i32)])
 def cul_kernel_occupancy(kernel: int, threads_per_block: int, dynamic_shared_bytes: int) -> int:
     """How many blocks fit on one multiprocessor at once; zero if none does. A cooperative launch
     can have this many for each multiprocessor."""
-    _blocks = _f.one_int()
-    if _s := _c.cul_kernel_occupancy(_h(kernel), _f.i32(threads_per_block),
-        _f.u64(dynamic_shared_bytes), _blocks): _f.fail(_s)
-    return _blocks[0]
 
+@_f.calls(lambda: [_p.u64, _p.u64, _p.out(_p.u64)])
 def cul_kernel_parameter_size(kernel: int, index: int) -> int:
     """The size of the parameter at `index`, counted from zero."""
-    _bytes = _f.one_ulong()
-    if _s := _c.cul_kernel_parameter_size(_h(kernel), _f.u64(index), _bytes): _f.fail(_s)
-    return _bytes[0]
 
+@_f.calls(lambda: [_p.u64])
 def cul_kernel_release(kernel: int) -> None:
     """Queued launches and graphs are not disturbed. Does not wait."""
-    if _s := _c.cul_kernel_release(_h(kernel)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.new_text(length=1), _p.u64], returns=_p.u64)
 def cul_last_message(size: int) -> tuple[int, str]:
     """Copies out the message of this thread's last failure, or \"\" if there has been none. A
     success leaves the message as it was."""
-    _buffer = create_string_buffer(size)
-    _s = _c.cul_last_message(_buffer, _f.u64(size))
-    return _s, _f.string(_buffer.value)
-_c.cul_last_message.restype = c_ulong
 
+@_f.calls(lambda: [_p.u64, _p.u64, _p.reference(cul_launch_config),
+        _p.items(cul_argument, length=4), _p.u64])
 def cul_launch(stream: int, kernel: int, config: cul_launch_config,
         arguments: _f.Items[cul_argument], count: int) -> None:
     """Queues a kernel, after checking the shape against its limits, and the number and sizes of the
     arguments against its parameters. Does not wait."""
-    if _s := _c.cul_launch(_h(stream), _h(kernel), _f.ref(config, cul_launch_config),
-        _f.items(arguments, count, cul_argument), _f.u64(count)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.callback(_f.prototype(None, c_void_p), 0, "until_release"),
+        _p.part("data", of=1), _p.part("release", of=1)])
 def cul_launch_host(stream: int, function: Callable[[], object]) -> None:
     """Queues a host function. Unlike cul_stream_callback(), it can be captured."""
-    with _f.Callback(function, _f.prototype(None, c_void_p), 0, "until_release", False) as _function:
-        if _s := _c.cul_launch_host(_h(stream), _function.function, _function.data,
-            _function.release): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.reference(cul_launch_config), _p.new(cul_launch_config)])
 def cul_launch_resolve(kernel: int, config: cul_launch_config) -> cul_launch_config:
     """Checks a configuration as cul_launch() would, and gives the shape that it would use."""
-    _resolved = cul_launch_config()
-    if _s := _c.cul_launch_resolve(_h(kernel), _f.ref(config, cul_launch_config),
-        byref(_resolved)): _f.fail(_s)
-    return _resolved
 
+@_f.calls(lambda: [_p.u64, _p.new_text(length=2), _p.u64, _p.out(_p.u64), _p.out(_p.u64)])
 def cul_leak_report(device: int, size: int) -> tuple[str, int, int]:
     """Lists the handles that have not been released, one a line, with their sizes and labels."""
-    _text = create_string_buffer(size)
-    _length = _f.one_ulong()
-    _count = _f.one_ulong()
-    if _s := _c.cul_leak_report(_h(device), _text, _f.u64(size), _length, _count): _f.fail(_s)
-    return _f.string(_text.value), _length[0], _count[0]
 
+@_f.calls(lambda: [_p.address], returns=_p.nothing)
 def cul_log_free(log: int | None) -> None:
     """Takes NULL."""
-    _c.cul_log_free(_h(log))
 
-def cul_lower_bound(stream: int, positions: cul_span, sorted: cul_span, values: cul_span,
-        options: cul_search_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_search_options)])
+def cul_lower_bound(stream: int, positions: cul_span | _f.Span, sorted: cul_span | _f.Span,
+        values: cul_span | _f.Span, options: cul_search_options | None) -> None:
     """Sets `positions[i]` to the number of elements of `sorted` that come before `values[i]`."""
-    if _s := _c.cul_lower_bound(_h(stream), _f.value(positions, cul_span),
-        _f.value(sorted, cul_span), _f.value(values, cul_span),
-        _f.ref(options, cul_search_options)): _f.fail(_s)
 
-def cul_memset(stream: int, destination: cul_span, value: int) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.u8])
+def cul_memset(stream: int, destination: cul_span | _f.Span, value: int) -> None:
     """Queues setting every byte to `value`. Does not wait."""
-    if _s := _c.cul_memset(_h(stream), _f.value(destination, cul_span), _f.u8(value)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.struct(cul_pitched), _p.u8])
 def cul_memset_pitched(stream: int, destination: cul_pitched, value: int) -> None:
     """Like cul_memset(). The gaps between rows are left alone."""
-    if _s := _c.cul_memset_pitched(_h(stream), _f.value(destination, cul_pitched),
-        _f.u8(value)): _f.fail(_s)
 
-def cul_merge(stream: int, keys_out: cul_span, first: cul_span, second: cul_span,
-        options: cul_sort_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_sort_options)])
+def cul_merge(stream: int, keys_out: cul_span | _f.Span, first: cul_span | _f.Span,
+        second: cul_span | _f.Span, options: cul_sort_options | None) -> None:
     """Merges two spans that are sorted as `options` says. Of equal keys, those of `first` come
     first."""
-    if _s := _c.cul_merge(_h(stream), _f.value(keys_out, cul_span), _f.value(first, cul_span),
-        _f.value(second, cul_span), _f.ref(options, cul_sort_options)): _f.fail(_s)
 
-def cul_merge_pairs(stream: int, keys_out: cul_span, values_out: cul_span, first_keys: cul_span,
-        first_values: cul_span, second_keys: cul_span, second_values: cul_span,
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_sort_options)])
+def cul_merge_pairs(stream: int, keys_out: cul_span | _f.Span, values_out: cul_span | _f.Span,
+        first_keys: cul_span | _f.Span, first_values: cul_span | _f.Span,
+        second_keys: cul_span | _f.Span, second_values: cul_span | _f.Span,
         options: cul_sort_options | None) -> None:
     """Like cul_merge(), and moves a value of any type with each key."""
-    if _s := _c.cul_merge_pairs(_h(stream), _f.value(keys_out, cul_span),
-        _f.value(values_out, cul_span), _f.value(first_keys, cul_span),
-        _f.value(first_values, cul_span), _f.value(second_keys, cul_span),
-        _f.value(second_values, cul_span), _f.ref(options, cul_sort_options)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.text, _p.reference(cul_compile_options), _p.out(_p.u64),
+        _p.log(cul_log_free)])
 def cul_module_compile(device: int, source: _f.Text,
         options: cul_compile_options | None) -> tuple[int, str]:
     """Compiles source for the device, or finds it in the cache, and loads it as cul_module_load()
     does."""
-    _module = _f.one_uint64()
-    _log = _f.one_uint64()
-    if _s := _c.cul_module_compile(_h(device), _f.text(source),
-        _f.ref(options, cul_compile_options), _module,
-        _log): _f.fail(_s, _f.owned_string(_log[0], cul_log_free))
-    return _module[0], _f.owned_string(_log[0], cul_log_free)
 
+@_f.calls(lambda: [_p.u64, _p.text, _p.reference(cul_compile_options), _p.out(_p.u64),
+        _p.log(cul_log_free)])
 def cul_module_compile_file(device: int, path: _f.Text,
         options: cul_compile_options | None) -> tuple[int, str]:
     """Like cul_module_compile(), from a UTF-8 file, which may include the files beside it."""
-    _module = _f.one_uint64()
-    _log = _f.one_uint64()
-    if _s := _c.cul_module_compile_file(_h(device), _f.text(path),
-        _f.ref(options, cul_compile_options), _module,
-        _log): _f.fail(_s, _f.owned_string(_log[0], cul_log_free))
-    return _module[0], _f.owned_string(_log[0], cul_log_free)
 
+@_f.calls(lambda: [_p.u64, _p.text, _p.out(_p.u64)])
 def cul_module_get_global(module: int, name: _f.Text) -> int:
     """Finds a `__device__`, `__constant__` or `__managed__` variable, named as a kernel would
     be."""
-    _buffer = _f.one_uint64()
-    if _s := _c.cul_module_get_global(_h(module), _f.text(name), _buffer): _f.fail(_s)
-    return _buffer[0]
 
+@_f.calls(lambda: [_p.u64, _p.text, _p.out(_p.u64)])
 def cul_module_get_kernel(module: int, name: _f.Text) -> int:
     """Finds a kernel by its symbol, by an instantiation that was compiled, or by a C++ name such as
     \"filters::blur\" that only one kernel has. The message for a wrong name lists the right ones.
     The driver may wait for running kernels."""
-    _kernel = _f.one_uint64()
-    if _s := _c.cul_module_get_kernel(_h(module), _f.text(name), _kernel): _f.fail(_s)
-    return _kernel[0]
 
+@_f.calls(lambda: [_p.u64, _p.readable(length=2), _p.u64, _p.reference(cul_module_options),
+        _p.out(_p.u64)])
 def cul_module_load(device: int, code: _f.Memory, bytes: int,
         options: cul_module_options | None) -> int:
     """Loads a cubin, PTX or a fatbin, and keeps no pointer to it. Each load has its own globals.
     The driver may wait for running kernels."""
-    _module = _f.one_uint64()
-    if _s := _c.cul_module_load(_h(device), _f.readable(code, bytes), _f.u64(bytes),
-        _f.ref(options, cul_module_options), _module): _f.fail(_s)
-    return _module[0]
 
+@_f.calls(lambda: [_p.u64, _p.text, _p.reference(cul_module_options), _p.out(_p.u64)])
 def cul_module_load_file(device: int, path: _f.Text, options: cul_module_options | None) -> int:
     """Like cul_module_load(), from a file of up to 4 GiB."""
-    _module = _f.one_uint64()
-    if _s := _c.cul_module_load_file(_h(device), _f.text(path), _f.ref(options, cul_module_options),
-        _module): _f.fail(_s)
-    return _module[0]
 
+@_f.calls(lambda: [_p.u64, _p.u64, _p.reference(cul_module_options), _p.out(_p.u64)])
 def cul_module_load_image(device: int, image: int, options: cul_module_options | None) -> int:
     """Like cul_module_load(). The module knows the image's instantiations by name."""
-    _module = _f.one_uint64()
-    if _s := _c.cul_module_load_image(_h(device), _h(image), _f.ref(options, cul_module_options),
-        _module): _f.fail(_s)
-    return _module[0]
 
+@_f.calls(lambda: [_p.u64])
 def cul_module_release(module: int) -> None:
     """The code is unloaded once no kernel, global, queued work or graph uses it. Does not wait."""
-    if _s := _c.cul_module_release(_h(module)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.text], returns=_p.i32, waits=False)
 def cul_nvidia_library_built_version(name: _f.Text) -> int:
     """The release of a library's headers that this build wraps, or 0 if it has no such library.
     That is cul_built_cuda_version(), except for a library with numbers of its own: NCCL 2.28 is
     2280. Pure."""
-    _s = _c.cul_nvidia_library_built_version(_f.text(name))
-    return _s
 
+@_f.calls(lambda: [_p.text, _p.out(_p.string), _p.out(_p.i32)])
 def cul_nvidia_library_load(name: _f.Text) -> tuple[str, int]:
     """Loads one of NVIDIA's libraries now, unless it is loaded already. Any thread."""
-    _path = _f.one_char_p()
-    _version = _f.one_int()
-    if _s := _c.cul_nvidia_library_load(_f.text(name), _path, _version): _f.fail(_s)
-    return _f.string(_path[0]), _version[0]
 
+@_f.calls(lambda: [_p.u64], returns=_p.string, waits=False)
 def cul_nvidia_library_name(index: int) -> str:
     """The name of a library that this build wraps, such as \"cuda\" or \"nvrtc\", or NULL if
     `index` is past the last. The string is static. Pure."""
-    _s = _c.cul_nvidia_library_name(_f.u64(index))
-    return _f.string(_s)
-_c.cul_nvidia_library_name.restype = c_char_p
 
-def cul_partition(stream: int, passed: cul_span, failed: cul_span, count: cul_span, input: cul_span,
-        condition: cul_condition, options: cul_select_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.struct(cul_span), _p.reference(cul_condition), _p.reference(cul_select_options)])
+def cul_partition(stream: int, passed: cul_span | _f.Span, failed: cul_span | _f.Span,
+        count: cul_span | _f.Span, input: cul_span | _f.Span, condition: cul_condition,
+        options: cul_select_options | None) -> None:
     """Copies the elements that pass to `passed` and the others to `failed`. Either may be the
     input."""
-    if _s := _c.cul_partition(_h(stream), _f.value(passed, cul_span), _f.value(failed, cul_span),
-        _f.value(count, cul_span), _f.value(input, cul_span), _f.ref(condition, cul_condition),
-        _f.ref(options, cul_select_options)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.struct(cul_pitched), _p.struct(cul_extent), _p.struct(cul_extent)],
+        returns=_p.struct(cul_pitched), waits=False)
 def cul_pitched_part(array: cul_pitched, origin: cul_extent, extent: cul_extent) -> cul_pitched:
     """A box of the array's elements, from the column, row and slice in `origin`. Pure."""
-    _s = _c.cul_pitched_part(_f.value(array, cul_pitched), _f.value(origin, cul_extent),
-        _f.value(extent, cul_extent))
-    return _s
-_c.cul_pitched_part.restype = cul_pitched
 
-def cul_pool_get_statistics(device: int, memory: int) -> cul_pool_statistics:
-    _statistics = cul_pool_statistics()
-    if _s := _c.cul_pool_get_statistics(_h(device), _f.u32(memory), byref(_statistics)): _f.fail(_s)
-    return _statistics
+@_f.calls(lambda: [_p.u64, _p.u32, _p.new(cul_pool_statistics)])
+def cul_pool_get_statistics(device: int, memory: int) -> cul_pool_statistics: ...
 
+@_f.calls(lambda: [_p.u64, _p.u32, _p.u64])
 def cul_pool_set_limit(device: int, memory: int, bytes: int) -> None:
     """Bounds the bytes that the pool reserves; UINT64_MAX lifts the bound. Pools grow by whole
     pages of 2 MiB. A pool that is over the bound is trimmed, and its live buffers stay valid."""
-    if _s := _c.cul_pool_set_limit(_h(device), _f.u32(memory), _f.u64(bytes)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.callback(_f.prototype(c_bool, c_ulong, c_void_p), 1, "until_release"),
+        _p.part("data", of=1), _p.part("release", of=1)])
 def cul_pool_set_pressure_hook(device: int, hook: Callable[[int], bool] | None) -> None:
     """Installs the hook that runs before an allocation on this device fails, or with NULL removes
     it."""
-    with _f.Callback(hook, _f.prototype(c_bool, c_ulong, c_void_p), 1, "until_release", False) as _hook:
-        if _s := _c.cul_pool_set_pressure_hook(_h(device), _hook.function, _hook.data,
-            _hook.release): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.u32, _p.u64])
 def cul_pool_trim(device: int, memory: int, keep_bytes: int) -> None:
     """Gives unused memory back to the driver, until at most `keep_bytes` are reserved or none is
     unused. Waits for the work that was queued on released buffers."""
-    if _s := _c.cul_pool_trim(_h(device), _f.u32(memory), _f.u64(keep_bytes)): _f.fail(_s)
 
-def cul_prefetch(stream: int, span: cul_span, location: int) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.u32])
+def cul_prefetch(stream: int, span: cul_span | _f.Span, location: int) -> None:
     """Queues the migration of managed memory. Cannot be captured."""
-    if _s := _c.cul_prefetch(_h(stream), _f.value(span, cul_span), _f.u32(location)): _f.fail(_s)
 
-def cul_reduce(stream: int, result: cul_span, input: cul_span, op: int,
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.u32,
+        _p.reference(cul_fold_options)])
+def cul_reduce(stream: int, result: cul_span | _f.Span, input: cul_span | _f.Span, op: int,
         options: cul_fold_options | None) -> None:
     """Combines all elements. An empty input gives the initial value, or else the operator's
     identity; min, max and custom operators refuse it unless there is an initial value."""
-    if _s := _c.cul_reduce(_h(stream), _f.value(result, cul_span), _f.value(input, cul_span),
-        _f.u32(op), _f.ref(options, cul_fold_options)): _f.fail(_s)
 
-def cul_reduce_by_key(stream: int, unique_keys: cul_span, results: cul_span, count: cul_span,
-        keys: cul_span, values: cul_span, op: int, key_options: cul_run_options | None,
-        value_options: cul_fold_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.struct(cul_span), _p.struct(cul_span), _p.u32, _p.reference(cul_run_options),
+        _p.reference(cul_fold_options)])
+def cul_reduce_by_key(stream: int, unique_keys: cul_span | _f.Span, results: cul_span | _f.Span,
+        count: cul_span | _f.Span, keys: cul_span | _f.Span, values: cul_span | _f.Span, op: int,
+        key_options: cul_run_options | None, value_options: cul_fold_options | None) -> None:
     """Like cul_unique() on `keys`, and reduces each run's values as cul_reduce() would. Takes
     scratch of one index for each element of `results`."""
-    if _s := _c.cul_reduce_by_key(_h(stream), _f.value(unique_keys, cul_span),
-        _f.value(results, cul_span), _f.value(count, cul_span), _f.value(keys, cul_span),
-        _f.value(values, cul_span), _f.u32(op), _f.ref(key_options, cul_run_options),
-        _f.ref(value_options, cul_fold_options)): _f.fail(_s)
 
-def cul_run_length_encode(stream: int, output: cul_span, lengths: cul_span, count: cul_span,
-        input: cul_span, options: cul_run_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.struct(cul_span), _p.reference(cul_run_options)])
+def cul_run_length_encode(stream: int, output: cul_span | _f.Span, lengths: cul_span | _f.Span,
+        count: cul_span | _f.Span, input: cul_span | _f.Span,
+        options: cul_run_options | None) -> None:
     """Like cul_unique(), and writes each run's length. Takes scratch of one index for each element
     of `lengths`."""
-    if _s := _c.cul_run_length_encode(_h(stream), _f.value(output, cul_span),
-        _f.value(lengths, cul_span), _f.value(count, cul_span), _f.value(input, cul_span),
-        _f.ref(options, cul_run_options)): _f.fail(_s)
 
-def cul_scatter(stream: int, output: cul_span, input: cul_span, indices: cul_span,
-        options: cul_permute_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_permute_options)])
+def cul_scatter(stream: int, output: cul_span | _f.Span, input: cul_span | _f.Span,
+        indices: cul_span | _f.Span, options: cul_permute_options | None) -> None:
     """Sets `output[indices[i]]` to `input[i]`, for elements of any size. An index that is negative
     or too large is skipped. An index that repeats gets any one of its values; a struct may get
     parts of several."""
-    if _s := _c.cul_scatter(_h(stream), _f.value(output, cul_span), _f.value(input, cul_span),
-        _f.value(indices, cul_span), _f.ref(options, cul_permute_options)): _f.fail(_s)
 
-def cul_segmented_exclusive_scan(stream: int, output: cul_span, input: cul_span, offsets: cul_span,
-        op: int, options: cul_fold_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span), _p.u32,
+        _p.reference(cul_fold_options)])
+def cul_segmented_exclusive_scan(stream: int, output: cul_span | _f.Span, input: cul_span | _f.Span,
+        offsets: cul_span | _f.Span, op: int, options: cul_fold_options | None) -> None:
     """Like cul_exclusive_scan(), with the segments of cul_segmented_inclusive_scan()."""
-    if _s := _c.cul_segmented_exclusive_scan(_h(stream), _f.value(output, cul_span),
-        _f.value(input, cul_span), _f.value(offsets, cul_span), _f.u32(op),
-        _f.ref(options, cul_fold_options)): _f.fail(_s)
 
-def cul_segmented_inclusive_scan(stream: int, output: cul_span, input: cul_span, offsets: cul_span,
-        op: int, options: cul_fold_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span), _p.u32,
+        _p.reference(cul_fold_options)])
+def cul_segmented_inclusive_scan(stream: int, output: cul_span | _f.Span, input: cul_span | _f.Span,
+        offsets: cul_span | _f.Span, op: int, options: cul_fold_options | None) -> None:
     """Like cul_inclusive_scan(), and starts afresh at each offset. Any elements before the first
     offset, and any from the last one on, are segments too."""
-    if _s := _c.cul_segmented_inclusive_scan(_h(stream), _f.value(output, cul_span),
-        _f.value(input, cul_span), _f.value(offsets, cul_span), _f.u32(op),
-        _f.ref(options, cul_fold_options)): _f.fail(_s)
 
-def cul_segmented_reduce(stream: int, results: cul_span, input: cul_span, offsets: cul_span,
-        op: int, options: cul_fold_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span), _p.u32,
+        _p.reference(cul_fold_options)])
+def cul_segmented_reduce(stream: int, results: cul_span | _f.Span, input: cul_span | _f.Span,
+        offsets: cul_span | _f.Span, op: int, options: cul_fold_options | None) -> None:
     """Sets `results[s]` to the reduction of elements `offsets[s]` to `offsets[s + 1] - 1`."""
-    if _s := _c.cul_segmented_reduce(_h(stream), _f.value(results, cul_span),
-        _f.value(input, cul_span), _f.value(offsets, cul_span), _f.u32(op),
-        _f.ref(options, cul_fold_options)): _f.fail(_s)
 
-def cul_segmented_sort(stream: int, keys_out: cul_span, keys_in: cul_span, offsets: cul_span,
-        options: cul_sort_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_sort_options)])
+def cul_segmented_sort(stream: int, keys_out: cul_span | _f.Span, keys_in: cul_span | _f.Span,
+        offsets: cul_span | _f.Span, options: cul_sort_options | None) -> None:
     """Sorts the keys from `offsets[i]` up to `offsets[i + 1]`, for each i. Keys in no segment are
     copied. If the offsets fall anywhere or pass the keys' end, all keys are just copied. Works in
     place. Takes no comparator."""
-    if _s := _c.cul_segmented_sort(_h(stream), _f.value(keys_out, cul_span),
-        _f.value(keys_in, cul_span), _f.value(offsets, cul_span),
-        _f.ref(options, cul_sort_options)): _f.fail(_s)
 
-def cul_segmented_sort_pairs(stream: int, keys_out: cul_span, values_out: cul_span,
-        keys_in: cul_span, values_in: cul_span, offsets: cul_span,
-        options: cul_sort_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.struct(cul_span), _p.struct(cul_span), _p.reference(cul_sort_options)])
+def cul_segmented_sort_pairs(stream: int, keys_out: cul_span | _f.Span,
+        values_out: cul_span | _f.Span, keys_in: cul_span | _f.Span, values_in: cul_span | _f.Span,
+        offsets: cul_span | _f.Span, options: cul_sort_options | None) -> None:
     """Like cul_segmented_sort(), with values as in cul_sort_pairs()."""
-    if _s := _c.cul_segmented_sort_pairs(_h(stream), _f.value(keys_out, cul_span),
-        _f.value(values_out, cul_span), _f.value(keys_in, cul_span), _f.value(values_in, cul_span),
-        _f.value(offsets, cul_span), _f.ref(options, cul_sort_options)): _f.fail(_s)
 
-def cul_select(stream: int, output: cul_span, count: cul_span, input: cul_span,
-        condition: cul_condition, options: cul_select_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_condition), _p.reference(cul_select_options)])
+def cul_select(stream: int, output: cul_span | _f.Span, count: cul_span | _f.Span,
+        input: cul_span | _f.Span, condition: cul_condition,
+        options: cul_select_options | None) -> None:
     """Copies the elements that pass. Works in place."""
-    if _s := _c.cul_select(_h(stream), _f.value(output, cul_span), _f.value(count, cul_span),
-        _f.value(input, cul_span), _f.ref(condition, cul_condition),
-        _f.ref(options, cul_select_options)): _f.fail(_s)
 
-def cul_select_indices(stream: int, indices: cul_span, count: cul_span, input: cul_span,
-        condition: cul_condition, options: cul_select_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_condition), _p.reference(cul_select_options)])
+def cul_select_indices(stream: int, indices: cul_span | _f.Span, count: cul_span | _f.Span,
+        input: cul_span | _f.Span, condition: cul_condition,
+        options: cul_select_options | None) -> None:
     """Writes the indices of the elements that pass."""
-    if _s := _c.cul_select_indices(_h(stream), _f.value(indices, cul_span),
-        _f.value(count, cul_span), _f.value(input, cul_span), _f.ref(condition, cul_condition),
-        _f.ref(options, cul_select_options)): _f.fail(_s)
 
-def cul_sequence(stream: int, output: cul_span, start: _f.Memory | None,
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.readable(), _p.readable()])
+def cul_sequence(stream: int, output: cul_span | _f.Span, start: _f.Memory | None,
         step: _f.Memory | None) -> None:
     """Sets element i to `start + i * step`. Integers wrap around; floats are computed in f64."""
-    if _s := _c.cul_sequence(_h(stream), _f.value(output, cul_span), _f.readable(start),
-        _f.readable(step)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.callback(_f.prototype(None, c_int, c_char_p, c_void_p), 2, "until_release"),
+        _p.part("data", of=0), _p.part("release", of=0)])
 def cul_set_failure_hook(hook: Callable[[int, bytes], object] | None) -> None:
     """Installs the process's failure hook, or with NULL removes it. Any thread."""
-    with _f.Callback(hook, _f.prototype(None, c_int, c_char_p, c_void_p), 2, "until_release", False) as _hook:
-        if _s := _c.cul_set_failure_hook(_hook.function, _hook.data, _hook.release): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.i64])
 def cul_sleep(stream: int, nanoseconds: int) -> None:
     """Holds up the stream's later work for at least this long. Occupies one thread of the GPU."""
-    if _s := _c.cul_sleep(_h(stream), _f.i64(nanoseconds)): _f.fail(_s)
 
-def cul_sort(stream: int, keys_out: cul_span, keys_in: cul_span,
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_sort_options)])
+def cul_sort(stream: int, keys_out: cul_span | _f.Span, keys_in: cul_span | _f.Span,
         options: cul_sort_options | None) -> None:
     """Sorts keys, stably if there is a comparator. Works in place."""
-    if _s := _c.cul_sort(_h(stream), _f.value(keys_out, cul_span), _f.value(keys_in, cul_span),
-        _f.ref(options, cul_sort_options)): _f.fail(_s)
 
-def cul_sort_pairs(stream: int, keys_out: cul_span, values_out: cul_span, keys_in: cul_span,
-        values_in: cul_span, options: cul_sort_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.struct(cul_span), _p.reference(cul_sort_options)])
+def cul_sort_pairs(stream: int, keys_out: cul_span | _f.Span, values_out: cul_span | _f.Span,
+        keys_in: cul_span | _f.Span, values_in: cul_span | _f.Span,
+        options: cul_sort_options | None) -> None:
     """Sorts keys, stably, and moves a value of any type with each. The keys, the values or both may
     be sorted in place."""
-    if _s := _c.cul_sort_pairs(_h(stream), _f.value(keys_out, cul_span),
-        _f.value(values_out, cul_span), _f.value(keys_in, cul_span), _f.value(values_in, cul_span),
-        _f.ref(options, cul_sort_options)): _f.fail(_s)
 
-def cul_span_address(span: cul_span) -> int:
+@_f.calls(lambda: [_p.struct(cul_span), _p.out(_p.address)])
+def cul_span_address(span: cul_span | _f.Span) -> int:
     """The span's address, after checking its bounds. Valid until its buffer is released."""
-    _address = _f.one_uint64()
-    if _s := _c.cul_span_address(_f.value(span, cul_span), _address): _f.fail(_s)
-    return _address[0]
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u64], returns=_p.struct(cul_span), waits=False)
 def cul_span_at(address: int | None, type: int, count: int) -> cul_span:
     """`count` elements at an address that the device can reach. Culvert can neither check their
     bounds nor keep them alive; cul_buffer_adopt() gives both. Pure."""
-    _s = _c.cul_span_at(_h(address), _f.u32(type), _f.u64(count))
-    return _s
-_c.cul_span_at.restype = cul_span
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u64], returns=_p.struct(cul_span), waits=False)
 def cul_span_at_structs(address: int | None, element_size: int, count: int) -> cul_span:
     """Like cul_span_at(), for the caller's own type. Pure."""
-    _s = _c.cul_span_at_structs(_h(address), _f.u32(element_size), _f.u64(count))
-    return _s
-_c.cul_span_at_structs.restype = cul_span
 
+@_f.calls(lambda: [_p.u64, _p.u32, _p.u64, _p.u64], returns=_p.struct(cul_span), waits=False)
 def cul_span_of(buffer: int, type: int, first: int, count: int) -> cul_span:
     """`count` elements, from the element at index `first`. Pure."""
-    _s = _c.cul_span_of(_h(buffer), _f.u32(type), _f.u64(first), _f.u64(count))
-    return _s
-_c.cul_span_of.restype = cul_span
 
+@_f.calls(lambda: [_p.u64, _p.u32, _p.u64, _p.u64], returns=_p.struct(cul_span), waits=False)
 def cul_span_of_structs(buffer: int, element_size: int, first: int, count: int) -> cul_span:
     """Like cul_span_of(), for the caller's own type. Pure."""
-    _s = _c.cul_span_of_structs(_h(buffer), _f.u32(element_size), _f.u64(first), _f.u64(count))
-    return _s
-_c.cul_span_of_structs.restype = cul_span
 
-def cul_span_part(span: cul_span, first: int, count: int) -> cul_span:
+@_f.calls(lambda: [_p.struct(cul_span), _p.u64, _p.u64], returns=_p.struct(cul_span), waits=False)
+def cul_span_part(span: cul_span | _f.Span, first: int, count: int) -> cul_span:
     """`count` of the span's elements, from index `first`. Pure."""
-    _s = _c.cul_span_part(_f.value(span, cul_span), _f.u64(first), _f.u64(count))
-    return _s
-_c.cul_span_part.restype = cul_span
 
+@_f.calls(lambda: [_p.i32], returns=_p.i32, waits=False)
 def cul_status_code(status: int) -> int:
     """The code as its library returned it, such as a CUresult. Pure."""
-    _s = _c.cul_status_code(_f.i32(status))
-    return _s
 
+@_f.calls(lambda: [_p.i32], returns=_p.u32, waits=False)
 def cul_status_domain(status: int) -> int:
     """The library that the status came from; CUL_DOMAIN_NONE for CUL_OK. Pure."""
-    _s = _c.cul_status_domain(_f.i32(status))
-    return _s
-_c.cul_status_domain.restype = c_uint
 
+@_f.calls(lambda: [_p.i32], returns=_p.boolean, waits=False)
 def cul_status_is_answer(status: int) -> bool:
     """Whether the status answers a question, as \"not ready\" does. An answer sets no message and
     calls no hook. Pure."""
-    _s = _c.cul_status_is_answer(_f.i32(status))
-    return _s
-_c.cul_status_is_answer.restype = c_bool
 
+@_f.calls(lambda: [_p.i32], returns=_p.u32, waits=False)
 def cul_status_kind(status: int) -> int:
     """What went wrong, whichever library said it. Pure."""
-    _s = _c.cul_status_kind(_f.i32(status))
-    return _s
-_c.cul_status_kind.restype = c_uint
 
+@_f.calls(lambda: [_p.u32, _p.i32], returns=_p.i32, waits=False)
 def cul_status_make(domain: int, code: int) -> int:
     """The status of a native code. A code outside 0 to 65535 becomes 65535. Pure."""
-    if (_n := domain | code).__class__ is not int or _n >> 31:
-        domain = _f.u32(domain); code = _f.i32(code)
-    _s = _c.cul_status_make(domain, code)
-    return _s
 
+@_f.calls(lambda: [_p.i32], returns=_p.string, waits=False)
 def cul_status_name(status: int) -> str:
     """The status's name, which is NVIDIA's own for NVIDIA's codes, or \"CUL_UNKNOWN_STATUS\". The
     string is static. Pure."""
-    _s = _c.cul_status_name(_f.i32(status))
-    return _f.string(_s)
-_c.cul_status_name.restype = c_char_p
 
+@_f.calls(lambda: [_p.i32], returns=_p.boolean, waits=False)
 def cul_status_needs_restart(status: int) -> bool:
     """Whether this process can no longer use CUDA, as after a kernel's fault. Pure."""
-    _s = _c.cul_status_needs_restart(_f.i32(status))
-    return _s
-_c.cul_status_needs_restart.restype = c_bool
 
+@_f.calls(lambda: [_p.i32, _p.text], returns=_p.i32)
 def cul_status_report(status: int, call: _f.Text) -> int:
     """Reports the status of a call made without Culvert as a wrapper would: a failure sets this
     thread's message, which names `call`, and runs the hook. Returns `status`."""
-    _s = _c.cul_status_report(_f.i32(status), _f.text(call))
-    return _s
 
+@_f.calls(lambda: [_p.u64, _p.address, _p.out(_p.u64)])
 def cul_stream_borrow(device: int, native: int | None) -> int:
     """Wraps a stream that other code owns, in the device's primary context. That code may destroy
     it, busy or not, once this handle is released."""
-    _stream = _f.one_uint64()
-    if _s := _c.cul_stream_borrow(_h(device), _h(native), _stream): _f.fail(_s)
-    return _stream[0]
 
+@_f.calls(lambda: [_p.u64, _p.callback(_f.prototype(None, c_int, c_void_p), 1, "once"),
+        _p.part("data", of=1), _p.part("release", of=1)])
 def cul_stream_callback(stream: int, function: Callable[[int], object]) -> None:
     """Calls `function` exactly once when the work queued so far is over, even if that is by a
     fault, a close or a reset. Later work does not wait for it. Cannot be captured; see
     cul_graph_add_host()."""
-    with _f.Callback(function, _f.prototype(None, c_int, c_void_p), 1, "once", False) as _function:
-        if _s := _c.cul_stream_callback(_h(stream), _function.function, _function.data,
-            _function.release): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.out(_p.i32)])
 def cul_stream_completion_fd(stream: int) -> int:
     """Gives a descriptor for poll(), epoll or an event loop, which turns readable when the work
     queued so far is over, however it ends; cul_device_check() tells how. Cannot be captured."""
-    _fd = _f.one_int()
-    if _s := _c.cul_stream_completion_fd(_h(stream), _fd): _f.fail(_s)
-    return _fd[0]
 
+@_f.calls(lambda: [_p.u64, _p.reference(cul_stream_options), _p.out(_p.u64)])
 def cul_stream_create(device: int, options: cul_stream_options | None) -> int:
     """Makes a stream that does not synchronise with the legacy default stream. Does not wait."""
-    _stream = _f.one_uint64()
-    if _s := _c.cul_stream_create(_h(device), _f.ref(options, cul_stream_options),
-        _stream): _f.fail(_s)
-    return _stream[0]
 
-def cul_stream_device(stream: int) -> int:
-    _device = _f.one_uint64()
-    if _s := _c.cul_stream_device(_h(stream), _device): _f.fail(_s)
-    return _device[0]
+@_f.calls(lambda: [_p.u64, _p.out(_p.u64)])
+def cul_stream_device(stream: int) -> int: ...
 
+@_f.calls(lambda: [_p.u64, _p.out(_p.address)])
 def cul_stream_native(stream: int) -> int:
     """The native stream. Work queued on it directly may use the buffers made on this stream; for
     any other buffer, call cul_buffer_use() first."""
-    _native = _f.one_uint64()
-    if _s := _c.cul_stream_native(_h(stream), _native): _f.fail(_s)
-    return _native[0]
 
+@_f.calls(lambda: [_p.u64], returns=_p.answer)
 def cul_stream_query(stream: int) -> bool:
     """CUL_OK if all queued work has finished, and CUL_NOT_READY if not. Does not wait."""
-    _s = _c.cul_stream_query(_h(stream))
-    return not _s or _f.answer(_s)
 
+@_f.calls(lambda: [_p.u64])
 def cul_stream_release(stream: int) -> None:
     """Queued work goes on, and the stream's buffers stay valid. A capture begun on it is
     dropped."""
-    if _s := _c.cul_stream_release(_h(stream)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64])
 def cul_stream_wait(stream: int) -> None:
     """Waits until the work queued so far has finished."""
-    if _s := _c.cul_stream_wait(_h(stream)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.u64])
 def cul_stream_wait_event(stream: int, event: int) -> None:
     """Makes later work on `stream` wait for the event's latest record, on any device. The host does
     not wait."""
-    if _s := _c.cul_stream_wait_event(_h(stream), _h(event)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.u64])
 def cul_stream_wait_stream(stream: int, other: int) -> None:
     """Makes later work on `stream` wait for the work queued on `other` so far, on any device. The
     host does not wait. If `other` is capturing, `stream` joins the capture."""
-    if _s := _c.cul_stream_wait_stream(_h(stream), _h(other)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.i64], returns=_p.answer)
 def cul_stream_wait_timeout(stream: int, timeout_ns: int) -> bool:
     """Like cul_stream_wait(), but gives CUL_TIMED_OUT when the time has passed."""
-    _s = _c.cul_stream_wait_timeout(_h(stream), _f.i64(timeout_ns))
-    return not _s or _f.answer(_s)
 
-def cul_tabulate(stream: int, output: cul_span, expression: cul_operator) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.reference(cul_operator)])
+def cul_tabulate(stream: int, output: cul_span | _f.Span, expression: cul_operator) -> None:
     """Sets element i to `expression(i)`, whose index is a 64-bit integer."""
-    if _s := _c.cul_tabulate(_h(stream), _f.value(output, cul_span),
-        _f.ref(expression, cul_operator)): _f.fail(_s)
 
-def cul_tensor_from_span(span: cul_span) -> cul_tensor:
+@_f.calls(lambda: [_p.struct(cul_span), _p.new(cul_tensor)], waits=False)
+def cul_tensor_from_span(span: cul_span | _f.Span) -> cul_tensor:
     """Describes a span as a tensor of rank one. Pure."""
-    _tensor = cul_tensor()
-    if _s := _c.cul_tensor_from_span(_f.value(span, cul_span), byref(_tensor)): _f.fail(_s)
-    return _tensor
 
-def cul_top_k(stream: int, keys_out: cul_span, indices_out: cul_span, keys_in: cul_span,
-        options: cul_top_k_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_top_k_options)])
+def cul_top_k(stream: int, keys_out: cul_span | _f.Span, indices_out: cul_span | _f.Span,
+        keys_in: cul_span | _f.Span, options: cul_top_k_options | None) -> None:
     """Gives the k largest keys from the largest down, and their indices, where k is the outputs'
     count. Of equal keys, the lower index comes first. A NaN is larger than any number."""
-    if _s := _c.cul_top_k(_h(stream), _f.value(keys_out, cul_span), _f.value(indices_out, cul_span),
-        _f.value(keys_in, cul_span), _f.ref(options, cul_top_k_options)): _f.fail(_s)
 
-def cul_transform(stream: int, output: cul_span, inputs: _f.Items[cul_span], input_count: int,
-        op: int, options: cul_transform_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.items(cul_span, length=3), _p.u64, _p.u32,
+        _p.reference(cul_transform_options)])
+def cul_transform(stream: int, output: cul_span | _f.Span, inputs: _f.Items[cul_span],
+        input_count: int, op: int, options: cul_transform_options | None) -> None:
     """Sets element i to `op` of element i of each input. Works in place."""
-    if _s := _c.cul_transform(_h(stream), _f.value(output, cul_span),
-        _f.items(inputs, input_count, cul_span), _f.u64(input_count), _f.u32(op),
-        _f.ref(options, cul_transform_options)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u32], returns=_p.string, waits=False)
 def cul_type_name(type: int) -> str:
     """A static string such as \"f32\". Pure."""
-    _s = _c.cul_type_name(_f.u32(type))
-    return _f.string(_s)
-_c.cul_type_name.restype = c_char_p
 
+@_f.calls(lambda: [_p.u32], returns=_p.u32, waits=False)
 def cul_type_size(type: int) -> int:
     """The type's size in bytes; zero for CUL_STRUCT and for what is no type. Pure."""
-    _s = _c.cul_type_size(_f.u32(type))
-    return _s
-_c.cul_type_size.restype = c_uint
 
-def cul_unique(stream: int, output: cul_span, count: cul_span, input: cul_span,
-        options: cul_run_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_run_options)])
+def cul_unique(stream: int, output: cul_span | _f.Span, count: cul_span | _f.Span,
+        input: cul_span | _f.Span, options: cul_run_options | None) -> None:
     """Copies the first element of each run. Works in place."""
-    if _s := _c.cul_unique(_h(stream), _f.value(output, cul_span), _f.value(count, cul_span),
-        _f.value(input, cul_span), _f.ref(options, cul_run_options)): _f.fail(_s)
 
-def cul_upload(stream: int, destination: cul_span, source: _f.Memory) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.readable()])
+def cul_upload(stream: int, destination: cul_span | _f.Span, source: _f.Memory) -> None:
     """Copies from any host memory, after the stream's earlier work, and waits until the data has
     landed. Cannot be captured. To queue an upload, use cul_copy() from a pinned buffer."""
-    if _s := _c.cul_upload(_h(stream), _f.value(destination, cul_span),
-        _f.readable(source)): _f.fail(_s)
 
+@_f.calls(lambda: [_p.u64, _p.struct(cul_pitched), _p.readable(), _p.u64, _p.u64])
 def cul_upload_pitched(stream: int, destination: cul_pitched, source: _f.Memory, row_pitch: int,
         slice_pitch: int) -> None:
     """Like cul_upload(). The host's pitches are in bytes; zero means that there are no gaps."""
-    if _s := _c.cul_upload_pitched(_h(stream), _f.value(destination, cul_pitched),
-        _f.readable(source), _f.u64(row_pitch), _f.u64(slice_pitch)): _f.fail(_s)
 
-def cul_upper_bound(stream: int, positions: cul_span, sorted: cul_span, values: cul_span,
-        options: cul_search_options | None) -> None:
+@_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
+        _p.reference(cul_search_options)])
+def cul_upper_bound(stream: int, positions: cul_span | _f.Span, sorted: cul_span | _f.Span,
+        values: cul_span | _f.Span, options: cul_search_options | None) -> None:
     """Sets `positions[i]` to the number of elements of `sorted` that do not come after
     `values[i]`."""
-    if _s := _c.cul_upper_bound(_h(stream), _f.value(positions, cul_span),
-        _f.value(sorted, cul_span), _f.value(values, cul_span),
-        _f.ref(options, cul_search_options)): _f.fail(_s)
 
+@_f.calls(lambda: [], returns=_p.string, waits=False)
 def cul_version() -> str:
     """Culvert's version, such as \"0.1.0\". The string is static. Pure."""
-    _s = _c.cul_version()
-    return _f.string(_s)
-_c.cul_version.restype = c_char_p

@@ -8,8 +8,7 @@ from collections.abc import Callable
 from ctypes import *
 
 from culvert import _ffi as _f
-from culvert._ffi import handle as _h
-from culvert._library import functions as _c
+from culvert import _parameters as _p
 
 _V = _f.release_of("cublas")
 
@@ -242,4144 +241,2821 @@ if _V >= 13010:
     cudaEmulationMantissaControl = c_uint
     cudaEmulationSpecialValuesSupport = c_uint
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.readable(), _p.u32, _p.i32, _p.writable(), _p.u32,
+        _p.u32])
 def cublasAsumEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
-        result: _f.Memory | None, resultType: int, executiontype: int) -> None:
-    if (_n := n | xType | incx | resultType | executiontype).__class__ is not int or _n >> 31:
-        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
-        resultType = _f.u32(resultType); executiontype = _f.u32(executiontype)
-    if _s := _c.cul_cublasAsumEx(_h(handle), n, _f.readable(x), xType, incx, _f.writable(result),
-        resultType, executiontype): _f.fail(_s)
+        result: _f.Memory | None, resultType: int, executiontype: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.readable(), _p.u32, _p.i64, _p.writable(), _p.u32,
+        _p.u32])
 def cublasAsumEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
-        result: _f.Memory | None, resultType: int, executiontype: int) -> None:
-    if (_n := xType | resultType | executiontype).__class__ is not int or _n >> 31:
-        xType = _f.u32(xType); resultType = _f.u32(resultType); executiontype = _f.u32(executiontype)
-    if _s := _c.cul_cublasAsumEx_64(_h(handle), _f.i64(n), _f.readable(x), xType, _f.i64(incx),
-        _f.writable(result), resultType, executiontype): _f.fail(_s)
+        result: _f.Memory | None, resultType: int, executiontype: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.readable(), _p.u32, _p.readable(), _p.u32, _p.i32,
+        _p.writable(), _p.u32, _p.i32, _p.u32])
 def cublasAxpyEx(handle: int, n: int, alpha: _f.Memory | None, alphaType: int, x: _f.Memory | None,
         xType: int, incx: int, y: _f.Memory | None, yType: int, incy: int,
-        executiontype: int) -> None:
-    if (_n := n | alphaType | xType | incx | yType | incy |
-            executiontype).__class__ is not int or _n >> 31:
-        n = _f.i32(n); alphaType = _f.u32(alphaType); xType = _f.u32(xType)
-        incx = _f.i32(incx); yType = _f.u32(yType); incy = _f.i32(incy)
-        executiontype = _f.u32(executiontype)
-    if _s := _c.cul_cublasAxpyEx(_h(handle), n, _f.readable(alpha), alphaType, _f.readable(x),
-        xType, incx, _f.writable(y), yType, incy, executiontype): _f.fail(_s)
+        executiontype: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.readable(), _p.u32, _p.readable(), _p.u32, _p.i64,
+        _p.writable(), _p.u32, _p.i64, _p.u32])
 def cublasAxpyEx_64(handle: int, n: int, alpha: _f.Memory | None, alphaType: int,
         x: _f.Memory | None, xType: int, incx: int, y: _f.Memory | None, yType: int, incy: int,
-        executiontype: int) -> None:
-    if (_n := alphaType | xType | yType | executiontype).__class__ is not int or _n >> 31:
-        alphaType = _f.u32(alphaType); xType = _f.u32(xType); yType = _f.u32(yType)
-        executiontype = _f.u32(executiontype)
-    if _s := _c.cul_cublasAxpyEx_64(_h(handle), _f.i64(n), _f.readable(alpha), alphaType,
-        _f.readable(x), xType, _f.i64(incx), _f.writable(y), yType, _f.i64(incy),
-        executiontype): _f.fail(_s)
+        executiontype: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(float2), _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32])
 def cublasCaxpy(handle: int, n: int, alpha: cuComplex | None, x: cuComplex | None, incx: int,
-        y: cuComplex | None, incy: int) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasCaxpy(_h(handle), n, _f.ref(alpha, float2), _f.ref(x, float2), incx,
-        _f.ref(y, float2), incy): _f.fail(_s)
+        y: cuComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(float2), _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64])
 def cublasCaxpy_64(handle: int, n: int, alpha: cuComplex | None, x: cuComplex | None, incx: int,
-        y: cuComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasCaxpy_64(_h(handle), _f.i64(n), _f.ref(alpha, float2), _f.ref(x, float2),
-        _f.i64(incx), _f.ref(y, float2), _f.i64(incy)): _f.fail(_s)
+        y: cuComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(float2), _p.i32, _p.reference(float2), _p.i32])
 def cublasCcopy(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
-        incy: int) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasCcopy(_h(handle), n, _f.ref(x, float2), incx, _f.ref(y, float2),
-        incy): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(float2), _p.i64, _p.reference(float2), _p.i64])
 def cublasCcopy_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
-        incy: int) -> None:
-    if _s := _c.cul_cublasCcopy_64(_h(handle), _f.i64(n), _f.ref(x, float2), _f.i64(incx),
-        _f.ref(y, float2), _f.i64(incy)): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32])
 def cublasCdgmm(handle: int, mode: int, m: int, n: int, A: cuComplex | None, lda: int,
-        x: cuComplex | None, incx: int, C: cuComplex | None, ldc: int) -> None:
-    if (_n := mode | m | n | lda | incx | ldc).__class__ is not int or _n >> 31:
-        mode = _f.u32(mode); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCdgmm(_h(handle), mode, m, n, _f.ref(A, float2), lda, _f.ref(x, float2),
-        incx, _f.ref(C, float2), ldc): _f.fail(_s)
+        x: cuComplex | None, incx: int, C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64])
 def cublasCdgmm_64(handle: int, mode: int, m: int, n: int, A: cuComplex | None, lda: int,
-        x: cuComplex | None, incx: int, C: cuComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasCdgmm_64(_h(handle), _f.u32(mode), _f.i64(m), _f.i64(n),
-        _f.ref(A, float2), _f.i64(lda), _f.ref(x, float2), _f.i64(incx), _f.ref(C, float2),
-        _f.i64(ldc)): _f.fail(_s)
+        x: cuComplex | None, incx: int, C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(float2), _p.i32, _p.reference(float2), _p.i32,
+        _p.reference(float2)])
 def cublasCdotc(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None, incy: int,
-        result: cuComplex | None) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasCdotc(_h(handle), n, _f.ref(x, float2), incx, _f.ref(y, float2), incy,
-        _f.ref(result, float2)): _f.fail(_s)
+        result: cuComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(float2), _p.i64, _p.reference(float2), _p.i64,
+        _p.reference(float2)])
 def cublasCdotc_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
-        incy: int, result: cuComplex | None) -> None:
-    if _s := _c.cul_cublasCdotc_64(_h(handle), _f.i64(n), _f.ref(x, float2), _f.i64(incx),
-        _f.ref(y, float2), _f.i64(incy), _f.ref(result, float2)): _f.fail(_s)
+        incy: int, result: cuComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(float2), _p.i32, _p.reference(float2), _p.i32,
+        _p.reference(float2)])
 def cublasCdotu(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None, incy: int,
-        result: cuComplex | None) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasCdotu(_h(handle), n, _f.ref(x, float2), incx, _f.ref(y, float2), incy,
-        _f.ref(result, float2)): _f.fail(_s)
+        result: cuComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(float2), _p.i64, _p.reference(float2), _p.i64,
+        _p.reference(float2)])
 def cublasCdotu_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
-        incy: int, result: cuComplex | None) -> None:
-    if _s := _c.cul_cublasCdotu_64(_h(handle), _f.i64(n), _f.ref(x, float2), _f.i64(incx),
-        _f.ref(y, float2), _f.i64(incy), _f.ref(result, float2)): _f.fail(_s)
+        incy: int, result: cuComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32])
 def cublasCgbmv(handle: int, trans: int, m: int, n: int, kl: int, ku: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None,
-        y: cuComplex | None, incy: int) -> None:
-    if (_n := trans | m | n | kl | ku | lda | incx | incy).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        kl = _f.i32(kl); ku = _f.i32(ku); lda = _f.i32(lda)
-        incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasCgbmv(_h(handle), trans, m, n, kl, ku, _f.ref(alpha, float2),
-        _f.ref(A, float2), lda, _f.ref(x, float2), incx, _f.ref(beta, float2), _f.ref(y, float2),
-        incy): _f.fail(_s)
+        y: cuComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64])
 def cublasCgbmv_64(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, x: cuComplex | None, incx: int,
-        beta: cuComplex | None, y: cuComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasCgbmv_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n), _f.i64(kl),
-        _f.i64(ku), _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(x, float2),
-        _f.i64(incx), _f.ref(beta, float2), _f.ref(y, float2), _f.i64(incy)): _f.fail(_s)
+        beta: cuComplex | None, y: cuComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32])
 def cublasCgeam(handle: int, transa: int, transb: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, beta: cuComplex | None, B: cuComplex | None, ldb: int,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := transa | transb | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCgeam(_h(handle), transa, transb, m, n, _f.ref(alpha, float2),
-        _f.ref(A, float2), lda, _f.ref(beta, float2), _f.ref(B, float2), ldb, _f.ref(C, float2),
-        ldc): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64])
 def cublasCgeam_64(handle: int, transa: int, transb: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, beta: cuComplex | None, B: cuComplex | None, ldb: int,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasCgeam_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(beta, float2),
-        _f.ref(B, float2), _f.i64(ldb), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.i32, _p.items(_p.address), _p.i32,
+        _p.items(_p.address), _p.i32, _p.writable(c_int), _p.writable(c_int), _p.i32])
 def cublasCgelsBatched(handle: int, trans: int, m: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, Carray: _f.Items[_f.Kept] | None, ldc: int,
-        info: _f.Memory | None, devInfoArray: _f.Memory | None, batchSize: int) -> None:
-    if (_n := trans | m | n | nrhs | lda | ldc | batchSize).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        nrhs = _f.i32(nrhs); lda = _f.i32(lda); ldc = _f.i32(ldc)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasCgelsBatched(_h(handle), trans, m, n, nrhs, _f.items(Aarray, 0, c_uint64),
-        lda, _f.items(Carray, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
-        _f.writable(devInfoArray, 0, c_int), batchSize): _f.fail(_s)
+        info: _f.Memory | None, devInfoArray: _f.Memory | None, batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32])
 def cublasCgemm(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int,
-        beta: cuComplex | None, C: cuComplex | None, ldc: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCgemm(_h(handle), transa, transb, m, n, k, _f.ref(alpha, float2),
-        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.ref(beta, float2), _f.ref(C, float2),
-        ldc): _f.fail(_s)
+        beta: cuComplex | None, C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32])
 def cublasCgemm3m(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int,
-        beta: cuComplex | None, C: cuComplex | None, ldc: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCgemm3m(_h(handle), transa, transb, m, n, k, _f.ref(alpha, float2),
-        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.ref(beta, float2), _f.ref(C, float2),
-        ldc): _f.fail(_s)
+        beta: cuComplex | None, C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.reference(float2),
+        _p.items(_p.address), _p.i32, _p.items(_p.address), _p.i32, _p.reference(float2),
+        _p.items(_p.address), _p.i32, _p.i32])
 def cublasCgemm3mBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: cuComplex | None,
-        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
-            batchCount).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasCgemm3mBatched(_h(handle), transa, transb, m, n, k, _f.ref(alpha, float2),
-        _f.items(Aarray, 0, c_uint64), lda, _f.items(Barray, 0, c_uint64), ldb,
-        _f.ref(beta, float2), _f.items(Carray, 0, c_uint64), ldc, batchCount): _f.fail(_s)
+        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.reference(float2),
+        _p.items(_p.address), _p.i64, _p.items(_p.address), _p.i64, _p.reference(float2),
+        _p.items(_p.address), _p.i64, _p.i64])
 def cublasCgemm3mBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: cuComplex | None,
-        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasCgemm3mBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.ref(alpha, float2), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
-        _f.items(Barray, 0, c_uint64), _f.i64(ldb), _f.ref(beta, float2),
-        _f.items(Carray, 0, c_uint64), _f.i64(ldc), _f.i64(batchCount)): _f.fail(_s)
+        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.reference(float2),
+        _p.readable(), _p.u32, _p.i32, _p.readable(), _p.u32, _p.i32, _p.reference(float2),
+        _p.writable(), _p.u32, _p.i32])
 def cublasCgemm3mEx(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: _f.Memory | None, Atype: int, lda: int, B: _f.Memory | None,
         Btype: int, ldb: int, beta: cuComplex | None, C: _f.Memory | None, Ctype: int,
-        ldc: int) -> None:
-    if (_n := transa | transb | m | n | k | Atype | lda | Btype | ldb | Ctype |
-            ldc).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); Atype = _f.u32(Atype)
-        lda = _f.i32(lda); Btype = _f.u32(Btype); ldb = _f.i32(ldb)
-        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCgemm3mEx(_h(handle), transa, transb, m, n, k, _f.ref(alpha, float2),
-        _f.readable(A), Atype, lda, _f.readable(B), Btype, ldb, _f.ref(beta, float2),
-        _f.writable(C), Ctype, ldc): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.reference(float2),
+        _p.readable(), _p.u32, _p.i64, _p.readable(), _p.u32, _p.i64, _p.reference(float2),
+        _p.writable(), _p.u32, _p.i64])
 def cublasCgemm3mEx_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: _f.Memory | None, Atype: int, lda: int, B: _f.Memory | None,
         Btype: int, ldb: int, beta: cuComplex | None, C: _f.Memory | None, Ctype: int,
-        ldc: int) -> None:
-    if (_n := transa | transb | Atype | Btype | Ctype).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); Atype = _f.u32(Atype)
-        Btype = _f.u32(Btype); Ctype = _f.u32(Ctype)
-    if _s := _c.cul_cublasCgemm3mEx_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
-        _f.ref(alpha, float2), _f.readable(A), Atype, _f.i64(lda), _f.readable(B), Btype,
-        _f.i64(ldb), _f.ref(beta, float2), _f.writable(C), Ctype, _f.i64(ldc)): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.i64, _p.reference(float2), _p.i32, _p.i64,
+        _p.reference(float2), _p.reference(float2), _p.i32, _p.i64, _p.i32])
 def cublasCgemm3mStridedBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, strideA: int, B: cuComplex | None,
         ldb: int, strideB: int, beta: cuComplex | None, C: cuComplex | None, ldc: int, strideC: int,
-        batchCount: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
-            batchCount).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasCgemm3mStridedBatched(_h(handle), transa, transb, m, n, k,
-        _f.ref(alpha, float2), _f.ref(A, float2), lda, _f.i64(strideA), _f.ref(B, float2), ldb,
-        _f.i64(strideB), _f.ref(beta, float2), _f.ref(C, float2), ldc, _f.i64(strideC),
-        batchCount): _f.fail(_s)
+        batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.i64, _p.reference(float2), _p.i64, _p.i64,
+        _p.reference(float2), _p.reference(float2), _p.i64, _p.i64, _p.i64])
 def cublasCgemm3mStridedBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, strideA: int, B: cuComplex | None,
         ldb: int, strideB: int, beta: cuComplex | None, C: cuComplex | None, ldc: int, strideC: int,
-        batchCount: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasCgemm3mStridedBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.i64(strideA),
-        _f.ref(B, float2), _f.i64(ldb), _f.i64(strideB), _f.ref(beta, float2), _f.ref(C, float2),
-        _f.i64(ldc), _f.i64(strideC), _f.i64(batchCount)): _f.fail(_s)
+        batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64])
 def cublasCgemm3m_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int,
-        beta: cuComplex | None, C: cuComplex | None, ldc: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasCgemm3m_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
-        _f.ref(beta, float2), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
+        beta: cuComplex | None, C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.reference(float2),
+        _p.items(_p.address), _p.i32, _p.items(_p.address), _p.i32, _p.reference(float2),
+        _p.items(_p.address), _p.i32, _p.i32])
 def cublasCgemmBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: cuComplex | None,
-        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
-            batchCount).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasCgemmBatched(_h(handle), transa, transb, m, n, k, _f.ref(alpha, float2),
-        _f.items(Aarray, 0, c_uint64), lda, _f.items(Barray, 0, c_uint64), ldb,
-        _f.ref(beta, float2), _f.items(Carray, 0, c_uint64), ldc, batchCount): _f.fail(_s)
+        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.reference(float2),
+        _p.items(_p.address), _p.i64, _p.items(_p.address), _p.i64, _p.reference(float2),
+        _p.items(_p.address), _p.i64, _p.i64])
 def cublasCgemmBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: cuComplex | None,
-        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasCgemmBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.ref(alpha, float2), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
-        _f.items(Barray, 0, c_uint64), _f.i64(ldb), _f.ref(beta, float2),
-        _f.items(Carray, 0, c_uint64), _f.i64(ldc), _f.i64(batchCount)): _f.fail(_s)
+        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.reference(float2),
+        _p.readable(), _p.u32, _p.i32, _p.readable(), _p.u32, _p.i32, _p.reference(float2),
+        _p.writable(), _p.u32, _p.i32])
 def cublasCgemmEx(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: _f.Memory | None, Atype: int, lda: int, B: _f.Memory | None,
         Btype: int, ldb: int, beta: cuComplex | None, C: _f.Memory | None, Ctype: int,
-        ldc: int) -> None:
-    if (_n := transa | transb | m | n | k | Atype | lda | Btype | ldb | Ctype |
-            ldc).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); Atype = _f.u32(Atype)
-        lda = _f.i32(lda); Btype = _f.u32(Btype); ldb = _f.i32(ldb)
-        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCgemmEx(_h(handle), transa, transb, m, n, k, _f.ref(alpha, float2),
-        _f.readable(A), Atype, lda, _f.readable(B), Btype, ldb, _f.ref(beta, float2),
-        _f.writable(C), Ctype, ldc): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.reference(float2),
+        _p.readable(), _p.u32, _p.i64, _p.readable(), _p.u32, _p.i64, _p.reference(float2),
+        _p.writable(), _p.u32, _p.i64])
 def cublasCgemmEx_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: _f.Memory | None, Atype: int, lda: int, B: _f.Memory | None,
         Btype: int, ldb: int, beta: cuComplex | None, C: _f.Memory | None, Ctype: int,
-        ldc: int) -> None:
-    if (_n := transa | transb | Atype | Btype | Ctype).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); Atype = _f.u32(Atype)
-        Btype = _f.u32(Btype); Ctype = _f.u32(Ctype)
-    if _s := _c.cul_cublasCgemmEx_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
-        _f.ref(alpha, float2), _f.readable(A), Atype, _f.i64(lda), _f.readable(B), Btype,
-        _f.i64(ldb), _f.ref(beta, float2), _f.writable(C), Ctype, _f.i64(ldc)): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.i64, _p.reference(float2), _p.i32, _p.i64,
+        _p.reference(float2), _p.reference(float2), _p.i32, _p.i64, _p.i32])
 def cublasCgemmStridedBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, strideA: int, B: cuComplex | None,
         ldb: int, strideB: int, beta: cuComplex | None, C: cuComplex | None, ldc: int, strideC: int,
-        batchCount: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
-            batchCount).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasCgemmStridedBatched(_h(handle), transa, transb, m, n, k,
-        _f.ref(alpha, float2), _f.ref(A, float2), lda, _f.i64(strideA), _f.ref(B, float2), ldb,
-        _f.i64(strideB), _f.ref(beta, float2), _f.ref(C, float2), ldc, _f.i64(strideC),
-        batchCount): _f.fail(_s)
+        batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.i64, _p.reference(float2), _p.i64, _p.i64,
+        _p.reference(float2), _p.reference(float2), _p.i64, _p.i64, _p.i64])
 def cublasCgemmStridedBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, strideA: int, B: cuComplex | None,
         ldb: int, strideB: int, beta: cuComplex | None, C: cuComplex | None, ldc: int, strideC: int,
-        batchCount: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasCgemmStridedBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.i64(strideA),
-        _f.ref(B, float2), _f.i64(ldb), _f.i64(strideB), _f.ref(beta, float2), _f.ref(C, float2),
-        _f.i64(ldc), _f.i64(strideC), _f.i64(batchCount)): _f.fail(_s)
+        batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64])
 def cublasCgemm_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int,
-        beta: cuComplex | None, C: cuComplex | None, ldc: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasCgemm_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
-        _f.ref(beta, float2), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
+        beta: cuComplex | None, C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.reference(float2), _p.reference(float2),
+        _p.i32, _p.reference(float2), _p.i32, _p.reference(float2), _p.reference(float2), _p.i32])
 def cublasCgemv(handle: int, trans: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None,
-        y: cuComplex | None, incy: int) -> None:
-    if (_n := trans | m | n | lda | incx | incy).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasCgemv(_h(handle), trans, m, n, _f.ref(alpha, float2), _f.ref(A, float2),
-        lda, _f.ref(x, float2), incx, _f.ref(beta, float2), _f.ref(y, float2), incy): _f.fail(_s)
+        y: cuComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.reference(float2), _p.items(_p.address),
+        _p.i32, _p.items(_p.address), _p.i32, _p.reference(float2), _p.items(_p.address), _p.i32,
+        _p.i32])
 def cublasCgemvBatched(handle: int, trans: int, m: int, n: int, alpha: cuComplex | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
         beta: cuComplex | None, yarray: _f.Items[_f.Kept] | None, incy: int,
-        batchCount: int) -> None:
-    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-        batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasCgemvBatched(_h(handle), trans, m, n, _f.ref(alpha, float2),
-        _f.items(Aarray, 0, c_uint64), lda, _f.items(xarray, 0, c_uint64), incx,
-        _f.ref(beta, float2), _f.items(yarray, 0, c_uint64), incy, batchCount): _f.fail(_s)
+        batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.reference(float2), _p.items(_p.address),
+        _p.i64, _p.items(_p.address), _p.i64, _p.reference(float2), _p.items(_p.address), _p.i64,
+        _p.i64])
 def cublasCgemvBatched_64(handle: int, trans: int, m: int, n: int, alpha: cuComplex | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
         beta: cuComplex | None, yarray: _f.Items[_f.Kept] | None, incy: int,
-        batchCount: int) -> None:
-    if _s := _c.cul_cublasCgemvBatched_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n),
-        _f.ref(alpha, float2), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
-        _f.items(xarray, 0, c_uint64), _f.i64(incx), _f.ref(beta, float2),
-        _f.items(yarray, 0, c_uint64), _f.i64(incy), _f.i64(batchCount)): _f.fail(_s)
+        batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.reference(float2), _p.reference(float2),
+        _p.i32, _p.i64, _p.reference(float2), _p.i32, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.i64, _p.i32])
 def cublasCgemvStridedBatched(handle: int, trans: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, strideA: int, x: cuComplex | None, incx: int, stridex: int,
         beta: cuComplex | None, y: cuComplex | None, incy: int, stridey: int,
-        batchCount: int) -> None:
-    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-        batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasCgemvStridedBatched(_h(handle), trans, m, n, _f.ref(alpha, float2),
-        _f.ref(A, float2), lda, _f.i64(strideA), _f.ref(x, float2), incx, _f.i64(stridex),
-        _f.ref(beta, float2), _f.ref(y, float2), incy, _f.i64(stridey), batchCount): _f.fail(_s)
+        batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.reference(float2), _p.reference(float2),
+        _p.i64, _p.i64, _p.reference(float2), _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.i64, _p.i64])
 def cublasCgemvStridedBatched_64(handle: int, trans: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, strideA: int, x: cuComplex | None, incx: int, stridex: int,
         beta: cuComplex | None, y: cuComplex | None, incy: int, stridey: int,
-        batchCount: int) -> None:
-    if _s := _c.cul_cublasCgemvStridedBatched_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.i64(strideA), _f.ref(x, float2),
-        _f.i64(incx), _f.i64(stridex), _f.ref(beta, float2), _f.ref(y, float2), _f.i64(incy),
-        _f.i64(stridey), _f.i64(batchCount)): _f.fail(_s)
+        batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.reference(float2), _p.reference(float2),
+        _p.i64, _p.reference(float2), _p.i64, _p.reference(float2), _p.reference(float2), _p.i64])
 def cublasCgemv_64(handle: int, trans: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None,
-        y: cuComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasCgemv_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(x, float2), _f.i64(incx),
-        _f.ref(beta, float2), _f.ref(y, float2), _f.i64(incy)): _f.fail(_s)
+        y: cuComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.address),
+        _p.writable(c_int), _p.i32])
 def cublasCgeqrfBatched(handle: int, m: int, n: int, Aarray: _f.Items[_f.Kept] | None, lda: int,
-        TauArray: _f.Items[_f.Kept] | None, info: _f.Memory | None, batchSize: int) -> None:
-    if (_n := m | n | lda | batchSize).__class__ is not int or _n >> 31:
-        m = _f.i32(m); n = _f.i32(n); lda = _f.i32(lda)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasCgeqrfBatched(_h(handle), m, n, _f.items(Aarray, 0, c_uint64), lda,
-        _f.items(TauArray, 0, c_uint64), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        TauArray: _f.Items[_f.Kept] | None, info: _f.Memory | None, batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.reference(float2), _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32])
 def cublasCgerc(handle: int, m: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
-        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
-    if (_n := m | n | incx | incy | lda).__class__ is not int or _n >> 31:
-        m = _f.i32(m); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy); lda = _f.i32(lda)
-    if _s := _c.cul_cublasCgerc(_h(handle), m, n, _f.ref(alpha, float2), _f.ref(x, float2), incx,
-        _f.ref(y, float2), incy, _f.ref(A, float2), lda): _f.fail(_s)
+        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.i64, _p.reference(float2), _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64])
 def cublasCgerc_64(handle: int, m: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
-        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasCgerc_64(_h(handle), _f.i64(m), _f.i64(n), _f.ref(alpha, float2),
-        _f.ref(x, float2), _f.i64(incx), _f.ref(y, float2), _f.i64(incy), _f.ref(A, float2),
-        _f.i64(lda)): _f.fail(_s)
+        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.reference(float2), _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32])
 def cublasCgeru(handle: int, m: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
-        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
-    if (_n := m | n | incx | incy | lda).__class__ is not int or _n >> 31:
-        m = _f.i32(m); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy); lda = _f.i32(lda)
-    if _s := _c.cul_cublasCgeru(_h(handle), m, n, _f.ref(alpha, float2), _f.ref(x, float2), incx,
-        _f.ref(y, float2), incy, _f.ref(A, float2), lda): _f.fail(_s)
+        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.i64, _p.reference(float2), _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64])
 def cublasCgeru_64(handle: int, m: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
-        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasCgeru_64(_h(handle), _f.i64(m), _f.i64(n), _f.ref(alpha, float2),
-        _f.ref(x, float2), _f.i64(incx), _f.ref(y, float2), _f.i64(incy), _f.ref(A, float2),
-        _f.i64(lda)): _f.fail(_s)
+        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.address), _p.i32, _p.writable(c_int),
+        _p.writable(c_int), _p.i32])
 def cublasCgetrfBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
-        P: _f.Memory | None, info: _f.Memory | None, batchSize: int) -> None:
-    if (_n := n | lda | batchSize).__class__ is not int or _n >> 31:
-        n = _f.i32(n); lda = _f.i32(lda); batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasCgetrfBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
-        _f.writable(P, 0, c_int), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        P: _f.Memory | None, info: _f.Memory | None, batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.i32),
+        _p.items(_p.address), _p.i32, _p.writable(c_int), _p.i32])
 def cublasCgetriBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         P: _f.Items[int] | None, C: _f.Items[_f.Kept] | None, ldc: int, info: _f.Memory | None,
-        batchSize: int) -> None:
-    if (_n := n | lda | ldc | batchSize).__class__ is not int or _n >> 31:
-        n = _f.i32(n); lda = _f.i32(lda); ldc = _f.i32(ldc)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasCgetriBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
-        _f.items(P, 0, c_int), _f.items(C, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
-        batchSize): _f.fail(_s)
+        batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.items(_p.address), _p.i32,
+        _p.items(_p.i32), _p.items(_p.address), _p.i32, _p.writable(c_int), _p.i32])
 def cublasCgetrsBatched(handle: int, trans: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, devIpiv: _f.Items[int] | None,
-        Barray: _f.Items[_f.Kept] | None, ldb: int, info: _f.Memory | None, batchSize: int) -> None:
-    if (_n := trans | n | nrhs | lda | ldb | batchSize).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); n = _f.i32(n); nrhs = _f.i32(nrhs)
-        lda = _f.i32(lda); ldb = _f.i32(ldb); batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasCgetrsBatched(_h(handle), trans, n, nrhs, _f.items(Aarray, 0, c_uint64),
-        lda, _f.items(devIpiv, 0, c_int), _f.items(Barray, 0, c_uint64), ldb,
-        _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        Barray: _f.Items[_f.Kept] | None, ldb: int, info: _f.Memory | None,
+        batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.reference(float2), _p.reference(float2),
+        _p.i32, _p.reference(float2), _p.i32, _p.reference(float2), _p.reference(float2), _p.i32])
 def cublasChbmv(handle: int, uplo: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None,
-        y: cuComplex | None, incy: int) -> None:
-    if (_n := uplo | n | k | lda | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); k = _f.i32(k)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasChbmv(_h(handle), uplo, n, k, _f.ref(alpha, float2), _f.ref(A, float2),
-        lda, _f.ref(x, float2), incx, _f.ref(beta, float2), _f.ref(y, float2), incy): _f.fail(_s)
+        y: cuComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.reference(float2), _p.reference(float2),
+        _p.i64, _p.reference(float2), _p.i64, _p.reference(float2), _p.reference(float2), _p.i64])
 def cublasChbmv_64(handle: int, uplo: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None,
-        y: cuComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasChbmv_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.i64(k),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(x, float2), _f.i64(incx),
-        _f.ref(beta, float2), _f.ref(y, float2), _f.i64(incy)): _f.fail(_s)
+        y: cuComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32])
 def cublasChemm(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := side | uplo | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); m = _f.i32(m)
-        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasChemm(_h(handle), side, uplo, m, n, _f.ref(alpha, float2),
-        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.ref(beta, float2), _f.ref(C, float2),
-        ldc): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64])
 def cublasChemm_64(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := side | uplo).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo)
-    if _s := _c.cul_cublasChemm_64(_h(handle), side, uplo, _f.i64(m), _f.i64(n),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
-        _f.ref(beta, float2), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(float2), _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.reference(float2), _p.i32])
 def cublasChemv(handle: int, uplo: int, n: int, alpha: cuComplex | None, A: cuComplex | None,
         lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None, y: cuComplex | None,
-        incy: int) -> None:
-    if (_n := uplo | n | lda | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
-        incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasChemv(_h(handle), uplo, n, _f.ref(alpha, float2), _f.ref(A, float2), lda,
-        _f.ref(x, float2), incx, _f.ref(beta, float2), _f.ref(y, float2), incy): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.reference(float2), _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.reference(float2), _p.i64])
 def cublasChemv_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, A: cuComplex | None,
         lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None, y: cuComplex | None,
-        incy: int) -> None:
-    if _s := _c.cul_cublasChemv_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.ref(alpha, float2),
-        _f.ref(A, float2), _f.i64(lda), _f.ref(x, float2), _f.i64(incx), _f.ref(beta, float2),
-        _f.ref(y, float2), _f.i64(incy)): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f32), _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32])
 def cublasCher(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None, x: cuComplex | None,
-        incx: int, A: cuComplex | None, lda: int) -> None:
-    if (_n := uplo | n | incx | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        lda = _f.i32(lda)
-    if _s := _c.cul_cublasCher(_h(handle), uplo, n, _f.items(alpha, 0, c_float), _f.ref(x, float2),
-        incx, _f.ref(A, float2), lda): _f.fail(_s)
+        incx: int, A: cuComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(float2), _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32])
 def cublasCher2(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
-        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
-    if (_n := uplo | n | incx | incy | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy); lda = _f.i32(lda)
-    if _s := _c.cul_cublasCher2(_h(handle), uplo, n, _f.ref(alpha, float2), _f.ref(x, float2), incx,
-        _f.ref(y, float2), incy, _f.ref(A, float2), lda): _f.fail(_s)
+        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.reference(float2), _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64])
 def cublasCher2_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
-        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasCher2_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.ref(alpha, float2),
-        _f.ref(x, float2), _f.i64(incx), _f.ref(y, float2), _f.i64(incy), _f.ref(A, float2),
-        _f.i64(lda)): _f.fail(_s)
+        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32, _p.items(_p.f32),
+        _p.reference(float2), _p.i32])
 def cublasCher2k(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: _f.Items[float] | None,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCher2k(_h(handle), uplo, trans, n, k, _f.ref(alpha, float2),
-        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.items(beta, 0, c_float),
-        _f.ref(C, float2), ldc): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64, _p.items(_p.f32),
+        _p.reference(float2), _p.i64])
 def cublasCher2k_64(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: _f.Items[float] | None,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasCher2k_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
-        _f.items(beta, 0, c_float), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f32), _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64])
 def cublasCher_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
-        x: cuComplex | None, incx: int, A: cuComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasCher_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.items(alpha, 0, c_float),
-        _f.ref(x, float2), _f.i64(incx), _f.ref(A, float2), _f.i64(lda)): _f.fail(_s)
+        x: cuComplex | None, incx: int, A: cuComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f32),
+        _p.reference(float2), _p.i32, _p.items(_p.f32), _p.reference(float2), _p.i32])
 def cublasCherk(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: cuComplex | None, lda: int, beta: _f.Items[float] | None, C: cuComplex | None,
-        ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCherk(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_float),
-        _f.ref(A, float2), lda, _f.items(beta, 0, c_float), _f.ref(C, float2), ldc): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f32), _p.readable(),
+        _p.u32, _p.i32, _p.items(_p.f32), _p.writable(), _p.u32, _p.i32])
 def cublasCherk3mEx(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Memory | None, Atype: int, lda: int,
-        beta: _f.Items[float] | None, C: _f.Memory | None, Ctype: int, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | Atype | lda | Ctype | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); Atype = _f.u32(Atype); lda = _f.i32(lda)
-        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCherk3mEx(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_float),
-        _f.readable(A), Atype, lda, _f.items(beta, 0, c_float), _f.writable(C), Ctype,
-        ldc): _f.fail(_s)
+        beta: _f.Items[float] | None, C: _f.Memory | None, Ctype: int, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f32), _p.readable(),
+        _p.u32, _p.i64, _p.items(_p.f32), _p.writable(), _p.u32, _p.i64])
 def cublasCherk3mEx_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Memory | None, Atype: int, lda: int,
-        beta: _f.Items[float] | None, C: _f.Memory | None, Ctype: int, ldc: int) -> None:
-    if (_n := uplo | trans | Atype | Ctype).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); Atype = _f.u32(Atype)
-        Ctype = _f.u32(Ctype)
-    if _s := _c.cul_cublasCherk3mEx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_float), _f.readable(A), Atype, _f.i64(lda), _f.items(beta, 0, c_float),
-        _f.writable(C), Ctype, _f.i64(ldc)): _f.fail(_s)
+        beta: _f.Items[float] | None, C: _f.Memory | None, Ctype: int, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f32), _p.readable(),
+        _p.u32, _p.i32, _p.items(_p.f32), _p.writable(), _p.u32, _p.i32])
 def cublasCherkEx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Memory | None, Atype: int, lda: int, beta: _f.Items[float] | None,
-        C: _f.Memory | None, Ctype: int, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | Atype | lda | Ctype | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); Atype = _f.u32(Atype); lda = _f.i32(lda)
-        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCherkEx(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_float),
-        _f.readable(A), Atype, lda, _f.items(beta, 0, c_float), _f.writable(C), Ctype,
-        ldc): _f.fail(_s)
+        C: _f.Memory | None, Ctype: int, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f32), _p.readable(),
+        _p.u32, _p.i64, _p.items(_p.f32), _p.writable(), _p.u32, _p.i64])
 def cublasCherkEx_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Memory | None, Atype: int, lda: int,
-        beta: _f.Items[float] | None, C: _f.Memory | None, Ctype: int, ldc: int) -> None:
-    if (_n := uplo | trans | Atype | Ctype).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); Atype = _f.u32(Atype)
-        Ctype = _f.u32(Ctype)
-    if _s := _c.cul_cublasCherkEx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_float), _f.readable(A), Atype, _f.i64(lda), _f.items(beta, 0, c_float),
-        _f.writable(C), Ctype, _f.i64(ldc)): _f.fail(_s)
+        beta: _f.Items[float] | None, C: _f.Memory | None, Ctype: int, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f32),
+        _p.reference(float2), _p.i64, _p.items(_p.f32), _p.reference(float2), _p.i64])
 def cublasCherk_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: cuComplex | None, lda: int, beta: _f.Items[float] | None,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasCherk_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_float), _f.ref(A, float2), _f.i64(lda), _f.items(beta, 0, c_float),
-        _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32, _p.items(_p.f32),
+        _p.reference(float2), _p.i32])
 def cublasCherkx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: _f.Items[float] | None,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCherkx(_h(handle), uplo, trans, n, k, _f.ref(alpha, float2),
-        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.items(beta, 0, c_float),
-        _f.ref(C, float2), ldc): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64, _p.items(_p.f32),
+        _p.reference(float2), _p.i64])
 def cublasCherkx_64(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: _f.Items[float] | None,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasCherkx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
-        _f.items(beta, 0, c_float), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(float2), _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.reference(float2), _p.i32])
 def cublasChpmv(handle: int, uplo: int, n: int, alpha: cuComplex | None, AP: cuComplex | None,
         x: cuComplex | None, incx: int, beta: cuComplex | None, y: cuComplex | None,
-        incy: int) -> None:
-    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy)
-    if _s := _c.cul_cublasChpmv(_h(handle), uplo, n, _f.ref(alpha, float2), _f.ref(AP, float2),
-        _f.ref(x, float2), incx, _f.ref(beta, float2), _f.ref(y, float2), incy): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.reference(float2), _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.reference(float2), _p.i64])
 def cublasChpmv_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, AP: cuComplex | None,
         x: cuComplex | None, incx: int, beta: cuComplex | None, y: cuComplex | None,
-        incy: int) -> None:
-    if _s := _c.cul_cublasChpmv_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.ref(alpha, float2),
-        _f.ref(AP, float2), _f.ref(x, float2), _f.i64(incx), _f.ref(beta, float2),
-        _f.ref(y, float2), _f.i64(incy)): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f32), _p.reference(float2), _p.i32,
+        _p.reference(float2)])
 def cublasChpr(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None, x: cuComplex | None,
-        incx: int, AP: cuComplex | None) -> None:
-    if (_n := uplo | n | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasChpr(_h(handle), uplo, n, _f.items(alpha, 0, c_float), _f.ref(x, float2),
-        incx, _f.ref(AP, float2)): _f.fail(_s)
+        incx: int, AP: cuComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(float2), _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32, _p.reference(float2)])
 def cublasChpr2(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
-        incx: int, y: cuComplex | None, incy: int, AP: cuComplex | None) -> None:
-    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy)
-    if _s := _c.cul_cublasChpr2(_h(handle), uplo, n, _f.ref(alpha, float2), _f.ref(x, float2), incx,
-        _f.ref(y, float2), incy, _f.ref(AP, float2)): _f.fail(_s)
+        incx: int, y: cuComplex | None, incy: int, AP: cuComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.reference(float2), _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64, _p.reference(float2)])
 def cublasChpr2_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
-        incx: int, y: cuComplex | None, incy: int, AP: cuComplex | None) -> None:
-    if _s := _c.cul_cublasChpr2_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.ref(alpha, float2),
-        _f.ref(x, float2), _f.i64(incx), _f.ref(y, float2), _f.i64(incy),
-        _f.ref(AP, float2)): _f.fail(_s)
+        incx: int, y: cuComplex | None, incy: int, AP: cuComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f32), _p.reference(float2), _p.i64,
+        _p.reference(float2)])
 def cublasChpr_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
-        x: cuComplex | None, incx: int, AP: cuComplex | None) -> None:
-    if _s := _c.cul_cublasChpr_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.items(alpha, 0, c_float),
-        _f.ref(x, float2), _f.i64(incx), _f.ref(AP, float2)): _f.fail(_s)
+        x: cuComplex | None, incx: int, AP: cuComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.address), _p.i32,
+        _p.writable(c_int), _p.i32])
 def cublasCmatinvBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         Ainv: _f.Items[_f.Kept] | None, lda_inv: int, info: _f.Memory | None,
-        batchSize: int) -> None:
-    if (_n := n | lda | lda_inv | batchSize).__class__ is not int or _n >> 31:
-        n = _f.i32(n); lda = _f.i32(lda); lda_inv = _f.i32(lda_inv)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasCmatinvBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
-        _f.items(Ainv, 0, c_uint64), lda_inv, _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.readable(), _p.u32, _p.i32, _p.writable(), _p.u32,
+        _p.i32])
 def cublasCopyEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
-        y: _f.Memory | None, yType: int, incy: int) -> None:
-    if (_n := n | xType | incx | yType | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
-        yType = _f.u32(yType); incy = _f.i32(incy)
-    if _s := _c.cul_cublasCopyEx(_h(handle), n, _f.readable(x), xType, incx, _f.writable(y), yType,
-        incy): _f.fail(_s)
+        y: _f.Memory | None, yType: int, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.readable(), _p.u32, _p.i64, _p.writable(), _p.u32,
+        _p.i64])
 def cublasCopyEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
-        y: _f.Memory | None, yType: int, incy: int) -> None:
-    if (_n := xType | yType).__class__ is not int or _n >> 31:
-        xType = _f.u32(xType); yType = _f.u32(yType)
-    if _s := _c.cul_cublasCopyEx_64(_h(handle), _f.i64(n), _f.readable(x), xType, _f.i64(incx),
-        _f.writable(y), yType, _f.i64(incy)): _f.fail(_s)
+        y: _f.Memory | None, yType: int, incy: int) -> None: ...
 
-def cublasCreate() -> int:
-    _handle = _f.one_uint64()
-    if _s := _c.cul_cublasCreate(_handle): _f.fail(_s)
-    return _handle[0]
+@_f.calls(lambda: [_p.out(_p.address)])
+def cublasCreate() -> int: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(float2), _p.i32, _p.reference(float2), _p.i32,
+        _p.items(_p.f32), _p.reference(float2)])
 def cublasCrot(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None, incy: int,
-        c: _f.Items[float] | None, s: cuComplex | None) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasCrot(_h(handle), n, _f.ref(x, float2), incx, _f.ref(y, float2), incy,
-        _f.items(c, 0, c_float), _f.ref(s, float2)): _f.fail(_s)
+        c: _f.Items[float] | None, s: cuComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(float2), _p.i64, _p.reference(float2), _p.i64,
+        _p.items(_p.f32), _p.reference(float2)])
 def cublasCrot_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
-        incy: int, c: _f.Items[float] | None, s: cuComplex | None) -> None:
-    if _s := _c.cul_cublasCrot_64(_h(handle), _f.i64(n), _f.ref(x, float2), _f.i64(incx),
-        _f.ref(y, float2), _f.i64(incy), _f.items(c, 0, c_float), _f.ref(s, float2)): _f.fail(_s)
+        incy: int, c: _f.Items[float] | None, s: cuComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.reference(float2), _p.reference(float2), _p.writable(c_float),
+        _p.reference(float2)])
 def cublasCrotg(handle: int, a: cuComplex | None, b: cuComplex | None, c: _f.Memory | None,
-        s: cuComplex | None) -> None:
-    if _s := _c.cul_cublasCrotg(_h(handle), _f.ref(a, float2), _f.ref(b, float2),
-        _f.writable(c, 0, c_float), _f.ref(s, float2)): _f.fail(_s)
+        s: cuComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(float2), _p.reference(float2), _p.i32])
 def cublasCscal(handle: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
-        incx: int) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasCscal(_h(handle), n, _f.ref(alpha, float2), _f.ref(x, float2),
-        incx): _f.fail(_s)
+        incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(float2), _p.reference(float2), _p.i64])
 def cublasCscal_64(handle: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
-        incx: int) -> None:
-    if _s := _c.cul_cublasCscal_64(_h(handle), _f.i64(n), _f.ref(alpha, float2), _f.ref(x, float2),
-        _f.i64(incx)): _f.fail(_s)
+        incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(float2), _p.i32, _p.reference(float2), _p.i32,
+        _p.items(_p.f32), _p.items(_p.f32)])
 def cublasCsrot(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None, incy: int,
-        c: _f.Items[float] | None, s: _f.Items[float] | None) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasCsrot(_h(handle), n, _f.ref(x, float2), incx, _f.ref(y, float2), incy,
-        _f.items(c, 0, c_float), _f.items(s, 0, c_float)): _f.fail(_s)
+        c: _f.Items[float] | None, s: _f.Items[float] | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(float2), _p.i64, _p.reference(float2), _p.i64,
+        _p.items(_p.f32), _p.items(_p.f32)])
 def cublasCsrot_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
-        incy: int, c: _f.Items[float] | None, s: _f.Items[float] | None) -> None:
-    if _s := _c.cul_cublasCsrot_64(_h(handle), _f.i64(n), _f.ref(x, float2), _f.i64(incx),
-        _f.ref(y, float2), _f.i64(incy), _f.items(c, 0, c_float),
-        _f.items(s, 0, c_float)): _f.fail(_s)
+        incy: int, c: _f.Items[float] | None, s: _f.Items[float] | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f32), _p.reference(float2), _p.i32])
 def cublasCsscal(handle: int, n: int, alpha: _f.Items[float] | None, x: cuComplex | None,
-        incx: int) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasCsscal(_h(handle), n, _f.items(alpha, 0, c_float), _f.ref(x, float2),
-        incx): _f.fail(_s)
+        incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f32), _p.reference(float2), _p.i64])
 def cublasCsscal_64(handle: int, n: int, alpha: _f.Items[float] | None, x: cuComplex | None,
-        incx: int) -> None:
-    if _s := _c.cul_cublasCsscal_64(_h(handle), _f.i64(n), _f.items(alpha, 0, c_float),
-        _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
+        incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(float2), _p.i32, _p.reference(float2), _p.i32])
 def cublasCswap(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
-        incy: int) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasCswap(_h(handle), n, _f.ref(x, float2), incx, _f.ref(y, float2),
-        incy): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(float2), _p.i64, _p.reference(float2), _p.i64])
 def cublasCswap_64(handle: int, n: int, x: cuComplex | None, incx: int, y: cuComplex | None,
-        incy: int) -> None:
-    if _s := _c.cul_cublasCswap_64(_h(handle), _f.i64(n), _f.ref(x, float2), _f.i64(incx),
-        _f.ref(y, float2), _f.i64(incy)): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32])
 def cublasCsymm(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := side | uplo | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); m = _f.i32(m)
-        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCsymm(_h(handle), side, uplo, m, n, _f.ref(alpha, float2),
-        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.ref(beta, float2), _f.ref(C, float2),
-        ldc): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64])
 def cublasCsymm_64(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := side | uplo).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo)
-    if _s := _c.cul_cublasCsymm_64(_h(handle), side, uplo, _f.i64(m), _f.i64(n),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
-        _f.ref(beta, float2), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(float2), _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.reference(float2), _p.i32])
 def cublasCsymv(handle: int, uplo: int, n: int, alpha: cuComplex | None, A: cuComplex | None,
         lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None, y: cuComplex | None,
-        incy: int) -> None:
-    if (_n := uplo | n | lda | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
-        incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasCsymv(_h(handle), uplo, n, _f.ref(alpha, float2), _f.ref(A, float2), lda,
-        _f.ref(x, float2), incx, _f.ref(beta, float2), _f.ref(y, float2), incy): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.reference(float2), _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.reference(float2), _p.i64])
 def cublasCsymv_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, A: cuComplex | None,
         lda: int, x: cuComplex | None, incx: int, beta: cuComplex | None, y: cuComplex | None,
-        incy: int) -> None:
-    if _s := _c.cul_cublasCsymv_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.ref(alpha, float2),
-        _f.ref(A, float2), _f.i64(lda), _f.ref(x, float2), _f.i64(incx), _f.ref(beta, float2),
-        _f.ref(y, float2), _f.i64(incy)): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(float2), _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32])
 def cublasCsyr(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
-        incx: int, A: cuComplex | None, lda: int) -> None:
-    if (_n := uplo | n | incx | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        lda = _f.i32(lda)
-    if _s := _c.cul_cublasCsyr(_h(handle), uplo, n, _f.ref(alpha, float2), _f.ref(x, float2), incx,
-        _f.ref(A, float2), lda): _f.fail(_s)
+        incx: int, A: cuComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(float2), _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32])
 def cublasCsyr2(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
-        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
-    if (_n := uplo | n | incx | incy | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy); lda = _f.i32(lda)
-    if _s := _c.cul_cublasCsyr2(_h(handle), uplo, n, _f.ref(alpha, float2), _f.ref(x, float2), incx,
-        _f.ref(y, float2), incy, _f.ref(A, float2), lda): _f.fail(_s)
+        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.reference(float2), _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64])
 def cublasCsyr2_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
-        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasCsyr2_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.ref(alpha, float2),
-        _f.ref(x, float2), _f.i64(incx), _f.ref(y, float2), _f.i64(incy), _f.ref(A, float2),
-        _f.i64(lda)): _f.fail(_s)
+        incx: int, y: cuComplex | None, incy: int, A: cuComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32])
 def cublasCsyr2k(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCsyr2k(_h(handle), uplo, trans, n, k, _f.ref(alpha, float2),
-        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.ref(beta, float2), _f.ref(C, float2),
-        ldc): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64])
 def cublasCsyr2k_64(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasCsyr2k_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
-        _f.ref(beta, float2), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.reference(float2), _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64])
 def cublasCsyr_64(handle: int, uplo: int, n: int, alpha: cuComplex | None, x: cuComplex | None,
-        incx: int, A: cuComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasCsyr_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.ref(alpha, float2),
-        _f.ref(x, float2), _f.i64(incx), _f.ref(A, float2), _f.i64(lda)): _f.fail(_s)
+        incx: int, A: cuComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.reference(float2), _p.i32])
 def cublasCsyrk(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, beta: cuComplex | None, C: cuComplex | None,
-        ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCsyrk(_h(handle), uplo, trans, n, k, _f.ref(alpha, float2),
-        _f.ref(A, float2), lda, _f.ref(beta, float2), _f.ref(C, float2), ldc): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2), _p.readable(),
+        _p.u32, _p.i32, _p.reference(float2), _p.writable(), _p.u32, _p.i32])
 def cublasCsyrk3mEx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: _f.Memory | None, Atype: int, lda: int, beta: cuComplex | None, C: _f.Memory | None,
-        Ctype: int, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | Atype | lda | Ctype | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); Atype = _f.u32(Atype); lda = _f.i32(lda)
-        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCsyrk3mEx(_h(handle), uplo, trans, n, k, _f.ref(alpha, float2),
-        _f.readable(A), Atype, lda, _f.ref(beta, float2), _f.writable(C), Ctype, ldc): _f.fail(_s)
+        Ctype: int, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2), _p.readable(),
+        _p.u32, _p.i64, _p.reference(float2), _p.writable(), _p.u32, _p.i64])
 def cublasCsyrk3mEx_64(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: _f.Memory | None, Atype: int, lda: int, beta: cuComplex | None, C: _f.Memory | None,
-        Ctype: int, ldc: int) -> None:
-    if (_n := uplo | trans | Atype | Ctype).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); Atype = _f.u32(Atype)
-        Ctype = _f.u32(Ctype)
-    if _s := _c.cul_cublasCsyrk3mEx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.ref(alpha, float2), _f.readable(A), Atype, _f.i64(lda), _f.ref(beta, float2),
-        _f.writable(C), Ctype, _f.i64(ldc)): _f.fail(_s)
+        Ctype: int, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2), _p.readable(),
+        _p.u32, _p.i32, _p.reference(float2), _p.writable(), _p.u32, _p.i32])
 def cublasCsyrkEx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: _f.Memory | None, Atype: int, lda: int, beta: cuComplex | None, C: _f.Memory | None,
-        Ctype: int, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | Atype | lda | Ctype | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); Atype = _f.u32(Atype); lda = _f.i32(lda)
-        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCsyrkEx(_h(handle), uplo, trans, n, k, _f.ref(alpha, float2),
-        _f.readable(A), Atype, lda, _f.ref(beta, float2), _f.writable(C), Ctype, ldc): _f.fail(_s)
+        Ctype: int, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2), _p.readable(),
+        _p.u32, _p.i64, _p.reference(float2), _p.writable(), _p.u32, _p.i64])
 def cublasCsyrkEx_64(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: _f.Memory | None, Atype: int, lda: int, beta: cuComplex | None, C: _f.Memory | None,
-        Ctype: int, ldc: int) -> None:
-    if (_n := uplo | trans | Atype | Ctype).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); Atype = _f.u32(Atype)
-        Ctype = _f.u32(Ctype)
-    if _s := _c.cul_cublasCsyrkEx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.ref(alpha, float2), _f.readable(A), Atype, _f.i64(lda), _f.ref(beta, float2),
-        _f.writable(C), Ctype, _f.i64(ldc)): _f.fail(_s)
+        Ctype: int, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.reference(float2), _p.i64])
 def cublasCsyrk_64(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, beta: cuComplex | None, C: cuComplex | None,
-        ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasCsyrk_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(beta, float2),
-        _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32])
 def cublasCsyrkx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCsyrkx(_h(handle), uplo, trans, n, k, _f.ref(alpha, float2),
-        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.ref(beta, float2), _f.ref(C, float2),
-        ldc): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64])
 def cublasCsyrkx_64(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuComplex | None,
         A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int, beta: cuComplex | None,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasCsyrkx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
-        _f.ref(beta, float2), _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32])
 def cublasCtbmv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int, A: cuComplex | None,
-        lda: int, x: cuComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        incx = _f.i32(incx)
-    if _s := _c.cul_cublasCtbmv(_h(handle), uplo, trans, diag, n, k, _f.ref(A, float2), lda,
-        _f.ref(x, float2), incx): _f.fail(_s)
+        lda: int, x: cuComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64])
 def cublasCtbmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
-        A: cuComplex | None, lda: int, x: cuComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasCtbmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
-        _f.ref(A, float2), _f.i64(lda), _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
+        A: cuComplex | None, lda: int, x: cuComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32])
 def cublasCtbsv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int, A: cuComplex | None,
-        lda: int, x: cuComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        incx = _f.i32(incx)
-    if _s := _c.cul_cublasCtbsv(_h(handle), uplo, trans, diag, n, k, _f.ref(A, float2), lda,
-        _f.ref(x, float2), incx): _f.fail(_s)
+        lda: int, x: cuComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64])
 def cublasCtbsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
-        A: cuComplex | None, lda: int, x: cuComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasCtbsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
-        _f.ref(A, float2), _f.i64(lda), _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
+        A: cuComplex | None, lda: int, x: cuComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32])
 def cublasCtpmv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: cuComplex | None,
-        x: cuComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasCtpmv(_h(handle), uplo, trans, diag, n, _f.ref(AP, float2),
-        _f.ref(x, float2), incx): _f.fail(_s)
+        x: cuComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64])
 def cublasCtpmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, AP: cuComplex | None,
-        x: cuComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasCtpmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(AP, float2),
-        _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
+        x: cuComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32])
 def cublasCtpsv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: cuComplex | None,
-        x: cuComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasCtpsv(_h(handle), uplo, trans, diag, n, _f.ref(AP, float2),
-        _f.ref(x, float2), incx): _f.fail(_s)
+        x: cuComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64])
 def cublasCtpsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, AP: cuComplex | None,
-        x: cuComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasCtpsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(AP, float2),
-        _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
+        x: cuComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(float2), _p.reference(float2), _p.i32])
 def cublasCtpttr(handle: int, uplo: int, n: int, AP: cuComplex | None, A: cuComplex | None,
-        lda: int) -> None:
-    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
-    if _s := _c.cul_cublasCtpttr(_h(handle), uplo, n, _f.ref(AP, float2), _f.ref(A, float2),
-        lda): _f.fail(_s)
+        lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32, _p.reference(float2), _p.i32])
 def cublasCtrmm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
-            ldc).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); ldb = _f.i32(ldb); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasCtrmm(_h(handle), side, uplo, trans, diag, m, n, _f.ref(alpha, float2),
-        _f.ref(A, float2), lda, _f.ref(B, float2), ldb, _f.ref(C, float2), ldc): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64, _p.reference(float2), _p.i64])
 def cublasCtrmm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None, ldb: int,
-        C: cuComplex | None, ldc: int) -> None:
-    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag)
-    if _s := _c.cul_cublasCtrmm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2), _f.i64(ldb),
-        _f.ref(C, float2), _f.i64(ldc)): _f.fail(_s)
+        C: cuComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32])
 def cublasCtrmv(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuComplex | None,
-        lda: int, x: cuComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
-    if _s := _c.cul_cublasCtrmv(_h(handle), uplo, trans, diag, n, _f.ref(A, float2), lda,
-        _f.ref(x, float2), incx): _f.fail(_s)
+        lda: int, x: cuComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64])
 def cublasCtrmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuComplex | None,
-        lda: int, x: cuComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasCtrmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(A, float2),
-        _f.i64(lda), _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
+        lda: int, x: cuComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2),
+        _p.reference(float2), _p.i32, _p.reference(float2), _p.i32])
 def cublasCtrsm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None,
-        ldb: int) -> None:
-    if (_n := side | uplo | trans | diag | m | n | lda | ldb).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); ldb = _f.i32(ldb)
-    if _s := _c.cul_cublasCtrsm(_h(handle), side, uplo, trans, diag, m, n, _f.ref(alpha, float2),
-        _f.ref(A, float2), lda, _f.ref(B, float2), ldb): _f.fail(_s)
+        ldb: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(float2),
+        _p.items(_p.address), _p.i32, _p.items(_p.address), _p.i32, _p.i32])
 def cublasCtrsmBatched(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuComplex | None, A: _f.Items[_f.Kept] | None, lda: int, B: _f.Items[_f.Kept] | None,
-        ldb: int, batchCount: int) -> None:
-    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
-            batchCount).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); ldb = _f.i32(ldb); batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasCtrsmBatched(_h(handle), side, uplo, trans, diag, m, n,
-        _f.ref(alpha, float2), _f.items(A, 0, c_uint64), lda, _f.items(B, 0, c_uint64), ldb,
-        batchCount): _f.fail(_s)
+        ldb: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2),
+        _p.items(_p.address), _p.i64, _p.items(_p.address), _p.i64, _p.i64])
 def cublasCtrsmBatched_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuComplex | None, A: _f.Items[_f.Kept] | None, lda: int, B: _f.Items[_f.Kept] | None,
-        ldb: int, batchCount: int) -> None:
-    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag)
-    if _s := _c.cul_cublasCtrsmBatched_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
-        _f.ref(alpha, float2), _f.items(A, 0, c_uint64), _f.i64(lda), _f.items(B, 0, c_uint64),
-        _f.i64(ldb), _f.i64(batchCount)): _f.fail(_s)
+        ldb: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(float2),
+        _p.reference(float2), _p.i64, _p.reference(float2), _p.i64])
 def cublasCtrsm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuComplex | None, A: cuComplex | None, lda: int, B: cuComplex | None,
-        ldb: int) -> None:
-    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag)
-    if _s := _c.cul_cublasCtrsm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
-        _f.ref(alpha, float2), _f.ref(A, float2), _f.i64(lda), _f.ref(B, float2),
-        _f.i64(ldb)): _f.fail(_s)
+        ldb: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.reference(float2), _p.i32,
+        _p.reference(float2), _p.i32])
 def cublasCtrsv(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuComplex | None,
-        lda: int, x: cuComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
-    if _s := _c.cul_cublasCtrsv(_h(handle), uplo, trans, diag, n, _f.ref(A, float2), lda,
-        _f.ref(x, float2), incx): _f.fail(_s)
+        lda: int, x: cuComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.reference(float2), _p.i64,
+        _p.reference(float2), _p.i64])
 def cublasCtrsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuComplex | None,
-        lda: int, x: cuComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasCtrsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(A, float2),
-        _f.i64(lda), _f.ref(x, float2), _f.i64(incx)): _f.fail(_s)
+        lda: int, x: cuComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(float2), _p.i32, _p.reference(float2)])
 def cublasCtrttp(handle: int, uplo: int, n: int, A: cuComplex | None, lda: int,
-        AP: cuComplex | None) -> None:
-    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
-    if _s := _c.cul_cublasCtrttp(_h(handle), uplo, n, _f.ref(A, float2), lda,
-        _f.ref(AP, float2)): _f.fail(_s)
+        AP: cuComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f64), _p.i32, _p.writable(c_double)])
 def cublasDasum(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasDasum(_h(handle), n, _f.items(x, 0, c_double), incx,
-        _f.writable(result, 0, c_double)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f64), _p.i64, _p.writable(c_double)])
 def cublasDasum_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDasum_64(_h(handle), _f.i64(n), _f.items(x, 0, c_double), _f.i64(incx),
-        _f.writable(result, 0, c_double)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f64), _p.items(_p.f64), _p.i32,
+        _p.writable(c_double), _p.i32])
 def cublasDaxpy(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Items[float] | None,
-        incx: int, y: _f.Memory | None, incy: int) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasDaxpy(_h(handle), n, _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), incx, _f.writable(y, 0, c_double), incy): _f.fail(_s)
+        incx: int, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f64), _p.items(_p.f64), _p.i64,
+        _p.writable(c_double), _p.i64])
 def cublasDaxpy_64(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Items[float] | None,
-        incx: int, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasDaxpy_64(_h(handle), _f.i64(n), _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), _f.i64(incx), _f.writable(y, 0, c_double),
-        _f.i64(incy)): _f.fail(_s)
+        incx: int, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f64), _p.i32, _p.writable(c_double), _p.i32])
 def cublasDcopy(handle: int, n: int, x: _f.Items[float] | None, incx: int, y: _f.Memory | None,
-        incy: int) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasDcopy(_h(handle), n, _f.items(x, 0, c_double), incx,
-        _f.writable(y, 0, c_double), incy): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f64), _p.i64, _p.writable(c_double), _p.i64])
 def cublasDcopy_64(handle: int, n: int, x: _f.Items[float] | None, incx: int, y: _f.Memory | None,
-        incy: int) -> None:
-    if _s := _c.cul_cublasDcopy_64(_h(handle), _f.i64(n), _f.items(x, 0, c_double), _f.i64(incx),
-        _f.writable(y, 0, c_double), _f.i64(incy)): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.items(_p.f64), _p.i32, _p.items(_p.f64),
+        _p.i32, _p.writable(c_double), _p.i32])
 def cublasDdgmm(handle: int, mode: int, m: int, n: int, A: _f.Items[float] | None, lda: int,
-        x: _f.Items[float] | None, incx: int, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := mode | m | n | lda | incx | ldc).__class__ is not int or _n >> 31:
-        mode = _f.u32(mode); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasDdgmm(_h(handle), mode, m, n, _f.items(A, 0, c_double), lda,
-        _f.items(x, 0, c_double), incx, _f.writable(C, 0, c_double), ldc): _f.fail(_s)
+        x: _f.Items[float] | None, incx: int, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.items(_p.f64), _p.i64, _p.items(_p.f64),
+        _p.i64, _p.writable(c_double), _p.i64])
 def cublasDdgmm_64(handle: int, mode: int, m: int, n: int, A: _f.Items[float] | None, lda: int,
-        x: _f.Items[float] | None, incx: int, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasDdgmm_64(_h(handle), _f.u32(mode), _f.i64(m), _f.i64(n),
-        _f.items(A, 0, c_double), _f.i64(lda), _f.items(x, 0, c_double), _f.i64(incx),
-        _f.writable(C, 0, c_double), _f.i64(ldc)): _f.fail(_s)
+        x: _f.Items[float] | None, incx: int, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f64), _p.i32, _p.items(_p.f64), _p.i32,
+        _p.writable(c_double)])
 def cublasDdot(handle: int, n: int, x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None,
-        incy: int, result: _f.Memory | None) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasDdot(_h(handle), n, _f.items(x, 0, c_double), incx,
-        _f.items(y, 0, c_double), incy, _f.writable(result, 0, c_double)): _f.fail(_s)
+        incy: int, result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f64), _p.i64, _p.items(_p.f64), _p.i64,
+        _p.writable(c_double)])
 def cublasDdot_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        y: _f.Items[float] | None, incy: int, result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDdot_64(_h(handle), _f.i64(n), _f.items(x, 0, c_double), _f.i64(incx),
-        _f.items(y, 0, c_double), _f.i64(incy), _f.writable(result, 0, c_double)): _f.fail(_s)
+        y: _f.Items[float] | None, incy: int, result: _f.Memory | None) -> None: ...
 
-def cublasDestroy(handle: int) -> None:
-    if _s := _c.cul_cublasDestroy(_h(handle)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cublasDestroy(handle: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.i32, _p.i32, _p.items(_p.f64),
+        _p.items(_p.f64), _p.i32, _p.items(_p.f64), _p.i32, _p.items(_p.f64), _p.writable(c_double),
+        _p.i32])
 def cublasDgbmv(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         x: _f.Items[float] | None, incx: int, beta: _f.Items[float] | None, y: _f.Memory | None,
-        incy: int) -> None:
-    if (_n := trans | m | n | kl | ku | lda | incx | incy).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        kl = _f.i32(kl); ku = _f.i32(ku); lda = _f.i32(lda)
-        incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasDgbmv(_h(handle), trans, m, n, kl, ku, _f.items(alpha, 0, c_double),
-        _f.items(A, 0, c_double), lda, _f.items(x, 0, c_double), incx, _f.items(beta, 0, c_double),
-        _f.writable(y, 0, c_double), incy): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.i64, _p.i64, _p.items(_p.f64),
+        _p.items(_p.f64), _p.i64, _p.items(_p.f64), _p.i64, _p.items(_p.f64), _p.writable(c_double),
+        _p.i64])
 def cublasDgbmv_64(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         x: _f.Items[float] | None, incx: int, beta: _f.Items[float] | None, y: _f.Memory | None,
-        incy: int) -> None:
-    if _s := _c.cul_cublasDgbmv_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n), _f.i64(kl),
-        _f.i64(ku), _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
-        _f.items(x, 0, c_double), _f.i64(incx), _f.items(beta, 0, c_double),
-        _f.writable(y, 0, c_double), _f.i64(incy)): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f64), _p.items(_p.f64),
+        _p.i32, _p.items(_p.f64), _p.items(_p.f64), _p.i32, _p.writable(c_double), _p.i32])
 def cublasDgeam(handle: int, transa: int, transb: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         beta: _f.Items[float] | None, B: _f.Items[float] | None, ldb: int, C: _f.Memory | None,
-        ldc: int) -> None:
-    if (_n := transa | transb | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasDgeam(_h(handle), transa, transb, m, n, _f.items(alpha, 0, c_double),
-        _f.items(A, 0, c_double), lda, _f.items(beta, 0, c_double), _f.items(B, 0, c_double), ldb,
-        _f.writable(C, 0, c_double), ldc): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f64), _p.items(_p.f64),
+        _p.i64, _p.items(_p.f64), _p.items(_p.f64), _p.i64, _p.writable(c_double), _p.i64])
 def cublasDgeam_64(handle: int, transa: int, transb: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         beta: _f.Items[float] | None, B: _f.Items[float] | None, ldb: int, C: _f.Memory | None,
-        ldc: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasDgeam_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
-        _f.items(beta, 0, c_double), _f.items(B, 0, c_double), _f.i64(ldb),
-        _f.writable(C, 0, c_double), _f.i64(ldc)): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.i32, _p.items(_p.address), _p.i32,
+        _p.items(_p.address), _p.i32, _p.writable(c_int), _p.writable(c_int), _p.i32])
 def cublasDgelsBatched(handle: int, trans: int, m: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, Carray: _f.Items[_f.Kept] | None, ldc: int,
-        info: _f.Memory | None, devInfoArray: _f.Memory | None, batchSize: int) -> None:
-    if (_n := trans | m | n | nrhs | lda | ldc | batchSize).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        nrhs = _f.i32(nrhs); lda = _f.i32(lda); ldc = _f.i32(ldc)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasDgelsBatched(_h(handle), trans, m, n, nrhs, _f.items(Aarray, 0, c_uint64),
-        lda, _f.items(Carray, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
-        _f.writable(devInfoArray, 0, c_int), batchSize): _f.fail(_s)
+        info: _f.Memory | None, devInfoArray: _f.Memory | None, batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.items(_p.f64),
+        _p.items(_p.f64), _p.i32, _p.items(_p.f64), _p.i32, _p.items(_p.f64), _p.writable(c_double),
+        _p.i32])
 def cublasDgemm(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
-        ldc: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasDgemm(_h(handle), transa, transb, m, n, k, _f.items(alpha, 0, c_double),
-        _f.items(A, 0, c_double), lda, _f.items(B, 0, c_double), ldb, _f.items(beta, 0, c_double),
-        _f.writable(C, 0, c_double), ldc): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.items(_p.f64),
+        _p.items(_p.address), _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.f64),
+        _p.items(_p.address), _p.i32, _p.i32])
 def cublasDgemmBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: _f.Items[float] | None,
-        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
-            batchCount).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasDgemmBatched(_h(handle), transa, transb, m, n, k,
-        _f.items(alpha, 0, c_double), _f.items(Aarray, 0, c_uint64), lda,
-        _f.items(Barray, 0, c_uint64), ldb, _f.items(beta, 0, c_double),
-        _f.items(Carray, 0, c_uint64), ldc, batchCount): _f.fail(_s)
+        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.items(_p.f64),
+        _p.items(_p.address), _p.i64, _p.items(_p.address), _p.i64, _p.items(_p.f64),
+        _p.items(_p.address), _p.i64, _p.i64])
 def cublasDgemmBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: _f.Items[float] | None,
-        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasDgemmBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.items(alpha, 0, c_double), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
-        _f.items(Barray, 0, c_uint64), _f.i64(ldb), _f.items(beta, 0, c_double),
-        _f.items(Carray, 0, c_uint64), _f.i64(ldc), _f.i64(batchCount)): _f.fail(_s)
+        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.items(_p.f64),
+        _p.items(_p.f64), _p.i32, _p.i64, _p.items(_p.f64), _p.i32, _p.i64, _p.items(_p.f64),
+        _p.writable(c_double), _p.i32, _p.i64, _p.i32])
 def cublasDgemmStridedBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
         B: _f.Items[float] | None, ldb: int, strideB: int, beta: _f.Items[float] | None,
-        C: _f.Memory | None, ldc: int, strideC: int, batchCount: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
-            batchCount).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasDgemmStridedBatched(_h(handle), transa, transb, m, n, k,
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), lda, _f.i64(strideA),
-        _f.items(B, 0, c_double), ldb, _f.i64(strideB), _f.items(beta, 0, c_double),
-        _f.writable(C, 0, c_double), ldc, _f.i64(strideC), batchCount): _f.fail(_s)
+        C: _f.Memory | None, ldc: int, strideC: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.items(_p.f64),
+        _p.items(_p.f64), _p.i64, _p.i64, _p.items(_p.f64), _p.i64, _p.i64, _p.items(_p.f64),
+        _p.writable(c_double), _p.i64, _p.i64, _p.i64])
 def cublasDgemmStridedBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
         B: _f.Items[float] | None, ldb: int, strideB: int, beta: _f.Items[float] | None,
-        C: _f.Memory | None, ldc: int, strideC: int, batchCount: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasDgemmStridedBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
-        _f.i64(strideA), _f.items(B, 0, c_double), _f.i64(ldb), _f.i64(strideB),
-        _f.items(beta, 0, c_double), _f.writable(C, 0, c_double), _f.i64(ldc), _f.i64(strideC),
-        _f.i64(batchCount)): _f.fail(_s)
+        C: _f.Memory | None, ldc: int, strideC: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.items(_p.f64),
+        _p.items(_p.f64), _p.i64, _p.items(_p.f64), _p.i64, _p.items(_p.f64), _p.writable(c_double),
+        _p.i64])
 def cublasDgemm_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
-        ldc: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasDgemm_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
-        _f.items(B, 0, c_double), _f.i64(ldb), _f.items(beta, 0, c_double),
-        _f.writable(C, 0, c_double), _f.i64(ldc)): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.items(_p.f64), _p.items(_p.f64), _p.i32,
+        _p.items(_p.f64), _p.i32, _p.items(_p.f64), _p.writable(c_double), _p.i32])
 def cublasDgemv(handle: int, trans: int, m: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if (_n := trans | m | n | lda | incx | incy).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasDgemv(_h(handle), trans, m, n, _f.items(alpha, 0, c_double),
-        _f.items(A, 0, c_double), lda, _f.items(x, 0, c_double), incx, _f.items(beta, 0, c_double),
-        _f.writable(y, 0, c_double), incy): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.items(_p.f64), _p.items(_p.address),
+        _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.f64), _p.items(_p.address), _p.i32,
+        _p.i32])
 def cublasDgemvBatched(handle: int, trans: int, m: int, n: int, alpha: _f.Items[float] | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
         beta: _f.Items[float] | None, yarray: _f.Items[_f.Kept] | None, incy: int,
-        batchCount: int) -> None:
-    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-        batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasDgemvBatched(_h(handle), trans, m, n, _f.items(alpha, 0, c_double),
-        _f.items(Aarray, 0, c_uint64), lda, _f.items(xarray, 0, c_uint64), incx,
-        _f.items(beta, 0, c_double), _f.items(yarray, 0, c_uint64), incy, batchCount): _f.fail(_s)
+        batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.items(_p.f64), _p.items(_p.address),
+        _p.i64, _p.items(_p.address), _p.i64, _p.items(_p.f64), _p.items(_p.address), _p.i64,
+        _p.i64])
 def cublasDgemvBatched_64(handle: int, trans: int, m: int, n: int, alpha: _f.Items[float] | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
         beta: _f.Items[float] | None, yarray: _f.Items[_f.Kept] | None, incy: int,
-        batchCount: int) -> None:
-    if _s := _c.cul_cublasDgemvBatched_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_double), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
-        _f.items(xarray, 0, c_uint64), _f.i64(incx), _f.items(beta, 0, c_double),
-        _f.items(yarray, 0, c_uint64), _f.i64(incy), _f.i64(batchCount)): _f.fail(_s)
+        batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.items(_p.f64), _p.items(_p.f64), _p.i32,
+        _p.i64, _p.items(_p.f64), _p.i32, _p.i64, _p.items(_p.f64), _p.writable(c_double), _p.i32,
+        _p.i64, _p.i32])
 def cublasDgemvStridedBatched(handle: int, trans: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
         x: _f.Items[float] | None, incx: int, stridex: int, beta: _f.Items[float] | None,
-        y: _f.Memory | None, incy: int, stridey: int, batchCount: int) -> None:
-    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-        batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasDgemvStridedBatched(_h(handle), trans, m, n, _f.items(alpha, 0, c_double),
-        _f.items(A, 0, c_double), lda, _f.i64(strideA), _f.items(x, 0, c_double), incx,
-        _f.i64(stridex), _f.items(beta, 0, c_double), _f.writable(y, 0, c_double), incy,
-        _f.i64(stridey), batchCount): _f.fail(_s)
+        y: _f.Memory | None, incy: int, stridey: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.items(_p.f64), _p.items(_p.f64), _p.i64,
+        _p.i64, _p.items(_p.f64), _p.i64, _p.i64, _p.items(_p.f64), _p.writable(c_double), _p.i64,
+        _p.i64, _p.i64])
 def cublasDgemvStridedBatched_64(handle: int, trans: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
         x: _f.Items[float] | None, incx: int, stridex: int, beta: _f.Items[float] | None,
-        y: _f.Memory | None, incy: int, stridey: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasDgemvStridedBatched_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda), _f.i64(strideA),
-        _f.items(x, 0, c_double), _f.i64(incx), _f.i64(stridex), _f.items(beta, 0, c_double),
-        _f.writable(y, 0, c_double), _f.i64(incy), _f.i64(stridey), _f.i64(batchCount)): _f.fail(_s)
+        y: _f.Memory | None, incy: int, stridey: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.items(_p.f64), _p.items(_p.f64), _p.i64,
+        _p.items(_p.f64), _p.i64, _p.items(_p.f64), _p.writable(c_double), _p.i64])
 def cublasDgemv_64(handle: int, trans: int, m: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasDgemv_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
-        _f.items(x, 0, c_double), _f.i64(incx), _f.items(beta, 0, c_double),
-        _f.writable(y, 0, c_double), _f.i64(incy)): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.address),
+        _p.writable(c_int), _p.i32])
 def cublasDgeqrfBatched(handle: int, m: int, n: int, Aarray: _f.Items[_f.Kept] | None, lda: int,
-        TauArray: _f.Items[_f.Kept] | None, info: _f.Memory | None, batchSize: int) -> None:
-    if (_n := m | n | lda | batchSize).__class__ is not int or _n >> 31:
-        m = _f.i32(m); n = _f.i32(n); lda = _f.i32(lda)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasDgeqrfBatched(_h(handle), m, n, _f.items(Aarray, 0, c_uint64), lda,
-        _f.items(TauArray, 0, c_uint64), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        TauArray: _f.Items[_f.Kept] | None, info: _f.Memory | None, batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.items(_p.f64), _p.items(_p.f64), _p.i32,
+        _p.items(_p.f64), _p.i32, _p.writable(c_double), _p.i32])
 def cublasDger(handle: int, m: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
-        A: _f.Memory | None, lda: int) -> None:
-    if (_n := m | n | incx | incy | lda).__class__ is not int or _n >> 31:
-        m = _f.i32(m); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy); lda = _f.i32(lda)
-    if _s := _c.cul_cublasDger(_h(handle), m, n, _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), incx, _f.items(y, 0, c_double), incy, _f.writable(A, 0, c_double),
-        lda): _f.fail(_s)
+        A: _f.Memory | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.i64, _p.items(_p.f64), _p.items(_p.f64), _p.i64,
+        _p.items(_p.f64), _p.i64, _p.writable(c_double), _p.i64])
 def cublasDger_64(handle: int, m: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
-        A: _f.Memory | None, lda: int) -> None:
-    if _s := _c.cul_cublasDger_64(_h(handle), _f.i64(m), _f.i64(n), _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), _f.i64(incx), _f.items(y, 0, c_double), _f.i64(incy),
-        _f.writable(A, 0, c_double), _f.i64(lda)): _f.fail(_s)
+        A: _f.Memory | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.address), _p.i32, _p.writable(c_int),
+        _p.writable(c_int), _p.i32])
 def cublasDgetrfBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
-        P: _f.Memory | None, info: _f.Memory | None, batchSize: int) -> None:
-    if (_n := n | lda | batchSize).__class__ is not int or _n >> 31:
-        n = _f.i32(n); lda = _f.i32(lda); batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasDgetrfBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
-        _f.writable(P, 0, c_int), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        P: _f.Memory | None, info: _f.Memory | None, batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.i32),
+        _p.items(_p.address), _p.i32, _p.writable(c_int), _p.i32])
 def cublasDgetriBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         P: _f.Items[int] | None, C: _f.Items[_f.Kept] | None, ldc: int, info: _f.Memory | None,
-        batchSize: int) -> None:
-    if (_n := n | lda | ldc | batchSize).__class__ is not int or _n >> 31:
-        n = _f.i32(n); lda = _f.i32(lda); ldc = _f.i32(ldc)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasDgetriBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
-        _f.items(P, 0, c_int), _f.items(C, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
-        batchSize): _f.fail(_s)
+        batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.items(_p.address), _p.i32,
+        _p.items(_p.i32), _p.items(_p.address), _p.i32, _p.writable(c_int), _p.i32])
 def cublasDgetrsBatched(handle: int, trans: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, devIpiv: _f.Items[int] | None,
-        Barray: _f.Items[_f.Kept] | None, ldb: int, info: _f.Memory | None, batchSize: int) -> None:
-    if (_n := trans | n | nrhs | lda | ldb | batchSize).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); n = _f.i32(n); nrhs = _f.i32(nrhs)
-        lda = _f.i32(lda); ldb = _f.i32(ldb); batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasDgetrsBatched(_h(handle), trans, n, nrhs, _f.items(Aarray, 0, c_uint64),
-        lda, _f.items(devIpiv, 0, c_int), _f.items(Barray, 0, c_uint64), ldb,
-        _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        Barray: _f.Items[_f.Kept] | None, ldb: int, info: _f.Memory | None,
+        batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.address), _p.i32,
+        _p.writable(c_int), _p.i32])
 def cublasDmatinvBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         Ainv: _f.Items[_f.Kept] | None, lda_inv: int, info: _f.Memory | None,
-        batchSize: int) -> None:
-    if (_n := n | lda | lda_inv | batchSize).__class__ is not int or _n >> 31:
-        n = _f.i32(n); lda = _f.i32(lda); lda_inv = _f.i32(lda_inv)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasDmatinvBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
-        _f.items(Ainv, 0, c_uint64), lda_inv, _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f64), _p.i32, _p.writable(c_double)])
 def cublasDnrm2(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasDnrm2(_h(handle), n, _f.items(x, 0, c_double), incx,
-        _f.writable(result, 0, c_double)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f64), _p.i64, _p.writable(c_double)])
 def cublasDnrm2_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDnrm2_64(_h(handle), _f.i64(n), _f.items(x, 0, c_double), _f.i64(incx),
-        _f.writable(result, 0, c_double)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.readable(), _p.u32, _p.i32, _p.readable(), _p.u32, _p.i32,
+        _p.writable(), _p.u32, _p.u32])
 def cublasDotEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, result: _f.Memory | None, resultType: int,
-        executionType: int) -> None:
-    if (_n := n | xType | incx | yType | incy | resultType |
-            executionType).__class__ is not int or _n >> 31:
-        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
-        yType = _f.u32(yType); incy = _f.i32(incy); resultType = _f.u32(resultType)
-        executionType = _f.u32(executionType)
-    if _s := _c.cul_cublasDotEx(_h(handle), n, _f.readable(x), xType, incx, _f.readable(y), yType,
-        incy, _f.writable(result), resultType, executionType): _f.fail(_s)
+        executionType: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.readable(), _p.u32, _p.i64, _p.readable(), _p.u32, _p.i64,
+        _p.writable(), _p.u32, _p.u32])
 def cublasDotEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, result: _f.Memory | None, resultType: int,
-        executionType: int) -> None:
-    if (_n := xType | yType | resultType | executionType).__class__ is not int or _n >> 31:
-        xType = _f.u32(xType); yType = _f.u32(yType); resultType = _f.u32(resultType)
-        executionType = _f.u32(executionType)
-    if _s := _c.cul_cublasDotEx_64(_h(handle), _f.i64(n), _f.readable(x), xType, _f.i64(incx),
-        _f.readable(y), yType, _f.i64(incy), _f.writable(result), resultType,
-        executionType): _f.fail(_s)
+        executionType: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.readable(), _p.u32, _p.i32, _p.readable(), _p.u32, _p.i32,
+        _p.writable(), _p.u32, _p.u32])
 def cublasDotcEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, result: _f.Memory | None, resultType: int,
-        executionType: int) -> None:
-    if (_n := n | xType | incx | yType | incy | resultType |
-            executionType).__class__ is not int or _n >> 31:
-        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
-        yType = _f.u32(yType); incy = _f.i32(incy); resultType = _f.u32(resultType)
-        executionType = _f.u32(executionType)
-    if _s := _c.cul_cublasDotcEx(_h(handle), n, _f.readable(x), xType, incx, _f.readable(y), yType,
-        incy, _f.writable(result), resultType, executionType): _f.fail(_s)
+        executionType: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.readable(), _p.u32, _p.i64, _p.readable(), _p.u32, _p.i64,
+        _p.writable(), _p.u32, _p.u32])
 def cublasDotcEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, result: _f.Memory | None, resultType: int,
-        executionType: int) -> None:
-    if (_n := xType | yType | resultType | executionType).__class__ is not int or _n >> 31:
-        xType = _f.u32(xType); yType = _f.u32(yType); resultType = _f.u32(resultType)
-        executionType = _f.u32(executionType)
-    if _s := _c.cul_cublasDotcEx_64(_h(handle), _f.i64(n), _f.readable(x), xType, _f.i64(incx),
-        _f.readable(y), yType, _f.i64(incy), _f.writable(result), resultType,
-        executionType): _f.fail(_s)
+        executionType: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.writable(c_double), _p.i32, _p.writable(c_double), _p.i32,
+        _p.items(_p.f64), _p.items(_p.f64)])
 def cublasDrot(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None, incy: int,
-        c: _f.Items[float] | None, s: _f.Items[float] | None) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasDrot(_h(handle), n, _f.writable(x, 0, c_double), incx,
-        _f.writable(y, 0, c_double), incy, _f.items(c, 0, c_double),
-        _f.items(s, 0, c_double)): _f.fail(_s)
+        c: _f.Items[float] | None, s: _f.Items[float] | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.writable(c_double), _p.i64, _p.writable(c_double), _p.i64,
+        _p.items(_p.f64), _p.items(_p.f64)])
 def cublasDrot_64(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
-        incy: int, c: _f.Items[float] | None, s: _f.Items[float] | None) -> None:
-    if _s := _c.cul_cublasDrot_64(_h(handle), _f.i64(n), _f.writable(x, 0, c_double), _f.i64(incx),
-        _f.writable(y, 0, c_double), _f.i64(incy), _f.items(c, 0, c_double),
-        _f.items(s, 0, c_double)): _f.fail(_s)
+        incy: int, c: _f.Items[float] | None, s: _f.Items[float] | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_double), _p.writable(c_double), _p.writable(c_double),
+        _p.writable(c_double)])
 def cublasDrotg(handle: int, a: _f.Memory | None, b: _f.Memory | None, c: _f.Memory | None,
-        s: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDrotg(_h(handle), _f.writable(a, 0, c_double),
-        _f.writable(b, 0, c_double), _f.writable(c, 0, c_double),
-        _f.writable(s, 0, c_double)): _f.fail(_s)
+        s: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.writable(c_double), _p.i32, _p.writable(c_double), _p.i32,
+        _p.items(_p.f64)])
 def cublasDrotm(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None, incy: int,
-        param: _f.Items[float] | None) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasDrotm(_h(handle), n, _f.writable(x, 0, c_double), incx,
-        _f.writable(y, 0, c_double), incy, _f.items(param, 0, c_double)): _f.fail(_s)
+        param: _f.Items[float] | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.writable(c_double), _p.i64, _p.writable(c_double), _p.i64,
+        _p.items(_p.f64)])
 def cublasDrotm_64(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
-        incy: int, param: _f.Items[float] | None) -> None:
-    if _s := _c.cul_cublasDrotm_64(_h(handle), _f.i64(n), _f.writable(x, 0, c_double), _f.i64(incx),
-        _f.writable(y, 0, c_double), _f.i64(incy), _f.items(param, 0, c_double)): _f.fail(_s)
+        incy: int, param: _f.Items[float] | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_double), _p.writable(c_double), _p.writable(c_double),
+        _p.items(_p.f64), _p.writable(c_double)])
 def cublasDrotmg(handle: int, d1: _f.Memory | None, d2: _f.Memory | None, x1: _f.Memory | None,
-        y1: _f.Items[float] | None, param: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDrotmg(_h(handle), _f.writable(d1, 0, c_double),
-        _f.writable(d2, 0, c_double), _f.writable(x1, 0, c_double), _f.items(y1, 0, c_double),
-        _f.writable(param, 0, c_double)): _f.fail(_s)
+        y1: _f.Items[float] | None, param: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.items(_p.f64), _p.items(_p.f64), _p.i32,
+        _p.items(_p.f64), _p.i32, _p.items(_p.f64), _p.writable(c_double), _p.i32])
 def cublasDsbmv(handle: int, uplo: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if (_n := uplo | n | k | lda | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); k = _f.i32(k)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasDsbmv(_h(handle), uplo, n, k, _f.items(alpha, 0, c_double),
-        _f.items(A, 0, c_double), lda, _f.items(x, 0, c_double), incx, _f.items(beta, 0, c_double),
-        _f.writable(y, 0, c_double), incy): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.items(_p.f64), _p.items(_p.f64), _p.i64,
+        _p.items(_p.f64), _p.i64, _p.items(_p.f64), _p.writable(c_double), _p.i64])
 def cublasDsbmv_64(handle: int, uplo: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasDsbmv_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
-        _f.items(x, 0, c_double), _f.i64(incx), _f.items(beta, 0, c_double),
-        _f.writable(y, 0, c_double), _f.i64(incy)): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f64), _p.writable(c_double), _p.i32])
 def cublasDscal(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Memory | None,
-        incx: int) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasDscal(_h(handle), n, _f.items(alpha, 0, c_double),
-        _f.writable(x, 0, c_double), incx): _f.fail(_s)
+        incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f64), _p.writable(c_double), _p.i64])
 def cublasDscal_64(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Memory | None,
-        incx: int) -> None:
-    if _s := _c.cul_cublasDscal_64(_h(handle), _f.i64(n), _f.items(alpha, 0, c_double),
-        _f.writable(x, 0, c_double), _f.i64(incx)): _f.fail(_s)
+        incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f64), _p.items(_p.f64), _p.items(_p.f64),
+        _p.i32, _p.items(_p.f64), _p.writable(c_double), _p.i32])
 def cublasDspmv(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         AP: _f.Items[float] | None, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy)
-    if _s := _c.cul_cublasDspmv(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
-        _f.items(AP, 0, c_double), _f.items(x, 0, c_double), incx, _f.items(beta, 0, c_double),
-        _f.writable(y, 0, c_double), incy): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f64), _p.items(_p.f64), _p.items(_p.f64),
+        _p.i64, _p.items(_p.f64), _p.writable(c_double), _p.i64])
 def cublasDspmv_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         AP: _f.Items[float] | None, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasDspmv_64(_h(handle), _f.u32(uplo), _f.i64(n),
-        _f.items(alpha, 0, c_double), _f.items(AP, 0, c_double), _f.items(x, 0, c_double),
-        _f.i64(incx), _f.items(beta, 0, c_double), _f.writable(y, 0, c_double),
-        _f.i64(incy)): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f64), _p.items(_p.f64), _p.i32,
+        _p.writable(c_double)])
 def cublasDspr(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
-        x: _f.Items[float] | None, incx: int, AP: _f.Memory | None) -> None:
-    if (_n := uplo | n | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasDspr(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), incx, _f.writable(AP, 0, c_double)): _f.fail(_s)
+        x: _f.Items[float] | None, incx: int, AP: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f64), _p.items(_p.f64), _p.i32,
+        _p.items(_p.f64), _p.i32, _p.writable(c_double)])
 def cublasDspr2(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
-        AP: _f.Memory | None) -> None:
-    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy)
-    if _s := _c.cul_cublasDspr2(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), incx, _f.items(y, 0, c_double), incy,
-        _f.writable(AP, 0, c_double)): _f.fail(_s)
+        AP: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f64), _p.items(_p.f64), _p.i64,
+        _p.items(_p.f64), _p.i64, _p.writable(c_double)])
 def cublasDspr2_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
-        AP: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDspr2_64(_h(handle), _f.u32(uplo), _f.i64(n),
-        _f.items(alpha, 0, c_double), _f.items(x, 0, c_double), _f.i64(incx),
-        _f.items(y, 0, c_double), _f.i64(incy), _f.writable(AP, 0, c_double)): _f.fail(_s)
+        AP: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f64), _p.items(_p.f64), _p.i64,
+        _p.writable(c_double)])
 def cublasDspr_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
-        x: _f.Items[float] | None, incx: int, AP: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDspr_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), _f.i64(incx), _f.writable(AP, 0, c_double)): _f.fail(_s)
+        x: _f.Items[float] | None, incx: int, AP: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.writable(c_double), _p.i32, _p.writable(c_double),
+        _p.i32])
 def cublasDswap(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
-        incy: int) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasDswap(_h(handle), n, _f.writable(x, 0, c_double), incx,
-        _f.writable(y, 0, c_double), incy): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.writable(c_double), _p.i64, _p.writable(c_double),
+        _p.i64])
 def cublasDswap_64(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
-        incy: int) -> None:
-    if _s := _c.cul_cublasDswap_64(_h(handle), _f.i64(n), _f.writable(x, 0, c_double), _f.i64(incx),
-        _f.writable(y, 0, c_double), _f.i64(incy)): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f64), _p.items(_p.f64),
+        _p.i32, _p.items(_p.f64), _p.i32, _p.items(_p.f64), _p.writable(c_double), _p.i32])
 def cublasDsymm(handle: int, side: int, uplo: int, m: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
-        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := side | uplo | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); m = _f.i32(m)
-        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasDsymm(_h(handle), side, uplo, m, n, _f.items(alpha, 0, c_double),
-        _f.items(A, 0, c_double), lda, _f.items(B, 0, c_double), ldb, _f.items(beta, 0, c_double),
-        _f.writable(C, 0, c_double), ldc): _f.fail(_s)
+        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f64), _p.items(_p.f64),
+        _p.i64, _p.items(_p.f64), _p.i64, _p.items(_p.f64), _p.writable(c_double), _p.i64])
 def cublasDsymm_64(handle: int, side: int, uplo: int, m: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
-        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := side | uplo).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo)
-    if _s := _c.cul_cublasDsymm_64(_h(handle), side, uplo, _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
-        _f.items(B, 0, c_double), _f.i64(ldb), _f.items(beta, 0, c_double),
-        _f.writable(C, 0, c_double), _f.i64(ldc)): _f.fail(_s)
+        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f64), _p.items(_p.f64), _p.i32,
+        _p.items(_p.f64), _p.i32, _p.items(_p.f64), _p.writable(c_double), _p.i32])
 def cublasDsymv(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if (_n := uplo | n | lda | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
-        incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasDsymv(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
-        _f.items(A, 0, c_double), lda, _f.items(x, 0, c_double), incx, _f.items(beta, 0, c_double),
-        _f.writable(y, 0, c_double), incy): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f64), _p.items(_p.f64), _p.i64,
+        _p.items(_p.f64), _p.i64, _p.items(_p.f64), _p.writable(c_double), _p.i64])
 def cublasDsymv_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasDsymv_64(_h(handle), _f.u32(uplo), _f.i64(n),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
-        _f.items(x, 0, c_double), _f.i64(incx), _f.items(beta, 0, c_double),
-        _f.writable(y, 0, c_double), _f.i64(incy)): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f64), _p.items(_p.f64), _p.i32,
+        _p.writable(c_double), _p.i32])
 def cublasDsyr(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
-        x: _f.Items[float] | None, incx: int, A: _f.Memory | None, lda: int) -> None:
-    if (_n := uplo | n | incx | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        lda = _f.i32(lda)
-    if _s := _c.cul_cublasDsyr(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), incx, _f.writable(A, 0, c_double), lda): _f.fail(_s)
+        x: _f.Items[float] | None, incx: int, A: _f.Memory | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f64), _p.items(_p.f64), _p.i32,
+        _p.items(_p.f64), _p.i32, _p.writable(c_double), _p.i32])
 def cublasDsyr2(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
-        A: _f.Memory | None, lda: int) -> None:
-    if (_n := uplo | n | incx | incy | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy); lda = _f.i32(lda)
-    if _s := _c.cul_cublasDsyr2(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), incx, _f.items(y, 0, c_double), incy, _f.writable(A, 0, c_double),
-        lda): _f.fail(_s)
+        A: _f.Memory | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f64), _p.items(_p.f64), _p.i64,
+        _p.items(_p.f64), _p.i64, _p.writable(c_double), _p.i64])
 def cublasDsyr2_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
-        A: _f.Memory | None, lda: int) -> None:
-    if _s := _c.cul_cublasDsyr2_64(_h(handle), _f.u32(uplo), _f.i64(n),
-        _f.items(alpha, 0, c_double), _f.items(x, 0, c_double), _f.i64(incx),
-        _f.items(y, 0, c_double), _f.i64(incy), _f.writable(A, 0, c_double),
-        _f.i64(lda)): _f.fail(_s)
+        A: _f.Memory | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f64), _p.items(_p.f64),
+        _p.i32, _p.items(_p.f64), _p.i32, _p.items(_p.f64), _p.writable(c_double), _p.i32])
 def cublasDsyr2k(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
-        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasDsyr2k(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_double),
-        _f.items(A, 0, c_double), lda, _f.items(B, 0, c_double), ldb, _f.items(beta, 0, c_double),
-        _f.writable(C, 0, c_double), ldc): _f.fail(_s)
+        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f64), _p.items(_p.f64),
+        _p.i64, _p.items(_p.f64), _p.i64, _p.items(_p.f64), _p.writable(c_double), _p.i64])
 def cublasDsyr2k_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
-        ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasDsyr2k_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
-        _f.items(B, 0, c_double), _f.i64(ldb), _f.items(beta, 0, c_double),
-        _f.writable(C, 0, c_double), _f.i64(ldc)): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f64), _p.items(_p.f64), _p.i64,
+        _p.writable(c_double), _p.i64])
 def cublasDsyr_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
-        x: _f.Items[float] | None, incx: int, A: _f.Memory | None, lda: int) -> None:
-    if _s := _c.cul_cublasDsyr_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.items(alpha, 0, c_double),
-        _f.items(x, 0, c_double), _f.i64(incx), _f.writable(A, 0, c_double),
-        _f.i64(lda)): _f.fail(_s)
+        x: _f.Items[float] | None, incx: int, A: _f.Memory | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f64), _p.items(_p.f64),
+        _p.i32, _p.items(_p.f64), _p.writable(c_double), _p.i32])
 def cublasDsyrk(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, beta: _f.Items[float] | None, C: _f.Memory | None,
-        ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasDsyrk(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_double),
-        _f.items(A, 0, c_double), lda, _f.items(beta, 0, c_double), _f.writable(C, 0, c_double),
-        ldc): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f64), _p.items(_p.f64),
+        _p.i64, _p.items(_p.f64), _p.writable(c_double), _p.i64])
 def cublasDsyrk_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
-        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasDsyrk_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
-        _f.items(beta, 0, c_double), _f.writable(C, 0, c_double), _f.i64(ldc)): _f.fail(_s)
+        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f64), _p.items(_p.f64),
+        _p.i32, _p.items(_p.f64), _p.i32, _p.items(_p.f64), _p.writable(c_double), _p.i32])
 def cublasDsyrkx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
-        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasDsyrkx(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_double),
-        _f.items(A, 0, c_double), lda, _f.items(B, 0, c_double), ldb, _f.items(beta, 0, c_double),
-        _f.writable(C, 0, c_double), ldc): _f.fail(_s)
+        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f64), _p.items(_p.f64),
+        _p.i64, _p.items(_p.f64), _p.i64, _p.items(_p.f64), _p.writable(c_double), _p.i64])
 def cublasDsyrkx_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
-        ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasDsyrkx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
-        _f.items(B, 0, c_double), _f.i64(ldb), _f.items(beta, 0, c_double),
-        _f.writable(C, 0, c_double), _f.i64(ldc)): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f64), _p.i32,
+        _p.writable(c_double), _p.i32])
 def cublasDtbmv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
-        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        incx = _f.i32(incx)
-    if _s := _c.cul_cublasDtbmv(_h(handle), uplo, trans, diag, n, k, _f.items(A, 0, c_double), lda,
-        _f.writable(x, 0, c_double), incx): _f.fail(_s)
+        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f64), _p.i64,
+        _p.writable(c_double), _p.i64])
 def cublasDtbmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
-        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasDtbmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
-        _f.items(A, 0, c_double), _f.i64(lda), _f.writable(x, 0, c_double),
-        _f.i64(incx)): _f.fail(_s)
+        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f64), _p.i32,
+        _p.writable(c_double), _p.i32])
 def cublasDtbsv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
-        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        incx = _f.i32(incx)
-    if _s := _c.cul_cublasDtbsv(_h(handle), uplo, trans, diag, n, k, _f.items(A, 0, c_double), lda,
-        _f.writable(x, 0, c_double), incx): _f.fail(_s)
+        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f64), _p.i64,
+        _p.writable(c_double), _p.i64])
 def cublasDtbsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
-        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasDtbsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
-        _f.items(A, 0, c_double), _f.i64(lda), _f.writable(x, 0, c_double),
-        _f.i64(incx)): _f.fail(_s)
+        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.items(_p.f64),
+        _p.writable(c_double), _p.i32])
 def cublasDtpmv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: _f.Items[float] | None,
-        x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasDtpmv(_h(handle), uplo, trans, diag, n, _f.items(AP, 0, c_double),
-        _f.writable(x, 0, c_double), incx): _f.fail(_s)
+        x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.items(_p.f64),
+        _p.writable(c_double), _p.i64])
 def cublasDtpmv_64(handle: int, uplo: int, trans: int, diag: int, n: int,
-        AP: _f.Items[float] | None, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasDtpmv_64(_h(handle), uplo, trans, diag, _f.i64(n),
-        _f.items(AP, 0, c_double), _f.writable(x, 0, c_double), _f.i64(incx)): _f.fail(_s)
+        AP: _f.Items[float] | None, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.items(_p.f64),
+        _p.writable(c_double), _p.i32])
 def cublasDtpsv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: _f.Items[float] | None,
-        x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasDtpsv(_h(handle), uplo, trans, diag, n, _f.items(AP, 0, c_double),
-        _f.writable(x, 0, c_double), incx): _f.fail(_s)
+        x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.items(_p.f64),
+        _p.writable(c_double), _p.i64])
 def cublasDtpsv_64(handle: int, uplo: int, trans: int, diag: int, n: int,
-        AP: _f.Items[float] | None, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasDtpsv_64(_h(handle), uplo, trans, diag, _f.i64(n),
-        _f.items(AP, 0, c_double), _f.writable(x, 0, c_double), _f.i64(incx)): _f.fail(_s)
+        AP: _f.Items[float] | None, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f64), _p.writable(c_double), _p.i32])
 def cublasDtpttr(handle: int, uplo: int, n: int, AP: _f.Items[float] | None, A: _f.Memory | None,
-        lda: int) -> None:
-    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
-    if _s := _c.cul_cublasDtpttr(_h(handle), uplo, n, _f.items(AP, 0, c_double),
-        _f.writable(A, 0, c_double), lda): _f.fail(_s)
+        lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f64),
+        _p.items(_p.f64), _p.i32, _p.items(_p.f64), _p.i32, _p.writable(c_double), _p.i32])
 def cublasDtrmm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
-        B: _f.Items[float] | None, ldb: int, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
-            ldc).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); ldb = _f.i32(ldb); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasDtrmm(_h(handle), side, uplo, trans, diag, m, n,
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), lda, _f.items(B, 0, c_double), ldb,
-        _f.writable(C, 0, c_double), ldc): _f.fail(_s)
+        B: _f.Items[float] | None, ldb: int, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f64),
+        _p.items(_p.f64), _p.i64, _p.items(_p.f64), _p.i64, _p.writable(c_double), _p.i64])
 def cublasDtrmm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
-        B: _f.Items[float] | None, ldb: int, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag)
-    if _s := _c.cul_cublasDtrmm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
-        _f.items(B, 0, c_double), _f.i64(ldb), _f.writable(C, 0, c_double),
-        _f.i64(ldc)): _f.fail(_s)
+        B: _f.Items[float] | None, ldb: int, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.items(_p.f64), _p.i32,
+        _p.writable(c_double), _p.i32])
 def cublasDtrmv(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
-        lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
-    if _s := _c.cul_cublasDtrmv(_h(handle), uplo, trans, diag, n, _f.items(A, 0, c_double), lda,
-        _f.writable(x, 0, c_double), incx): _f.fail(_s)
+        lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.items(_p.f64), _p.i64,
+        _p.writable(c_double), _p.i64])
 def cublasDtrmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
-        lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasDtrmv_64(_h(handle), uplo, trans, diag, _f.i64(n),
-        _f.items(A, 0, c_double), _f.i64(lda), _f.writable(x, 0, c_double),
-        _f.i64(incx)): _f.fail(_s)
+        lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f64),
+        _p.items(_p.f64), _p.i32, _p.writable(c_double), _p.i32])
 def cublasDtrsm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, B: _f.Memory | None,
-        ldb: int) -> None:
-    if (_n := side | uplo | trans | diag | m | n | lda | ldb).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); ldb = _f.i32(ldb)
-    if _s := _c.cul_cublasDtrsm(_h(handle), side, uplo, trans, diag, m, n,
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), lda, _f.writable(B, 0, c_double),
-        ldb): _f.fail(_s)
+        ldb: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f64),
+        _p.items(_p.address), _p.i32, _p.items(_p.address), _p.i32, _p.i32])
 def cublasDtrsmBatched(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[_f.Kept] | None, lda: int,
-        B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None:
-    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
-            batchCount).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); ldb = _f.i32(ldb); batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasDtrsmBatched(_h(handle), side, uplo, trans, diag, m, n,
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_uint64), lda, _f.items(B, 0, c_uint64), ldb,
-        batchCount): _f.fail(_s)
+        B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f64),
+        _p.items(_p.address), _p.i64, _p.items(_p.address), _p.i64, _p.i64])
 def cublasDtrsmBatched_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[_f.Kept] | None, lda: int,
-        B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None:
-    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag)
-    if _s := _c.cul_cublasDtrsmBatched_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_uint64), _f.i64(lda),
-        _f.items(B, 0, c_uint64), _f.i64(ldb), _f.i64(batchCount)): _f.fail(_s)
+        B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f64),
+        _p.items(_p.f64), _p.i64, _p.writable(c_double), _p.i64])
 def cublasDtrsm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, B: _f.Memory | None,
-        ldb: int) -> None:
-    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag)
-    if _s := _c.cul_cublasDtrsm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_double), _f.items(A, 0, c_double), _f.i64(lda),
-        _f.writable(B, 0, c_double), _f.i64(ldb)): _f.fail(_s)
+        ldb: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.items(_p.f64), _p.i32,
+        _p.writable(c_double), _p.i32])
 def cublasDtrsv(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
-        lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
-    if _s := _c.cul_cublasDtrsv(_h(handle), uplo, trans, diag, n, _f.items(A, 0, c_double), lda,
-        _f.writable(x, 0, c_double), incx): _f.fail(_s)
+        lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.items(_p.f64), _p.i64,
+        _p.writable(c_double), _p.i64])
 def cublasDtrsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
-        lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasDtrsv_64(_h(handle), uplo, trans, diag, _f.i64(n),
-        _f.items(A, 0, c_double), _f.i64(lda), _f.writable(x, 0, c_double),
-        _f.i64(incx)): _f.fail(_s)
+        lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f64), _p.i32, _p.writable(c_double)])
 def cublasDtrttp(handle: int, uplo: int, n: int, A: _f.Items[float] | None, lda: int,
-        AP: _f.Memory | None) -> None:
-    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
-    if _s := _c.cul_cublasDtrttp(_h(handle), uplo, n, _f.items(A, 0, c_double), lda,
-        _f.writable(AP, 0, c_double)): _f.fail(_s)
+        AP: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(double2), _p.i32, _p.writable(c_double)])
 def cublasDzasum(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasDzasum(_h(handle), n, _f.ref(x, double2), incx,
-        _f.writable(result, 0, c_double)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(double2), _p.i64, _p.writable(c_double)])
 def cublasDzasum_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDzasum_64(_h(handle), _f.i64(n), _f.ref(x, double2), _f.i64(incx),
-        _f.writable(result, 0, c_double)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(double2), _p.i32, _p.writable(c_double)])
 def cublasDznrm2(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasDznrm2(_h(handle), n, _f.ref(x, double2), incx,
-        _f.writable(result, 0, c_double)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(double2), _p.i64, _p.writable(c_double)])
 def cublasDznrm2_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasDznrm2_64(_h(handle), _f.i64(n), _f.ref(x, double2), _f.i64(incx),
-        _f.writable(result, 0, c_double)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.readable(),
+        _p.items(_p.address), _p.u32, _p.i32, _p.items(_p.address), _p.u32, _p.i32, _p.readable(),
+        _p.items(_p.address), _p.u32, _p.i32, _p.i32, _p.u32, _p.i32])
 def cublasGemmBatchedEx(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Memory | None, Aarray: _f.Items[_f.Kept] | None, Atype: int, lda: int,
         Barray: _f.Items[_f.Kept] | None, Btype: int, ldb: int, beta: _f.Memory | None,
         Carray: _f.Items[_f.Kept] | None, Ctype: int, ldc: int, batchCount: int, computeType: int,
-        algo: int) -> None:
-    if (_n := transa | transb | m | n | k | Atype | lda | Btype | ldb | Ctype | ldc | batchCount |
-            computeType | algo).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); Atype = _f.u32(Atype)
-        lda = _f.i32(lda); Btype = _f.u32(Btype); ldb = _f.i32(ldb)
-        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
-        computeType = _f.u32(computeType); algo = _f.i32(algo)
-    if _s := _c.cul_cublasGemmBatchedEx(_h(handle), transa, transb, m, n, k, _f.readable(alpha),
-        _f.items(Aarray, 0, c_uint64), Atype, lda, _f.items(Barray, 0, c_uint64), Btype, ldb,
-        _f.readable(beta), _f.items(Carray, 0, c_uint64), Ctype, ldc, batchCount, computeType,
-        algo): _f.fail(_s)
+        algo: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.readable(),
+        _p.items(_p.address), _p.u32, _p.i64, _p.items(_p.address), _p.u32, _p.i64, _p.readable(),
+        _p.items(_p.address), _p.u32, _p.i64, _p.i64, _p.u32, _p.i32])
 def cublasGemmBatchedEx_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Memory | None, Aarray: _f.Items[_f.Kept] | None, Atype: int, lda: int,
         Barray: _f.Items[_f.Kept] | None, Btype: int, ldb: int, beta: _f.Memory | None,
         Carray: _f.Items[_f.Kept] | None, Ctype: int, ldc: int, batchCount: int, computeType: int,
-        algo: int) -> None:
-    if (_n := transa | transb | Atype | Btype | Ctype | computeType |
-            algo).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); Atype = _f.u32(Atype)
-        Btype = _f.u32(Btype); Ctype = _f.u32(Ctype); computeType = _f.u32(computeType)
-        algo = _f.i32(algo)
-    if _s := _c.cul_cublasGemmBatchedEx_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.readable(alpha), _f.items(Aarray, 0, c_uint64), Atype, _f.i64(lda),
-        _f.items(Barray, 0, c_uint64), Btype, _f.i64(ldb), _f.readable(beta),
-        _f.items(Carray, 0, c_uint64), Ctype, _f.i64(ldc), _f.i64(batchCount), computeType,
-        algo): _f.fail(_s)
+        algo: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.readable(), _p.readable(),
+        _p.u32, _p.i32, _p.readable(), _p.u32, _p.i32, _p.readable(), _p.writable(), _p.u32, _p.i32,
+        _p.u32, _p.i32])
 def cublasGemmEx(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Memory | None, A: _f.Memory | None, Atype: int, lda: int, B: _f.Memory | None,
         Btype: int, ldb: int, beta: _f.Memory | None, C: _f.Memory | None, Ctype: int, ldc: int,
-        computeType: int, algo: int) -> None:
-    if (_n := transa | transb | m | n | k | Atype | lda | Btype | ldb | Ctype | ldc | computeType |
-            algo).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); Atype = _f.u32(Atype)
-        lda = _f.i32(lda); Btype = _f.u32(Btype); ldb = _f.i32(ldb)
-        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc); computeType = _f.u32(computeType)
-        algo = _f.i32(algo)
-    if _s := _c.cul_cublasGemmEx(_h(handle), transa, transb, m, n, k, _f.readable(alpha),
-        _f.readable(A), Atype, lda, _f.readable(B), Btype, ldb, _f.readable(beta), _f.writable(C),
-        Ctype, ldc, computeType, algo): _f.fail(_s)
+        computeType: int, algo: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.readable(), _p.readable(),
+        _p.u32, _p.i64, _p.readable(), _p.u32, _p.i64, _p.readable(), _p.writable(), _p.u32, _p.i64,
+        _p.u32, _p.i32])
 def cublasGemmEx_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Memory | None, A: _f.Memory | None, Atype: int, lda: int, B: _f.Memory | None,
         Btype: int, ldb: int, beta: _f.Memory | None, C: _f.Memory | None, Ctype: int, ldc: int,
-        computeType: int, algo: int) -> None:
-    if (_n := transa | transb | Atype | Btype | Ctype | computeType |
-            algo).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); Atype = _f.u32(Atype)
-        Btype = _f.u32(Btype); Ctype = _f.u32(Ctype); computeType = _f.u32(computeType)
-        algo = _f.i32(algo)
-    if _s := _c.cul_cublasGemmEx_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
-        _f.readable(alpha), _f.readable(A), Atype, _f.i64(lda), _f.readable(B), Btype, _f.i64(ldb),
-        _f.readable(beta), _f.writable(C), Ctype, _f.i64(ldc), computeType, algo): _f.fail(_s)
+        computeType: int, algo: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.readable(), _p.readable(),
+        _p.u32, _p.i32, _p.i64, _p.readable(), _p.u32, _p.i32, _p.i64, _p.readable(), _p.writable(),
+        _p.u32, _p.i32, _p.i64, _p.i32, _p.u32, _p.i32])
 def cublasGemmStridedBatchedEx(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Memory | None, A: _f.Memory | None, Atype: int, lda: int, strideA: int,
         B: _f.Memory | None, Btype: int, ldb: int, strideB: int, beta: _f.Memory | None,
         C: _f.Memory | None, Ctype: int, ldc: int, strideC: int, batchCount: int, computeType: int,
-        algo: int) -> None:
-    if (_n := transa | transb | m | n | k | Atype | lda | Btype | ldb | Ctype | ldc | batchCount |
-            computeType | algo).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); Atype = _f.u32(Atype)
-        lda = _f.i32(lda); Btype = _f.u32(Btype); ldb = _f.i32(ldb)
-        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
-        computeType = _f.u32(computeType); algo = _f.i32(algo)
-    if _s := _c.cul_cublasGemmStridedBatchedEx(_h(handle), transa, transb, m, n, k,
-        _f.readable(alpha), _f.readable(A), Atype, lda, _f.i64(strideA), _f.readable(B), Btype, ldb,
-        _f.i64(strideB), _f.readable(beta), _f.writable(C), Ctype, ldc, _f.i64(strideC), batchCount,
-        computeType, algo): _f.fail(_s)
+        algo: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.readable(), _p.readable(),
+        _p.u32, _p.i64, _p.i64, _p.readable(), _p.u32, _p.i64, _p.i64, _p.readable(), _p.writable(),
+        _p.u32, _p.i64, _p.i64, _p.i64, _p.u32, _p.i32])
 def cublasGemmStridedBatchedEx_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Memory | None, A: _f.Memory | None, Atype: int, lda: int, strideA: int,
         B: _f.Memory | None, Btype: int, ldb: int, strideB: int, beta: _f.Memory | None,
         C: _f.Memory | None, Ctype: int, ldc: int, strideC: int, batchCount: int, computeType: int,
-        algo: int) -> None:
-    if (_n := transa | transb | Atype | Btype | Ctype | computeType |
-            algo).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); Atype = _f.u32(Atype)
-        Btype = _f.u32(Btype); Ctype = _f.u32(Ctype); computeType = _f.u32(computeType)
-        algo = _f.i32(algo)
-    if _s := _c.cul_cublasGemmStridedBatchedEx_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.readable(alpha), _f.readable(A), Atype, _f.i64(lda), _f.i64(strideA),
-        _f.readable(B), Btype, _f.i64(ldb), _f.i64(strideB), _f.readable(beta), _f.writable(C),
-        Ctype, _f.i64(ldc), _f.i64(strideC), _f.i64(batchCount), computeType, algo): _f.fail(_s)
+        algo: int) -> None: ...
 
-def cublasGetAtomicsMode(handle: int, mode: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasGetAtomicsMode(_h(handle), _f.writable(mode, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def cublasGetAtomicsMode(handle: int, mode: _f.Memory | None) -> None: ...
 
-def cublasGetCudartVersion() -> int:
-    _result = _f.one_ulong()
-    if _s := _c.cul_cublasGetCudartVersion(_result): _f.fail(_s)
-    return _result[0]
+@_f.calls(lambda: [_p.out(_p.u64)])
+def cublasGetCudartVersion() -> int: ...
 
-def cublasGetLoggerCallback(userCallback: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasGetLoggerCallback(_f.writable(userCallback, 0, c_uint64)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(c_uint64)])
+def cublasGetLoggerCallback(userCallback: _f.Memory | None) -> None: ...
 
-def cublasGetMathMode(handle: int, mode: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasGetMathMode(_h(handle), _f.writable(mode, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def cublasGetMathMode(handle: int, mode: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.i32, _p.readable(), _p.i32, _p.writable(), _p.i32])
 def cublasGetMatrix(rows: int, cols: int, elemSize: int, A: _f.Memory | None, lda: int,
-        B: _f.Memory | None, ldb: int) -> None:
-    if (_n := rows | cols | elemSize | lda | ldb).__class__ is not int or _n >> 31:
-        rows = _f.i32(rows); cols = _f.i32(cols); elemSize = _f.i32(elemSize)
-        lda = _f.i32(lda); ldb = _f.i32(ldb)
-    if _s := _c.cul_cublasGetMatrix(rows, cols, elemSize, _f.readable(A), lda, _f.writable(B),
-        ldb): _f.fail(_s)
+        B: _f.Memory | None, ldb: int) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.i32, _p.readable(), _p.i32, _p.writable(), _p.i32,
+        _p.address])
 def cublasGetMatrixAsync(rows: int, cols: int, elemSize: int, A: _f.Memory | None, lda: int,
-        B: _f.Memory | None, ldb: int, stream: int) -> None:
-    if (_n := rows | cols | elemSize | lda | ldb).__class__ is not int or _n >> 31:
-        rows = _f.i32(rows); cols = _f.i32(cols); elemSize = _f.i32(elemSize)
-        lda = _f.i32(lda); ldb = _f.i32(ldb)
-    if _s := _c.cul_cublasGetMatrixAsync(rows, cols, elemSize, _f.readable(A), lda, _f.writable(B),
-        ldb, _h(stream)): _f.fail(_s)
+        B: _f.Memory | None, ldb: int, stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.i64, _p.i64, _p.i64, _p.readable(), _p.i64, _p.writable(), _p.i64,
+        _p.address])
 def cublasGetMatrixAsync_64(rows: int, cols: int, elemSize: int, A: _f.Memory | None, lda: int,
-        B: _f.Memory | None, ldb: int, stream: int) -> None:
-    if _s := _c.cul_cublasGetMatrixAsync_64(_f.i64(rows), _f.i64(cols), _f.i64(elemSize),
-        _f.readable(A), _f.i64(lda), _f.writable(B), _f.i64(ldb), _h(stream)): _f.fail(_s)
+        B: _f.Memory | None, ldb: int, stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.i64, _p.i64, _p.i64, _p.readable(), _p.i64, _p.writable(), _p.i64])
 def cublasGetMatrix_64(rows: int, cols: int, elemSize: int, A: _f.Memory | None, lda: int,
-        B: _f.Memory | None, ldb: int) -> None:
-    if _s := _c.cul_cublasGetMatrix_64(_f.i64(rows), _f.i64(cols), _f.i64(elemSize), _f.readable(A),
-        _f.i64(lda), _f.writable(B), _f.i64(ldb)): _f.fail(_s)
+        B: _f.Memory | None, ldb: int) -> None: ...
 
-def cublasGetPointerMode(handle: int, mode: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasGetPointerMode(_h(handle), _f.writable(mode, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def cublasGetPointerMode(handle: int, mode: _f.Memory | None) -> None: ...
 
-def cublasGetProperty(type: int, value: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasGetProperty(_f.u32(type), _f.writable(value, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_int)])
+def cublasGetProperty(type: int, value: _f.Memory | None) -> None: ...
 
-def cublasGetSmCountTarget(handle: int, smCountTarget: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasGetSmCountTarget(_h(handle),
-        _f.writable(smCountTarget, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_int)])
+def cublasGetSmCountTarget(handle: int, smCountTarget: _f.Memory | None) -> None: ...
 
-def cublasGetStatusName(status: int) -> str:
-    _result = _f.one_char_p()
-    if _s := _c.cul_cublasGetStatusName(_f.u32(status), _result): _f.fail(_s)
-    return _f.string(_result[0])
+@_f.calls(lambda: [_p.u32, _p.out(_p.string)])
+def cublasGetStatusName(status: int) -> str: ...
 
-def cublasGetStatusString(status: int) -> str:
-    _result = _f.one_char_p()
-    if _s := _c.cul_cublasGetStatusString(_f.u32(status), _result): _f.fail(_s)
-    return _f.string(_result[0])
+@_f.calls(lambda: [_p.u32, _p.out(_p.string)])
+def cublasGetStatusString(status: int) -> str: ...
 
-def cublasGetStream(handle: int) -> int:
-    _streamId = _f.one_uint64()
-    if _s := _c.cul_cublasGetStream(_h(handle), _streamId): _f.fail(_s)
-    return _streamId[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.address)])
+def cublasGetStream(handle: int) -> int: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.readable(), _p.i32, _p.writable(), _p.i32])
 def cublasGetVector(n: int, elemSize: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
-        incy: int) -> None:
-    if (_n := n | elemSize | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); elemSize = _f.i32(elemSize); incx = _f.i32(incx)
-        incy = _f.i32(incy)
-    if _s := _c.cul_cublasGetVector(n, elemSize, _f.readable(x), incx, _f.writable(y),
-        incy): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.readable(), _p.i32, _p.writable(), _p.i32, _p.address])
 def cublasGetVectorAsync(n: int, elemSize: int, devicePtr: _f.Memory | None, incx: int,
-        hostPtr: _f.Memory | None, incy: int, stream: int) -> None:
-    if (_n := n | elemSize | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); elemSize = _f.i32(elemSize); incx = _f.i32(incx)
-        incy = _f.i32(incy)
-    if _s := _c.cul_cublasGetVectorAsync(n, elemSize, _f.readable(devicePtr), incx,
-        _f.writable(hostPtr), incy, _h(stream)): _f.fail(_s)
+        hostPtr: _f.Memory | None, incy: int, stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.i64, _p.i64, _p.readable(), _p.i64, _p.writable(), _p.i64, _p.address])
 def cublasGetVectorAsync_64(n: int, elemSize: int, devicePtr: _f.Memory | None, incx: int,
-        hostPtr: _f.Memory | None, incy: int, stream: int) -> None:
-    if _s := _c.cul_cublasGetVectorAsync_64(_f.i64(n), _f.i64(elemSize), _f.readable(devicePtr),
-        _f.i64(incx), _f.writable(hostPtr), _f.i64(incy), _h(stream)): _f.fail(_s)
+        hostPtr: _f.Memory | None, incy: int, stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.i64, _p.i64, _p.readable(), _p.i64, _p.writable(), _p.i64])
 def cublasGetVector_64(n: int, elemSize: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
-        incy: int) -> None:
-    if _s := _c.cul_cublasGetVector_64(_f.i64(n), _f.i64(elemSize), _f.readable(x), _f.i64(incx),
-        _f.writable(y), _f.i64(incy)): _f.fail(_s)
+        incy: int) -> None: ...
 
-def cublasGetVersion(handle: int, version: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasGetVersion(_h(handle), _f.writable(version, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_int)])
+def cublasGetVersion(handle: int, version: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.readable(), _p.u32, _p.i32, _p.writable(c_int)])
 def cublasIamaxEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | xType | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
-    if _s := _c.cul_cublasIamaxEx(_h(handle), n, _f.readable(x), xType, incx,
-        _f.writable(result, 0, c_int)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.readable(), _p.u32, _p.i64, _p.writable(c_long)])
 def cublasIamaxEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIamaxEx_64(_h(handle), _f.i64(n), _f.readable(x), _f.u32(xType),
-        _f.i64(incx), _f.writable(result, 0, c_long)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.readable(), _p.u32, _p.i32, _p.writable(c_int)])
 def cublasIaminEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | xType | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
-    if _s := _c.cul_cublasIaminEx(_h(handle), n, _f.readable(x), xType, incx,
-        _f.writable(result, 0, c_int)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.readable(), _p.u32, _p.i64, _p.writable(c_long)])
 def cublasIaminEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIaminEx_64(_h(handle), _f.i64(n), _f.readable(x), _f.u32(xType),
-        _f.i64(incx), _f.writable(result, 0, c_long)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(float2), _p.i32, _p.writable(c_int)])
 def cublasIcamax(handle: int, n: int, x: cuComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasIcamax(_h(handle), n, _f.ref(x, float2), incx,
-        _f.writable(result, 0, c_int)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(float2), _p.i64, _p.writable(c_long)])
 def cublasIcamax_64(handle: int, n: int, x: cuComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIcamax_64(_h(handle), _f.i64(n), _f.ref(x, float2), _f.i64(incx),
-        _f.writable(result, 0, c_long)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(float2), _p.i32, _p.writable(c_int)])
 def cublasIcamin(handle: int, n: int, x: cuComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasIcamin(_h(handle), n, _f.ref(x, float2), incx,
-        _f.writable(result, 0, c_int)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(float2), _p.i64, _p.writable(c_long)])
 def cublasIcamin_64(handle: int, n: int, x: cuComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIcamin_64(_h(handle), _f.i64(n), _f.ref(x, float2), _f.i64(incx),
-        _f.writable(result, 0, c_long)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f64), _p.i32, _p.writable(c_int)])
 def cublasIdamax(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasIdamax(_h(handle), n, _f.items(x, 0, c_double), incx,
-        _f.writable(result, 0, c_int)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f64), _p.i64, _p.writable(c_long)])
 def cublasIdamax_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIdamax_64(_h(handle), _f.i64(n), _f.items(x, 0, c_double), _f.i64(incx),
-        _f.writable(result, 0, c_long)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f64), _p.i32, _p.writable(c_int)])
 def cublasIdamin(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasIdamin(_h(handle), n, _f.items(x, 0, c_double), incx,
-        _f.writable(result, 0, c_int)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f64), _p.i64, _p.writable(c_long)])
 def cublasIdamin_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIdamin_64(_h(handle), _f.i64(n), _f.items(x, 0, c_double), _f.i64(incx),
-        _f.writable(result, 0, c_long)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f32), _p.i32, _p.writable(c_int)])
 def cublasIsamax(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasIsamax(_h(handle), n, _f.items(x, 0, c_float), incx,
-        _f.writable(result, 0, c_int)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f32), _p.i64, _p.writable(c_long)])
 def cublasIsamax_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIsamax_64(_h(handle), _f.i64(n), _f.items(x, 0, c_float), _f.i64(incx),
-        _f.writable(result, 0, c_long)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f32), _p.i32, _p.writable(c_int)])
 def cublasIsamin(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasIsamin(_h(handle), n, _f.items(x, 0, c_float), incx,
-        _f.writable(result, 0, c_int)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f32), _p.i64, _p.writable(c_long)])
 def cublasIsamin_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIsamin_64(_h(handle), _f.i64(n), _f.items(x, 0, c_float), _f.i64(incx),
-        _f.writable(result, 0, c_long)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(double2), _p.i32, _p.writable(c_int)])
 def cublasIzamax(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasIzamax(_h(handle), n, _f.ref(x, double2), incx,
-        _f.writable(result, 0, c_int)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(double2), _p.i64, _p.writable(c_long)])
 def cublasIzamax_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIzamax_64(_h(handle), _f.i64(n), _f.ref(x, double2), _f.i64(incx),
-        _f.writable(result, 0, c_long)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(double2), _p.i32, _p.writable(c_int)])
 def cublasIzamin(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasIzamin(_h(handle), n, _f.ref(x, double2), incx,
-        _f.writable(result, 0, c_int)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(double2), _p.i64, _p.writable(c_long)])
 def cublasIzamin_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasIzamin_64(_h(handle), _f.i64(n), _f.ref(x, double2), _f.i64(incx),
-        _f.writable(result, 0, c_long)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.i32, _p.readable()])
 def cublasLoggerConfigure(logIsOn: int, logToStdOut: int, logToStdErr: int,
-        logFileName: _f.Memory | None) -> None:
-    if (_n := logIsOn | logToStdOut | logToStdErr).__class__ is not int or _n >> 31:
-        logIsOn = _f.i32(logIsOn); logToStdOut = _f.i32(logToStdOut); logToStdErr = _f.i32(logToStdErr)
-    if _s := _c.cul_cublasLoggerConfigure(logIsOn, logToStdOut, logToStdErr,
-        _f.readable(logFileName)): _f.fail(_s)
+        logFileName: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.readable(), _p.u32, _p.i32, _p.writable(), _p.u32,
+        _p.u32])
 def cublasNrm2Ex(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
-        result: _f.Memory | None, resultType: int, executionType: int) -> None:
-    if (_n := n | xType | incx | resultType | executionType).__class__ is not int or _n >> 31:
-        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
-        resultType = _f.u32(resultType); executionType = _f.u32(executionType)
-    if _s := _c.cul_cublasNrm2Ex(_h(handle), n, _f.readable(x), xType, incx, _f.writable(result),
-        resultType, executionType): _f.fail(_s)
+        result: _f.Memory | None, resultType: int, executionType: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.readable(), _p.u32, _p.i64, _p.writable(), _p.u32,
+        _p.u32])
 def cublasNrm2Ex_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
-        result: _f.Memory | None, resultType: int, executionType: int) -> None:
-    if (_n := xType | resultType | executionType).__class__ is not int or _n >> 31:
-        xType = _f.u32(xType); resultType = _f.u32(resultType); executionType = _f.u32(executionType)
-    if _s := _c.cul_cublasNrm2Ex_64(_h(handle), _f.i64(n), _f.readable(x), xType, _f.i64(incx),
-        _f.writable(result), resultType, executionType): _f.fail(_s)
+        result: _f.Memory | None, resultType: int, executionType: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.writable(), _p.u32, _p.i32, _p.writable(), _p.u32, _p.i32,
+        _p.readable(), _p.readable(), _p.u32, _p.u32])
 def cublasRotEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, c: _f.Memory | None, s: _f.Memory | None,
-        csType: int, executiontype: int) -> None:
-    if (_n := n | xType | incx | yType | incy | csType |
-            executiontype).__class__ is not int or _n >> 31:
-        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
-        yType = _f.u32(yType); incy = _f.i32(incy); csType = _f.u32(csType)
-        executiontype = _f.u32(executiontype)
-    if _s := _c.cul_cublasRotEx(_h(handle), n, _f.writable(x), xType, incx, _f.writable(y), yType,
-        incy, _f.readable(c), _f.readable(s), csType, executiontype): _f.fail(_s)
+        csType: int, executiontype: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.writable(), _p.u32, _p.i64, _p.writable(), _p.u32, _p.i64,
+        _p.readable(), _p.readable(), _p.u32, _p.u32])
 def cublasRotEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, c: _f.Memory | None, s: _f.Memory | None,
-        csType: int, executiontype: int) -> None:
-    if (_n := xType | yType | csType | executiontype).__class__ is not int or _n >> 31:
-        xType = _f.u32(xType); yType = _f.u32(yType); csType = _f.u32(csType)
-        executiontype = _f.u32(executiontype)
-    if _s := _c.cul_cublasRotEx_64(_h(handle), _f.i64(n), _f.writable(x), xType, _f.i64(incx),
-        _f.writable(y), yType, _f.i64(incy), _f.readable(c), _f.readable(s), csType,
-        executiontype): _f.fail(_s)
+        csType: int, executiontype: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(), _p.writable(), _p.u32, _p.writable(), _p.writable(),
+        _p.u32, _p.u32])
 def cublasRotgEx(handle: int, a: _f.Memory | None, b: _f.Memory | None, abType: int,
-        c: _f.Memory | None, s: _f.Memory | None, csType: int, executiontype: int) -> None:
-    if (_n := abType | csType | executiontype).__class__ is not int or _n >> 31:
-        abType = _f.u32(abType); csType = _f.u32(csType); executiontype = _f.u32(executiontype)
-    if _s := _c.cul_cublasRotgEx(_h(handle), _f.writable(a), _f.writable(b), abType, _f.writable(c),
-        _f.writable(s), csType, executiontype): _f.fail(_s)
+        c: _f.Memory | None, s: _f.Memory | None, csType: int, executiontype: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.writable(), _p.u32, _p.i32, _p.writable(), _p.u32, _p.i32,
+        _p.readable(), _p.u32, _p.u32])
 def cublasRotmEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, param: _f.Memory | None, paramType: int,
-        executiontype: int) -> None:
-    if (_n := n | xType | incx | yType | incy | paramType |
-            executiontype).__class__ is not int or _n >> 31:
-        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
-        yType = _f.u32(yType); incy = _f.i32(incy); paramType = _f.u32(paramType)
-        executiontype = _f.u32(executiontype)
-    if _s := _c.cul_cublasRotmEx(_h(handle), n, _f.writable(x), xType, incx, _f.writable(y), yType,
-        incy, _f.readable(param), paramType, executiontype): _f.fail(_s)
+        executiontype: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.writable(), _p.u32, _p.i64, _p.writable(), _p.u32, _p.i64,
+        _p.readable(), _p.u32, _p.u32])
 def cublasRotmEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
         y: _f.Memory | None, yType: int, incy: int, param: _f.Memory | None, paramType: int,
-        executiontype: int) -> None:
-    if (_n := xType | yType | paramType | executiontype).__class__ is not int or _n >> 31:
-        xType = _f.u32(xType); yType = _f.u32(yType); paramType = _f.u32(paramType)
-        executiontype = _f.u32(executiontype)
-    if _s := _c.cul_cublasRotmEx_64(_h(handle), _f.i64(n), _f.writable(x), xType, _f.i64(incx),
-        _f.writable(y), yType, _f.i64(incy), _f.readable(param), paramType,
-        executiontype): _f.fail(_s)
+        executiontype: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(), _p.u32, _p.writable(), _p.u32, _p.writable(), _p.u32,
+        _p.readable(), _p.u32, _p.writable(), _p.u32, _p.u32])
 def cublasRotmgEx(handle: int, d1: _f.Memory | None, d1Type: int, d2: _f.Memory | None, d2Type: int,
         x1: _f.Memory | None, x1Type: int, y1: _f.Memory | None, y1Type: int,
-        param: _f.Memory | None, paramType: int, executiontype: int) -> None:
-    if (_n := d1Type | d2Type | x1Type | y1Type | paramType |
-            executiontype).__class__ is not int or _n >> 31:
-        d1Type = _f.u32(d1Type); d2Type = _f.u32(d2Type); x1Type = _f.u32(x1Type)
-        y1Type = _f.u32(y1Type); paramType = _f.u32(paramType); executiontype = _f.u32(executiontype)
-    if _s := _c.cul_cublasRotmgEx(_h(handle), _f.writable(d1), d1Type, _f.writable(d2), d2Type,
-        _f.writable(x1), x1Type, _f.readable(y1), y1Type, _f.writable(param), paramType,
-        executiontype): _f.fail(_s)
+        param: _f.Memory | None, paramType: int, executiontype: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f32), _p.i32, _p.writable(c_float)])
 def cublasSasum(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasSasum(_h(handle), n, _f.items(x, 0, c_float), incx,
-        _f.writable(result, 0, c_float)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f32), _p.i64, _p.writable(c_float)])
 def cublasSasum_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasSasum_64(_h(handle), _f.i64(n), _f.items(x, 0, c_float), _f.i64(incx),
-        _f.writable(result, 0, c_float)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f32), _p.items(_p.f32), _p.i32,
+        _p.writable(c_float), _p.i32])
 def cublasSaxpy(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Items[float] | None,
-        incx: int, y: _f.Memory | None, incy: int) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasSaxpy(_h(handle), n, _f.items(alpha, 0, c_float), _f.items(x, 0, c_float),
-        incx, _f.writable(y, 0, c_float), incy): _f.fail(_s)
+        incx: int, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f32), _p.items(_p.f32), _p.i64,
+        _p.writable(c_float), _p.i64])
 def cublasSaxpy_64(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Items[float] | None,
-        incx: int, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasSaxpy_64(_h(handle), _f.i64(n), _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), _f.i64(incx), _f.writable(y, 0, c_float),
-        _f.i64(incy)): _f.fail(_s)
+        incx: int, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.readable(), _p.u32, _p.writable(), _p.u32, _p.i32,
+        _p.u32])
 def cublasScalEx(handle: int, n: int, alpha: _f.Memory | None, alphaType: int, x: _f.Memory | None,
-        xType: int, incx: int, executionType: int) -> None:
-    if (_n := n | alphaType | xType | incx | executionType).__class__ is not int or _n >> 31:
-        n = _f.i32(n); alphaType = _f.u32(alphaType); xType = _f.u32(xType)
-        incx = _f.i32(incx); executionType = _f.u32(executionType)
-    if _s := _c.cul_cublasScalEx(_h(handle), n, _f.readable(alpha), alphaType, _f.writable(x),
-        xType, incx, executionType): _f.fail(_s)
+        xType: int, incx: int, executionType: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.readable(), _p.u32, _p.writable(), _p.u32, _p.i64,
+        _p.u32])
 def cublasScalEx_64(handle: int, n: int, alpha: _f.Memory | None, alphaType: int,
-        x: _f.Memory | None, xType: int, incx: int, executionType: int) -> None:
-    if (_n := alphaType | xType | executionType).__class__ is not int or _n >> 31:
-        alphaType = _f.u32(alphaType); xType = _f.u32(xType); executionType = _f.u32(executionType)
-    if _s := _c.cul_cublasScalEx_64(_h(handle), _f.i64(n), _f.readable(alpha), alphaType,
-        _f.writable(x), xType, _f.i64(incx), executionType): _f.fail(_s)
+        x: _f.Memory | None, xType: int, incx: int, executionType: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(float2), _p.i32, _p.writable(c_float)])
 def cublasScasum(handle: int, n: int, x: cuComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasScasum(_h(handle), n, _f.ref(x, float2), incx,
-        _f.writable(result, 0, c_float)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(float2), _p.i64, _p.writable(c_float)])
 def cublasScasum_64(handle: int, n: int, x: cuComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasScasum_64(_h(handle), _f.i64(n), _f.ref(x, float2), _f.i64(incx),
-        _f.writable(result, 0, c_float)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(float2), _p.i32, _p.writable(c_float)])
 def cublasScnrm2(handle: int, n: int, x: cuComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasScnrm2(_h(handle), n, _f.ref(x, float2), incx,
-        _f.writable(result, 0, c_float)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(float2), _p.i64, _p.writable(c_float)])
 def cublasScnrm2_64(handle: int, n: int, x: cuComplex | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasScnrm2_64(_h(handle), _f.i64(n), _f.ref(x, float2), _f.i64(incx),
-        _f.writable(result, 0, c_float)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f32), _p.i32, _p.writable(c_float), _p.i32])
 def cublasScopy(handle: int, n: int, x: _f.Items[float] | None, incx: int, y: _f.Memory | None,
-        incy: int) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasScopy(_h(handle), n, _f.items(x, 0, c_float), incx,
-        _f.writable(y, 0, c_float), incy): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f32), _p.i64, _p.writable(c_float), _p.i64])
 def cublasScopy_64(handle: int, n: int, x: _f.Items[float] | None, incx: int, y: _f.Memory | None,
-        incy: int) -> None:
-    if _s := _c.cul_cublasScopy_64(_h(handle), _f.i64(n), _f.items(x, 0, c_float), _f.i64(incx),
-        _f.writable(y, 0, c_float), _f.i64(incy)): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.items(_p.f32), _p.i32, _p.items(_p.f32),
+        _p.i32, _p.writable(c_float), _p.i32])
 def cublasSdgmm(handle: int, mode: int, m: int, n: int, A: _f.Items[float] | None, lda: int,
-        x: _f.Items[float] | None, incx: int, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := mode | m | n | lda | incx | ldc).__class__ is not int or _n >> 31:
-        mode = _f.u32(mode); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasSdgmm(_h(handle), mode, m, n, _f.items(A, 0, c_float), lda,
-        _f.items(x, 0, c_float), incx, _f.writable(C, 0, c_float), ldc): _f.fail(_s)
+        x: _f.Items[float] | None, incx: int, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.items(_p.f32), _p.i64, _p.items(_p.f32),
+        _p.i64, _p.writable(c_float), _p.i64])
 def cublasSdgmm_64(handle: int, mode: int, m: int, n: int, A: _f.Items[float] | None, lda: int,
-        x: _f.Items[float] | None, incx: int, C: _f.Memory | None, ldc: int) -> None:
-    if _s := _c.cul_cublasSdgmm_64(_h(handle), _f.u32(mode), _f.i64(m), _f.i64(n),
-        _f.items(A, 0, c_float), _f.i64(lda), _f.items(x, 0, c_float), _f.i64(incx),
-        _f.writable(C, 0, c_float), _f.i64(ldc)): _f.fail(_s)
+        x: _f.Items[float] | None, incx: int, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f32), _p.i32, _p.items(_p.f32), _p.i32,
+        _p.writable(c_float)])
 def cublasSdot(handle: int, n: int, x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None,
-        incy: int, result: _f.Memory | None) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasSdot(_h(handle), n, _f.items(x, 0, c_float), incx,
-        _f.items(y, 0, c_float), incy, _f.writable(result, 0, c_float)): _f.fail(_s)
+        incy: int, result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f32), _p.i64, _p.items(_p.f32), _p.i64,
+        _p.writable(c_float)])
 def cublasSdot_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        y: _f.Items[float] | None, incy: int, result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasSdot_64(_h(handle), _f.i64(n), _f.items(x, 0, c_float), _f.i64(incx),
-        _f.items(y, 0, c_float), _f.i64(incy), _f.writable(result, 0, c_float)): _f.fail(_s)
+        y: _f.Items[float] | None, incy: int, result: _f.Memory | None) -> None: ...
 
-def cublasSetAtomicsMode(handle: int, mode: int) -> None:
-    if _s := _c.cul_cublasSetAtomicsMode(_h(handle), _f.u32(mode)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cublasSetAtomicsMode(handle: int, mode: int) -> None: ...
 
-def cublasSetLoggerCallback(userCallback: Callable[[bytes], object] | None) -> None:
-    with _f.Callback(userCallback, _f.prototype(None, c_char_p), None, "unknown", True) as _userCallback:
-        if _s := _c.cul_cublasSetLoggerCallback(_userCallback.function): _f.fail(_s)
+@_f.calls(lambda: [_p.callback(_f.prototype(None, c_char_p), None, "unknown", nvidia=True)])
+def cublasSetLoggerCallback(userCallback: Callable[[bytes], object] | None) -> None: ...
 
-def cublasSetMathMode(handle: int, mode: int) -> None:
-    if _s := _c.cul_cublasSetMathMode(_h(handle), _f.u32(mode)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cublasSetMathMode(handle: int, mode: int) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.i32, _p.readable(), _p.i32, _p.writable(), _p.i32])
 def cublasSetMatrix(rows: int, cols: int, elemSize: int, A: _f.Memory | None, lda: int,
-        B: _f.Memory | None, ldb: int) -> None:
-    if (_n := rows | cols | elemSize | lda | ldb).__class__ is not int or _n >> 31:
-        rows = _f.i32(rows); cols = _f.i32(cols); elemSize = _f.i32(elemSize)
-        lda = _f.i32(lda); ldb = _f.i32(ldb)
-    if _s := _c.cul_cublasSetMatrix(rows, cols, elemSize, _f.readable(A), lda, _f.writable(B),
-        ldb): _f.fail(_s)
+        B: _f.Memory | None, ldb: int) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.i32, _p.readable(), _p.i32, _p.writable(), _p.i32,
+        _p.address])
 def cublasSetMatrixAsync(rows: int, cols: int, elemSize: int, A: _f.Memory | None, lda: int,
-        B: _f.Memory | None, ldb: int, stream: int) -> None:
-    if (_n := rows | cols | elemSize | lda | ldb).__class__ is not int or _n >> 31:
-        rows = _f.i32(rows); cols = _f.i32(cols); elemSize = _f.i32(elemSize)
-        lda = _f.i32(lda); ldb = _f.i32(ldb)
-    if _s := _c.cul_cublasSetMatrixAsync(rows, cols, elemSize, _f.readable(A), lda, _f.writable(B),
-        ldb, _h(stream)): _f.fail(_s)
+        B: _f.Memory | None, ldb: int, stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.i64, _p.i64, _p.i64, _p.readable(), _p.i64, _p.writable(), _p.i64,
+        _p.address])
 def cublasSetMatrixAsync_64(rows: int, cols: int, elemSize: int, A: _f.Memory | None, lda: int,
-        B: _f.Memory | None, ldb: int, stream: int) -> None:
-    if _s := _c.cul_cublasSetMatrixAsync_64(_f.i64(rows), _f.i64(cols), _f.i64(elemSize),
-        _f.readable(A), _f.i64(lda), _f.writable(B), _f.i64(ldb), _h(stream)): _f.fail(_s)
+        B: _f.Memory | None, ldb: int, stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.i64, _p.i64, _p.i64, _p.readable(), _p.i64, _p.writable(), _p.i64])
 def cublasSetMatrix_64(rows: int, cols: int, elemSize: int, A: _f.Memory | None, lda: int,
-        B: _f.Memory | None, ldb: int) -> None:
-    if _s := _c.cul_cublasSetMatrix_64(_f.i64(rows), _f.i64(cols), _f.i64(elemSize), _f.readable(A),
-        _f.i64(lda), _f.writable(B), _f.i64(ldb)): _f.fail(_s)
+        B: _f.Memory | None, ldb: int) -> None: ...
 
-def cublasSetPointerMode(handle: int, mode: int) -> None:
-    if _s := _c.cul_cublasSetPointerMode(_h(handle), _f.u32(mode)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cublasSetPointerMode(handle: int, mode: int) -> None: ...
 
-def cublasSetSmCountTarget(handle: int, smCountTarget: int) -> None:
-    if _s := _c.cul_cublasSetSmCountTarget(_h(handle), _f.i32(smCountTarget)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32])
+def cublasSetSmCountTarget(handle: int, smCountTarget: int) -> None: ...
 
-def cublasSetStream(handle: int, streamId: int) -> None:
-    if _s := _c.cul_cublasSetStream(_h(handle), _h(streamId)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def cublasSetStream(handle: int, streamId: int) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.readable(), _p.i32, _p.writable(), _p.i32])
 def cublasSetVector(n: int, elemSize: int, x: _f.Memory | None, incx: int,
-        devicePtr: _f.Memory | None, incy: int) -> None:
-    if (_n := n | elemSize | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); elemSize = _f.i32(elemSize); incx = _f.i32(incx)
-        incy = _f.i32(incy)
-    if _s := _c.cul_cublasSetVector(n, elemSize, _f.readable(x), incx, _f.writable(devicePtr),
-        incy): _f.fail(_s)
+        devicePtr: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.readable(), _p.i32, _p.writable(), _p.i32, _p.address])
 def cublasSetVectorAsync(n: int, elemSize: int, hostPtr: _f.Memory | None, incx: int,
-        devicePtr: _f.Memory | None, incy: int, stream: int) -> None:
-    if (_n := n | elemSize | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); elemSize = _f.i32(elemSize); incx = _f.i32(incx)
-        incy = _f.i32(incy)
-    if _s := _c.cul_cublasSetVectorAsync(n, elemSize, _f.readable(hostPtr), incx,
-        _f.writable(devicePtr), incy, _h(stream)): _f.fail(_s)
+        devicePtr: _f.Memory | None, incy: int, stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.i64, _p.i64, _p.readable(), _p.i64, _p.writable(), _p.i64, _p.address])
 def cublasSetVectorAsync_64(n: int, elemSize: int, hostPtr: _f.Memory | None, incx: int,
-        devicePtr: _f.Memory | None, incy: int, stream: int) -> None:
-    if _s := _c.cul_cublasSetVectorAsync_64(_f.i64(n), _f.i64(elemSize), _f.readable(hostPtr),
-        _f.i64(incx), _f.writable(devicePtr), _f.i64(incy), _h(stream)): _f.fail(_s)
+        devicePtr: _f.Memory | None, incy: int, stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.i64, _p.i64, _p.readable(), _p.i64, _p.writable(), _p.i64])
 def cublasSetVector_64(n: int, elemSize: int, x: _f.Memory | None, incx: int,
-        devicePtr: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasSetVector_64(_f.i64(n), _f.i64(elemSize), _f.readable(x), _f.i64(incx),
-        _f.writable(devicePtr), _f.i64(incy)): _f.fail(_s)
+        devicePtr: _f.Memory | None, incy: int) -> None: ...
 
-def cublasSetWorkspace(handle: int, workspace: _f.Memory | None, workspaceSizeInBytes: int) -> None:
-    if _s := _c.cul_cublasSetWorkspace(_h(handle), _f.writable(workspace),
-        _f.u64(workspaceSizeInBytes)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(), _p.u64])
+def cublasSetWorkspace(handle: int, workspace: _f.Memory | None,
+        workspaceSizeInBytes: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.i32, _p.i32, _p.items(_p.f32),
+        _p.items(_p.f32), _p.i32, _p.items(_p.f32), _p.i32, _p.items(_p.f32), _p.writable(c_float),
+        _p.i32])
 def cublasSgbmv(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         x: _f.Items[float] | None, incx: int, beta: _f.Items[float] | None, y: _f.Memory | None,
-        incy: int) -> None:
-    if (_n := trans | m | n | kl | ku | lda | incx | incy).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        kl = _f.i32(kl); ku = _f.i32(ku); lda = _f.i32(lda)
-        incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasSgbmv(_h(handle), trans, m, n, kl, ku, _f.items(alpha, 0, c_float),
-        _f.items(A, 0, c_float), lda, _f.items(x, 0, c_float), incx, _f.items(beta, 0, c_float),
-        _f.writable(y, 0, c_float), incy): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.i64, _p.i64, _p.items(_p.f32),
+        _p.items(_p.f32), _p.i64, _p.items(_p.f32), _p.i64, _p.items(_p.f32), _p.writable(c_float),
+        _p.i64])
 def cublasSgbmv_64(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         x: _f.Items[float] | None, incx: int, beta: _f.Items[float] | None, y: _f.Memory | None,
-        incy: int) -> None:
-    if _s := _c.cul_cublasSgbmv_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n), _f.i64(kl),
-        _f.i64(ku), _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda),
-        _f.items(x, 0, c_float), _f.i64(incx), _f.items(beta, 0, c_float),
-        _f.writable(y, 0, c_float), _f.i64(incy)): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f32), _p.items(_p.f32),
+        _p.i32, _p.items(_p.f32), _p.items(_p.f32), _p.i32, _p.writable(c_float), _p.i32])
 def cublasSgeam(handle: int, transa: int, transb: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         beta: _f.Items[float] | None, B: _f.Items[float] | None, ldb: int, C: _f.Memory | None,
-        ldc: int) -> None:
-    if (_n := transa | transb | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasSgeam(_h(handle), transa, transb, m, n, _f.items(alpha, 0, c_float),
-        _f.items(A, 0, c_float), lda, _f.items(beta, 0, c_float), _f.items(B, 0, c_float), ldb,
-        _f.writable(C, 0, c_float), ldc): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f32), _p.items(_p.f32),
+        _p.i64, _p.items(_p.f32), _p.items(_p.f32), _p.i64, _p.writable(c_float), _p.i64])
 def cublasSgeam_64(handle: int, transa: int, transb: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         beta: _f.Items[float] | None, B: _f.Items[float] | None, ldb: int, C: _f.Memory | None,
-        ldc: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasSgeam_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda),
-        _f.items(beta, 0, c_float), _f.items(B, 0, c_float), _f.i64(ldb),
-        _f.writable(C, 0, c_float), _f.i64(ldc)): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.i32, _p.items(_p.address), _p.i32,
+        _p.items(_p.address), _p.i32, _p.writable(c_int), _p.writable(c_int), _p.i32])
 def cublasSgelsBatched(handle: int, trans: int, m: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, Carray: _f.Items[_f.Kept] | None, ldc: int,
-        info: _f.Memory | None, devInfoArray: _f.Memory | None, batchSize: int) -> None:
-    if (_n := trans | m | n | nrhs | lda | ldc | batchSize).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        nrhs = _f.i32(nrhs); lda = _f.i32(lda); ldc = _f.i32(ldc)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasSgelsBatched(_h(handle), trans, m, n, nrhs, _f.items(Aarray, 0, c_uint64),
-        lda, _f.items(Carray, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
-        _f.writable(devInfoArray, 0, c_int), batchSize): _f.fail(_s)
+        info: _f.Memory | None, devInfoArray: _f.Memory | None, batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.items(_p.f32),
+        _p.items(_p.f32), _p.i32, _p.items(_p.f32), _p.i32, _p.items(_p.f32), _p.writable(c_float),
+        _p.i32])
 def cublasSgemm(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
-        ldc: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasSgemm(_h(handle), transa, transb, m, n, k, _f.items(alpha, 0, c_float),
-        _f.items(A, 0, c_float), lda, _f.items(B, 0, c_float), ldb, _f.items(beta, 0, c_float),
-        _f.writable(C, 0, c_float), ldc): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.items(_p.f32),
+        _p.items(_p.address), _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.f32),
+        _p.items(_p.address), _p.i32, _p.i32])
 def cublasSgemmBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: _f.Items[float] | None,
-        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
-            batchCount).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasSgemmBatched(_h(handle), transa, transb, m, n, k,
-        _f.items(alpha, 0, c_float), _f.items(Aarray, 0, c_uint64), lda,
-        _f.items(Barray, 0, c_uint64), ldb, _f.items(beta, 0, c_float),
-        _f.items(Carray, 0, c_uint64), ldc, batchCount): _f.fail(_s)
+        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.items(_p.f32),
+        _p.items(_p.address), _p.i64, _p.items(_p.address), _p.i64, _p.items(_p.f32),
+        _p.items(_p.address), _p.i64, _p.i64])
 def cublasSgemmBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: _f.Items[float] | None,
-        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasSgemmBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.items(alpha, 0, c_float), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
-        _f.items(Barray, 0, c_uint64), _f.i64(ldb), _f.items(beta, 0, c_float),
-        _f.items(Carray, 0, c_uint64), _f.i64(ldc), _f.i64(batchCount)): _f.fail(_s)
+        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.items(_p.f32),
+        _p.readable(), _p.u32, _p.i32, _p.readable(), _p.u32, _p.i32, _p.items(_p.f32),
+        _p.writable(), _p.u32, _p.i32])
 def cublasSgemmEx(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Memory | None, Atype: int, lda: int,
         B: _f.Memory | None, Btype: int, ldb: int, beta: _f.Items[float] | None,
-        C: _f.Memory | None, Ctype: int, ldc: int) -> None:
-    if (_n := transa | transb | m | n | k | Atype | lda | Btype | ldb | Ctype |
-            ldc).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); Atype = _f.u32(Atype)
-        lda = _f.i32(lda); Btype = _f.u32(Btype); ldb = _f.i32(ldb)
-        Ctype = _f.u32(Ctype); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasSgemmEx(_h(handle), transa, transb, m, n, k, _f.items(alpha, 0, c_float),
-        _f.readable(A), Atype, lda, _f.readable(B), Btype, ldb, _f.items(beta, 0, c_float),
-        _f.writable(C), Ctype, ldc): _f.fail(_s)
+        C: _f.Memory | None, Ctype: int, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.items(_p.f32),
+        _p.readable(), _p.u32, _p.i64, _p.readable(), _p.u32, _p.i64, _p.items(_p.f32),
+        _p.writable(), _p.u32, _p.i64])
 def cublasSgemmEx_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Memory | None, Atype: int, lda: int,
         B: _f.Memory | None, Btype: int, ldb: int, beta: _f.Items[float] | None,
-        C: _f.Memory | None, Ctype: int, ldc: int) -> None:
-    if (_n := transa | transb | Atype | Btype | Ctype).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); Atype = _f.u32(Atype)
-        Btype = _f.u32(Btype); Ctype = _f.u32(Ctype)
-    if _s := _c.cul_cublasSgemmEx_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_float), _f.readable(A), Atype, _f.i64(lda), _f.readable(B), Btype,
-        _f.i64(ldb), _f.items(beta, 0, c_float), _f.writable(C), Ctype, _f.i64(ldc)): _f.fail(_s)
+        C: _f.Memory | None, Ctype: int, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.items(_p.f32),
+        _p.items(_p.f32), _p.i32, _p.i64, _p.items(_p.f32), _p.i32, _p.i64, _p.items(_p.f32),
+        _p.writable(c_float), _p.i32, _p.i64, _p.i32])
 def cublasSgemmStridedBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
         B: _f.Items[float] | None, ldb: int, strideB: int, beta: _f.Items[float] | None,
-        C: _f.Memory | None, ldc: int, strideC: int, batchCount: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
-            batchCount).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasSgemmStridedBatched(_h(handle), transa, transb, m, n, k,
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), lda, _f.i64(strideA),
-        _f.items(B, 0, c_float), ldb, _f.i64(strideB), _f.items(beta, 0, c_float),
-        _f.writable(C, 0, c_float), ldc, _f.i64(strideC), batchCount): _f.fail(_s)
+        C: _f.Memory | None, ldc: int, strideC: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.items(_p.f32),
+        _p.items(_p.f32), _p.i64, _p.i64, _p.items(_p.f32), _p.i64, _p.i64, _p.items(_p.f32),
+        _p.writable(c_float), _p.i64, _p.i64, _p.i64])
 def cublasSgemmStridedBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
         B: _f.Items[float] | None, ldb: int, strideB: int, beta: _f.Items[float] | None,
-        C: _f.Memory | None, ldc: int, strideC: int, batchCount: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasSgemmStridedBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda),
-        _f.i64(strideA), _f.items(B, 0, c_float), _f.i64(ldb), _f.i64(strideB),
-        _f.items(beta, 0, c_float), _f.writable(C, 0, c_float), _f.i64(ldc), _f.i64(strideC),
-        _f.i64(batchCount)): _f.fail(_s)
+        C: _f.Memory | None, ldc: int, strideC: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.items(_p.f32),
+        _p.items(_p.f32), _p.i64, _p.items(_p.f32), _p.i64, _p.items(_p.f32), _p.writable(c_float),
+        _p.i64])
 def cublasSgemm_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
-        ldc: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasSgemm_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda), _f.items(B, 0, c_float),
-        _f.i64(ldb), _f.items(beta, 0, c_float), _f.writable(C, 0, c_float),
-        _f.i64(ldc)): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.items(_p.f32), _p.items(_p.f32), _p.i32,
+        _p.items(_p.f32), _p.i32, _p.items(_p.f32), _p.writable(c_float), _p.i32])
 def cublasSgemv(handle: int, trans: int, m: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if (_n := trans | m | n | lda | incx | incy).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasSgemv(_h(handle), trans, m, n, _f.items(alpha, 0, c_float),
-        _f.items(A, 0, c_float), lda, _f.items(x, 0, c_float), incx, _f.items(beta, 0, c_float),
-        _f.writable(y, 0, c_float), incy): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.items(_p.f32), _p.items(_p.address),
+        _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.f32), _p.items(_p.address), _p.i32,
+        _p.i32])
 def cublasSgemvBatched(handle: int, trans: int, m: int, n: int, alpha: _f.Items[float] | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
         beta: _f.Items[float] | None, yarray: _f.Items[_f.Kept] | None, incy: int,
-        batchCount: int) -> None:
-    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-        batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasSgemvBatched(_h(handle), trans, m, n, _f.items(alpha, 0, c_float),
-        _f.items(Aarray, 0, c_uint64), lda, _f.items(xarray, 0, c_uint64), incx,
-        _f.items(beta, 0, c_float), _f.items(yarray, 0, c_uint64), incy, batchCount): _f.fail(_s)
+        batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.items(_p.f32), _p.items(_p.address),
+        _p.i64, _p.items(_p.address), _p.i64, _p.items(_p.f32), _p.items(_p.address), _p.i64,
+        _p.i64])
 def cublasSgemvBatched_64(handle: int, trans: int, m: int, n: int, alpha: _f.Items[float] | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
         beta: _f.Items[float] | None, yarray: _f.Items[_f.Kept] | None, incy: int,
-        batchCount: int) -> None:
-    if _s := _c.cul_cublasSgemvBatched_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_float), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
-        _f.items(xarray, 0, c_uint64), _f.i64(incx), _f.items(beta, 0, c_float),
-        _f.items(yarray, 0, c_uint64), _f.i64(incy), _f.i64(batchCount)): _f.fail(_s)
+        batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.items(_p.f32), _p.items(_p.f32), _p.i32,
+        _p.i64, _p.items(_p.f32), _p.i32, _p.i64, _p.items(_p.f32), _p.writable(c_float), _p.i32,
+        _p.i64, _p.i32])
 def cublasSgemvStridedBatched(handle: int, trans: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
         x: _f.Items[float] | None, incx: int, stridex: int, beta: _f.Items[float] | None,
-        y: _f.Memory | None, incy: int, stridey: int, batchCount: int) -> None:
-    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-        batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasSgemvStridedBatched(_h(handle), trans, m, n, _f.items(alpha, 0, c_float),
-        _f.items(A, 0, c_float), lda, _f.i64(strideA), _f.items(x, 0, c_float), incx,
-        _f.i64(stridex), _f.items(beta, 0, c_float), _f.writable(y, 0, c_float), incy,
-        _f.i64(stridey), batchCount): _f.fail(_s)
+        y: _f.Memory | None, incy: int, stridey: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.items(_p.f32), _p.items(_p.f32), _p.i64,
+        _p.i64, _p.items(_p.f32), _p.i64, _p.i64, _p.items(_p.f32), _p.writable(c_float), _p.i64,
+        _p.i64, _p.i64])
 def cublasSgemvStridedBatched_64(handle: int, trans: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, strideA: int,
         x: _f.Items[float] | None, incx: int, stridex: int, beta: _f.Items[float] | None,
-        y: _f.Memory | None, incy: int, stridey: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasSgemvStridedBatched_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda), _f.i64(strideA),
-        _f.items(x, 0, c_float), _f.i64(incx), _f.i64(stridex), _f.items(beta, 0, c_float),
-        _f.writable(y, 0, c_float), _f.i64(incy), _f.i64(stridey), _f.i64(batchCount)): _f.fail(_s)
+        y: _f.Memory | None, incy: int, stridey: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.items(_p.f32), _p.items(_p.f32), _p.i64,
+        _p.items(_p.f32), _p.i64, _p.items(_p.f32), _p.writable(c_float), _p.i64])
 def cublasSgemv_64(handle: int, trans: int, m: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasSgemv_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda), _f.items(x, 0, c_float),
-        _f.i64(incx), _f.items(beta, 0, c_float), _f.writable(y, 0, c_float),
-        _f.i64(incy)): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.address),
+        _p.writable(c_int), _p.i32])
 def cublasSgeqrfBatched(handle: int, m: int, n: int, Aarray: _f.Items[_f.Kept] | None, lda: int,
-        TauArray: _f.Items[_f.Kept] | None, info: _f.Memory | None, batchSize: int) -> None:
-    if (_n := m | n | lda | batchSize).__class__ is not int or _n >> 31:
-        m = _f.i32(m); n = _f.i32(n); lda = _f.i32(lda)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasSgeqrfBatched(_h(handle), m, n, _f.items(Aarray, 0, c_uint64), lda,
-        _f.items(TauArray, 0, c_uint64), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        TauArray: _f.Items[_f.Kept] | None, info: _f.Memory | None, batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.items(_p.f32), _p.items(_p.f32), _p.i32,
+        _p.items(_p.f32), _p.i32, _p.writable(c_float), _p.i32])
 def cublasSger(handle: int, m: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
-        A: _f.Memory | None, lda: int) -> None:
-    if (_n := m | n | incx | incy | lda).__class__ is not int or _n >> 31:
-        m = _f.i32(m); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy); lda = _f.i32(lda)
-    if _s := _c.cul_cublasSger(_h(handle), m, n, _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), incx, _f.items(y, 0, c_float), incy, _f.writable(A, 0, c_float),
-        lda): _f.fail(_s)
+        A: _f.Memory | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.i64, _p.items(_p.f32), _p.items(_p.f32), _p.i64,
+        _p.items(_p.f32), _p.i64, _p.writable(c_float), _p.i64])
 def cublasSger_64(handle: int, m: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
-        A: _f.Memory | None, lda: int) -> None:
-    if _s := _c.cul_cublasSger_64(_h(handle), _f.i64(m), _f.i64(n), _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), _f.i64(incx), _f.items(y, 0, c_float), _f.i64(incy),
-        _f.writable(A, 0, c_float), _f.i64(lda)): _f.fail(_s)
+        A: _f.Memory | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.address), _p.i32, _p.writable(c_int),
+        _p.writable(c_int), _p.i32])
 def cublasSgetrfBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
-        P: _f.Memory | None, info: _f.Memory | None, batchSize: int) -> None:
-    if (_n := n | lda | batchSize).__class__ is not int or _n >> 31:
-        n = _f.i32(n); lda = _f.i32(lda); batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasSgetrfBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
-        _f.writable(P, 0, c_int), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        P: _f.Memory | None, info: _f.Memory | None, batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.i32),
+        _p.items(_p.address), _p.i32, _p.writable(c_int), _p.i32])
 def cublasSgetriBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         P: _f.Items[int] | None, C: _f.Items[_f.Kept] | None, ldc: int, info: _f.Memory | None,
-        batchSize: int) -> None:
-    if (_n := n | lda | ldc | batchSize).__class__ is not int or _n >> 31:
-        n = _f.i32(n); lda = _f.i32(lda); ldc = _f.i32(ldc)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasSgetriBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
-        _f.items(P, 0, c_int), _f.items(C, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
-        batchSize): _f.fail(_s)
+        batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.items(_p.address), _p.i32,
+        _p.items(_p.i32), _p.items(_p.address), _p.i32, _p.writable(c_int), _p.i32])
 def cublasSgetrsBatched(handle: int, trans: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, devIpiv: _f.Items[int] | None,
-        Barray: _f.Items[_f.Kept] | None, ldb: int, info: _f.Memory | None, batchSize: int) -> None:
-    if (_n := trans | n | nrhs | lda | ldb | batchSize).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); n = _f.i32(n); nrhs = _f.i32(nrhs)
-        lda = _f.i32(lda); ldb = _f.i32(ldb); batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasSgetrsBatched(_h(handle), trans, n, nrhs, _f.items(Aarray, 0, c_uint64),
-        lda, _f.items(devIpiv, 0, c_int), _f.items(Barray, 0, c_uint64), ldb,
-        _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        Barray: _f.Items[_f.Kept] | None, ldb: int, info: _f.Memory | None,
+        batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.address), _p.i32,
+        _p.writable(c_int), _p.i32])
 def cublasSmatinvBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         Ainv: _f.Items[_f.Kept] | None, lda_inv: int, info: _f.Memory | None,
-        batchSize: int) -> None:
-    if (_n := n | lda | lda_inv | batchSize).__class__ is not int or _n >> 31:
-        n = _f.i32(n); lda = _f.i32(lda); lda_inv = _f.i32(lda_inv)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasSmatinvBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
-        _f.items(Ainv, 0, c_uint64), lda_inv, _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f32), _p.i32, _p.writable(c_float)])
 def cublasSnrm2(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasSnrm2(_h(handle), n, _f.items(x, 0, c_float), incx,
-        _f.writable(result, 0, c_float)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f32), _p.i64, _p.writable(c_float)])
 def cublasSnrm2_64(handle: int, n: int, x: _f.Items[float] | None, incx: int,
-        result: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasSnrm2_64(_h(handle), _f.i64(n), _f.items(x, 0, c_float), _f.i64(incx),
-        _f.writable(result, 0, c_float)): _f.fail(_s)
+        result: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.writable(c_float), _p.i32, _p.writable(c_float), _p.i32,
+        _p.items(_p.f32), _p.items(_p.f32)])
 def cublasSrot(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None, incy: int,
-        c: _f.Items[float] | None, s: _f.Items[float] | None) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasSrot(_h(handle), n, _f.writable(x, 0, c_float), incx,
-        _f.writable(y, 0, c_float), incy, _f.items(c, 0, c_float),
-        _f.items(s, 0, c_float)): _f.fail(_s)
+        c: _f.Items[float] | None, s: _f.Items[float] | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.writable(c_float), _p.i64, _p.writable(c_float), _p.i64,
+        _p.items(_p.f32), _p.items(_p.f32)])
 def cublasSrot_64(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
-        incy: int, c: _f.Items[float] | None, s: _f.Items[float] | None) -> None:
-    if _s := _c.cul_cublasSrot_64(_h(handle), _f.i64(n), _f.writable(x, 0, c_float), _f.i64(incx),
-        _f.writable(y, 0, c_float), _f.i64(incy), _f.items(c, 0, c_float),
-        _f.items(s, 0, c_float)): _f.fail(_s)
+        incy: int, c: _f.Items[float] | None, s: _f.Items[float] | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_float), _p.writable(c_float), _p.writable(c_float),
+        _p.writable(c_float)])
 def cublasSrotg(handle: int, a: _f.Memory | None, b: _f.Memory | None, c: _f.Memory | None,
-        s: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasSrotg(_h(handle), _f.writable(a, 0, c_float), _f.writable(b, 0, c_float),
-        _f.writable(c, 0, c_float), _f.writable(s, 0, c_float)): _f.fail(_s)
+        s: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.writable(c_float), _p.i32, _p.writable(c_float), _p.i32,
+        _p.items(_p.f32)])
 def cublasSrotm(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None, incy: int,
-        param: _f.Items[float] | None) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasSrotm(_h(handle), n, _f.writable(x, 0, c_float), incx,
-        _f.writable(y, 0, c_float), incy, _f.items(param, 0, c_float)): _f.fail(_s)
+        param: _f.Items[float] | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.writable(c_float), _p.i64, _p.writable(c_float), _p.i64,
+        _p.items(_p.f32)])
 def cublasSrotm_64(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
-        incy: int, param: _f.Items[float] | None) -> None:
-    if _s := _c.cul_cublasSrotm_64(_h(handle), _f.i64(n), _f.writable(x, 0, c_float), _f.i64(incx),
-        _f.writable(y, 0, c_float), _f.i64(incy), _f.items(param, 0, c_float)): _f.fail(_s)
+        incy: int, param: _f.Items[float] | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_float), _p.writable(c_float), _p.writable(c_float),
+        _p.items(_p.f32), _p.writable(c_float)])
 def cublasSrotmg(handle: int, d1: _f.Memory | None, d2: _f.Memory | None, x1: _f.Memory | None,
-        y1: _f.Items[float] | None, param: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasSrotmg(_h(handle), _f.writable(d1, 0, c_float),
-        _f.writable(d2, 0, c_float), _f.writable(x1, 0, c_float), _f.items(y1, 0, c_float),
-        _f.writable(param, 0, c_float)): _f.fail(_s)
+        y1: _f.Items[float] | None, param: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.items(_p.f32), _p.items(_p.f32), _p.i32,
+        _p.items(_p.f32), _p.i32, _p.items(_p.f32), _p.writable(c_float), _p.i32])
 def cublasSsbmv(handle: int, uplo: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if (_n := uplo | n | k | lda | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); k = _f.i32(k)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasSsbmv(_h(handle), uplo, n, k, _f.items(alpha, 0, c_float),
-        _f.items(A, 0, c_float), lda, _f.items(x, 0, c_float), incx, _f.items(beta, 0, c_float),
-        _f.writable(y, 0, c_float), incy): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.items(_p.f32), _p.items(_p.f32), _p.i64,
+        _p.items(_p.f32), _p.i64, _p.items(_p.f32), _p.writable(c_float), _p.i64])
 def cublasSsbmv_64(handle: int, uplo: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasSsbmv_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda), _f.items(x, 0, c_float),
-        _f.i64(incx), _f.items(beta, 0, c_float), _f.writable(y, 0, c_float),
-        _f.i64(incy)): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f32), _p.writable(c_float), _p.i32])
 def cublasSscal(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Memory | None,
-        incx: int) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasSscal(_h(handle), n, _f.items(alpha, 0, c_float),
-        _f.writable(x, 0, c_float), incx): _f.fail(_s)
+        incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f32), _p.writable(c_float), _p.i64])
 def cublasSscal_64(handle: int, n: int, alpha: _f.Items[float] | None, x: _f.Memory | None,
-        incx: int) -> None:
-    if _s := _c.cul_cublasSscal_64(_h(handle), _f.i64(n), _f.items(alpha, 0, c_float),
-        _f.writable(x, 0, c_float), _f.i64(incx)): _f.fail(_s)
+        incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f32), _p.items(_p.f32), _p.items(_p.f32),
+        _p.i32, _p.items(_p.f32), _p.writable(c_float), _p.i32])
 def cublasSspmv(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         AP: _f.Items[float] | None, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy)
-    if _s := _c.cul_cublasSspmv(_h(handle), uplo, n, _f.items(alpha, 0, c_float),
-        _f.items(AP, 0, c_float), _f.items(x, 0, c_float), incx, _f.items(beta, 0, c_float),
-        _f.writable(y, 0, c_float), incy): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f32), _p.items(_p.f32), _p.items(_p.f32),
+        _p.i64, _p.items(_p.f32), _p.writable(c_float), _p.i64])
 def cublasSspmv_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         AP: _f.Items[float] | None, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasSspmv_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.items(alpha, 0, c_float),
-        _f.items(AP, 0, c_float), _f.items(x, 0, c_float), _f.i64(incx), _f.items(beta, 0, c_float),
-        _f.writable(y, 0, c_float), _f.i64(incy)): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f32), _p.items(_p.f32), _p.i32,
+        _p.writable(c_float)])
 def cublasSspr(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
-        x: _f.Items[float] | None, incx: int, AP: _f.Memory | None) -> None:
-    if (_n := uplo | n | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasSspr(_h(handle), uplo, n, _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), incx, _f.writable(AP, 0, c_float)): _f.fail(_s)
+        x: _f.Items[float] | None, incx: int, AP: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f32), _p.items(_p.f32), _p.i32,
+        _p.items(_p.f32), _p.i32, _p.writable(c_float)])
 def cublasSspr2(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
-        AP: _f.Memory | None) -> None:
-    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy)
-    if _s := _c.cul_cublasSspr2(_h(handle), uplo, n, _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), incx, _f.items(y, 0, c_float), incy,
-        _f.writable(AP, 0, c_float)): _f.fail(_s)
+        AP: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f32), _p.items(_p.f32), _p.i64,
+        _p.items(_p.f32), _p.i64, _p.writable(c_float)])
 def cublasSspr2_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
-        AP: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasSspr2_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), _f.i64(incx), _f.items(y, 0, c_float), _f.i64(incy),
-        _f.writable(AP, 0, c_float)): _f.fail(_s)
+        AP: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f32), _p.items(_p.f32), _p.i64,
+        _p.writable(c_float)])
 def cublasSspr_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
-        x: _f.Items[float] | None, incx: int, AP: _f.Memory | None) -> None:
-    if _s := _c.cul_cublasSspr_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), _f.i64(incx), _f.writable(AP, 0, c_float)): _f.fail(_s)
+        x: _f.Items[float] | None, incx: int, AP: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.writable(c_float), _p.i32, _p.writable(c_float), _p.i32])
 def cublasSswap(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
-        incy: int) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasSswap(_h(handle), n, _f.writable(x, 0, c_float), incx,
-        _f.writable(y, 0, c_float), incy): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.writable(c_float), _p.i64, _p.writable(c_float), _p.i64])
 def cublasSswap_64(handle: int, n: int, x: _f.Memory | None, incx: int, y: _f.Memory | None,
-        incy: int) -> None:
-    if _s := _c.cul_cublasSswap_64(_h(handle), _f.i64(n), _f.writable(x, 0, c_float), _f.i64(incx),
-        _f.writable(y, 0, c_float), _f.i64(incy)): _f.fail(_s)
+        incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f32), _p.items(_p.f32),
+        _p.i32, _p.items(_p.f32), _p.i32, _p.items(_p.f32), _p.writable(c_float), _p.i32])
 def cublasSsymm(handle: int, side: int, uplo: int, m: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
-        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := side | uplo | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); m = _f.i32(m)
-        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasSsymm(_h(handle), side, uplo, m, n, _f.items(alpha, 0, c_float),
-        _f.items(A, 0, c_float), lda, _f.items(B, 0, c_float), ldb, _f.items(beta, 0, c_float),
-        _f.writable(C, 0, c_float), ldc): _f.fail(_s)
+        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f32), _p.items(_p.f32),
+        _p.i64, _p.items(_p.f32), _p.i64, _p.items(_p.f32), _p.writable(c_float), _p.i64])
 def cublasSsymm_64(handle: int, side: int, uplo: int, m: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
-        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := side | uplo).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo)
-    if _s := _c.cul_cublasSsymm_64(_h(handle), side, uplo, _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda), _f.items(B, 0, c_float),
-        _f.i64(ldb), _f.items(beta, 0, c_float), _f.writable(C, 0, c_float),
-        _f.i64(ldc)): _f.fail(_s)
+        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f32), _p.items(_p.f32), _p.i32,
+        _p.items(_p.f32), _p.i32, _p.items(_p.f32), _p.writable(c_float), _p.i32])
 def cublasSsymv(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if (_n := uplo | n | lda | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
-        incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasSsymv(_h(handle), uplo, n, _f.items(alpha, 0, c_float),
-        _f.items(A, 0, c_float), lda, _f.items(x, 0, c_float), incx, _f.items(beta, 0, c_float),
-        _f.writable(y, 0, c_float), incy): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f32), _p.items(_p.f32), _p.i64,
+        _p.items(_p.f32), _p.i64, _p.items(_p.f32), _p.writable(c_float), _p.i64])
 def cublasSsymv_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, x: _f.Items[float] | None, incx: int,
-        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None:
-    if _s := _c.cul_cublasSsymv_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.items(alpha, 0, c_float),
-        _f.items(A, 0, c_float), _f.i64(lda), _f.items(x, 0, c_float), _f.i64(incx),
-        _f.items(beta, 0, c_float), _f.writable(y, 0, c_float), _f.i64(incy)): _f.fail(_s)
+        beta: _f.Items[float] | None, y: _f.Memory | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f32), _p.items(_p.f32), _p.i32,
+        _p.writable(c_float), _p.i32])
 def cublasSsyr(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
-        x: _f.Items[float] | None, incx: int, A: _f.Memory | None, lda: int) -> None:
-    if (_n := uplo | n | incx | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        lda = _f.i32(lda)
-    if _s := _c.cul_cublasSsyr(_h(handle), uplo, n, _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), incx, _f.writable(A, 0, c_float), lda): _f.fail(_s)
+        x: _f.Items[float] | None, incx: int, A: _f.Memory | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f32), _p.items(_p.f32), _p.i32,
+        _p.items(_p.f32), _p.i32, _p.writable(c_float), _p.i32])
 def cublasSsyr2(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
-        A: _f.Memory | None, lda: int) -> None:
-    if (_n := uplo | n | incx | incy | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy); lda = _f.i32(lda)
-    if _s := _c.cul_cublasSsyr2(_h(handle), uplo, n, _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), incx, _f.items(y, 0, c_float), incy, _f.writable(A, 0, c_float),
-        lda): _f.fail(_s)
+        A: _f.Memory | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f32), _p.items(_p.f32), _p.i64,
+        _p.items(_p.f32), _p.i64, _p.writable(c_float), _p.i64])
 def cublasSsyr2_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
         x: _f.Items[float] | None, incx: int, y: _f.Items[float] | None, incy: int,
-        A: _f.Memory | None, lda: int) -> None:
-    if _s := _c.cul_cublasSsyr2_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), _f.i64(incx), _f.items(y, 0, c_float), _f.i64(incy),
-        _f.writable(A, 0, c_float), _f.i64(lda)): _f.fail(_s)
+        A: _f.Memory | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f32), _p.items(_p.f32),
+        _p.i32, _p.items(_p.f32), _p.i32, _p.items(_p.f32), _p.writable(c_float), _p.i32])
 def cublasSsyr2k(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
-        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasSsyr2k(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_float),
-        _f.items(A, 0, c_float), lda, _f.items(B, 0, c_float), ldb, _f.items(beta, 0, c_float),
-        _f.writable(C, 0, c_float), ldc): _f.fail(_s)
+        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f32), _p.items(_p.f32),
+        _p.i64, _p.items(_p.f32), _p.i64, _p.items(_p.f32), _p.writable(c_float), _p.i64])
 def cublasSsyr2k_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
-        ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasSsyr2k_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda), _f.items(B, 0, c_float),
-        _f.i64(ldb), _f.items(beta, 0, c_float), _f.writable(C, 0, c_float),
-        _f.i64(ldc)): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f32), _p.items(_p.f32), _p.i64,
+        _p.writable(c_float), _p.i64])
 def cublasSsyr_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
-        x: _f.Items[float] | None, incx: int, A: _f.Memory | None, lda: int) -> None:
-    if _s := _c.cul_cublasSsyr_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.items(alpha, 0, c_float),
-        _f.items(x, 0, c_float), _f.i64(incx), _f.writable(A, 0, c_float), _f.i64(lda)): _f.fail(_s)
+        x: _f.Items[float] | None, incx: int, A: _f.Memory | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f32), _p.items(_p.f32),
+        _p.i32, _p.items(_p.f32), _p.writable(c_float), _p.i32])
 def cublasSsyrk(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, beta: _f.Items[float] | None, C: _f.Memory | None,
-        ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasSsyrk(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_float),
-        _f.items(A, 0, c_float), lda, _f.items(beta, 0, c_float), _f.writable(C, 0, c_float),
-        ldc): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f32), _p.items(_p.f32),
+        _p.i64, _p.items(_p.f32), _p.writable(c_float), _p.i64])
 def cublasSsyrk_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
-        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasSsyrk_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda),
-        _f.items(beta, 0, c_float), _f.writable(C, 0, c_float), _f.i64(ldc)): _f.fail(_s)
+        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f32), _p.items(_p.f32),
+        _p.i32, _p.items(_p.f32), _p.i32, _p.items(_p.f32), _p.writable(c_float), _p.i32])
 def cublasSsyrkx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: _f.Items[float] | None, lda: int, B: _f.Items[float] | None, ldb: int,
-        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasSsyrkx(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_float),
-        _f.items(A, 0, c_float), lda, _f.items(B, 0, c_float), ldb, _f.items(beta, 0, c_float),
-        _f.writable(C, 0, c_float), ldc): _f.fail(_s)
+        beta: _f.Items[float] | None, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f32), _p.items(_p.f32),
+        _p.i64, _p.items(_p.f32), _p.i64, _p.items(_p.f32), _p.writable(c_float), _p.i64])
 def cublasSsyrkx_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
         B: _f.Items[float] | None, ldb: int, beta: _f.Items[float] | None, C: _f.Memory | None,
-        ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasSsyrkx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda), _f.items(B, 0, c_float),
-        _f.i64(ldb), _f.items(beta, 0, c_float), _f.writable(C, 0, c_float),
-        _f.i64(ldc)): _f.fail(_s)
+        ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f32), _p.i32,
+        _p.writable(c_float), _p.i32])
 def cublasStbmv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
-        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        incx = _f.i32(incx)
-    if _s := _c.cul_cublasStbmv(_h(handle), uplo, trans, diag, n, k, _f.items(A, 0, c_float), lda,
-        _f.writable(x, 0, c_float), incx): _f.fail(_s)
+        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f32), _p.i64,
+        _p.writable(c_float), _p.i64])
 def cublasStbmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
-        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasStbmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
-        _f.items(A, 0, c_float), _f.i64(lda), _f.writable(x, 0, c_float), _f.i64(incx)): _f.fail(_s)
+        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f32), _p.i32,
+        _p.writable(c_float), _p.i32])
 def cublasStbsv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
-        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        incx = _f.i32(incx)
-    if _s := _c.cul_cublasStbsv(_h(handle), uplo, trans, diag, n, k, _f.items(A, 0, c_float), lda,
-        _f.writable(x, 0, c_float), incx): _f.fail(_s)
+        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f32), _p.i64,
+        _p.writable(c_float), _p.i64])
 def cublasStbsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
-        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasStbsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
-        _f.items(A, 0, c_float), _f.i64(lda), _f.writable(x, 0, c_float), _f.i64(incx)): _f.fail(_s)
+        A: _f.Items[float] | None, lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.items(_p.f32),
+        _p.writable(c_float), _p.i32])
 def cublasStpmv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: _f.Items[float] | None,
-        x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasStpmv(_h(handle), uplo, trans, diag, n, _f.items(AP, 0, c_float),
-        _f.writable(x, 0, c_float), incx): _f.fail(_s)
+        x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.items(_p.f32),
+        _p.writable(c_float), _p.i64])
 def cublasStpmv_64(handle: int, uplo: int, trans: int, diag: int, n: int,
-        AP: _f.Items[float] | None, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasStpmv_64(_h(handle), uplo, trans, diag, _f.i64(n),
-        _f.items(AP, 0, c_float), _f.writable(x, 0, c_float), _f.i64(incx)): _f.fail(_s)
+        AP: _f.Items[float] | None, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.items(_p.f32),
+        _p.writable(c_float), _p.i32])
 def cublasStpsv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: _f.Items[float] | None,
-        x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasStpsv(_h(handle), uplo, trans, diag, n, _f.items(AP, 0, c_float),
-        _f.writable(x, 0, c_float), incx): _f.fail(_s)
+        x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.items(_p.f32),
+        _p.writable(c_float), _p.i64])
 def cublasStpsv_64(handle: int, uplo: int, trans: int, diag: int, n: int,
-        AP: _f.Items[float] | None, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasStpsv_64(_h(handle), uplo, trans, diag, _f.i64(n),
-        _f.items(AP, 0, c_float), _f.writable(x, 0, c_float), _f.i64(incx)): _f.fail(_s)
+        AP: _f.Items[float] | None, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f32), _p.writable(c_float), _p.i32])
 def cublasStpttr(handle: int, uplo: int, n: int, AP: _f.Items[float] | None, A: _f.Memory | None,
-        lda: int) -> None:
-    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
-    if _s := _c.cul_cublasStpttr(_h(handle), uplo, n, _f.items(AP, 0, c_float),
-        _f.writable(A, 0, c_float), lda): _f.fail(_s)
+        lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f32),
+        _p.items(_p.f32), _p.i32, _p.items(_p.f32), _p.i32, _p.writable(c_float), _p.i32])
 def cublasStrmm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
-        B: _f.Items[float] | None, ldb: int, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
-            ldc).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); ldb = _f.i32(ldb); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasStrmm(_h(handle), side, uplo, trans, diag, m, n,
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), lda, _f.items(B, 0, c_float), ldb,
-        _f.writable(C, 0, c_float), ldc): _f.fail(_s)
+        B: _f.Items[float] | None, ldb: int, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f32),
+        _p.items(_p.f32), _p.i64, _p.items(_p.f32), _p.i64, _p.writable(c_float), _p.i64])
 def cublasStrmm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int,
-        B: _f.Items[float] | None, ldb: int, C: _f.Memory | None, ldc: int) -> None:
-    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag)
-    if _s := _c.cul_cublasStrmm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda), _f.items(B, 0, c_float),
-        _f.i64(ldb), _f.writable(C, 0, c_float), _f.i64(ldc)): _f.fail(_s)
+        B: _f.Items[float] | None, ldb: int, C: _f.Memory | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.items(_p.f32), _p.i32,
+        _p.writable(c_float), _p.i32])
 def cublasStrmv(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
-        lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
-    if _s := _c.cul_cublasStrmv(_h(handle), uplo, trans, diag, n, _f.items(A, 0, c_float), lda,
-        _f.writable(x, 0, c_float), incx): _f.fail(_s)
+        lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.items(_p.f32), _p.i64,
+        _p.writable(c_float), _p.i64])
 def cublasStrmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
-        lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasStrmv_64(_h(handle), uplo, trans, diag, _f.i64(n),
-        _f.items(A, 0, c_float), _f.i64(lda), _f.writable(x, 0, c_float), _f.i64(incx)): _f.fail(_s)
+        lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f32),
+        _p.items(_p.f32), _p.i32, _p.writable(c_float), _p.i32])
 def cublasStrsm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, B: _f.Memory | None,
-        ldb: int) -> None:
-    if (_n := side | uplo | trans | diag | m | n | lda | ldb).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); ldb = _f.i32(ldb)
-    if _s := _c.cul_cublasStrsm(_h(handle), side, uplo, trans, diag, m, n,
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), lda, _f.writable(B, 0, c_float),
-        ldb): _f.fail(_s)
+        ldb: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f32),
+        _p.items(_p.address), _p.i32, _p.items(_p.address), _p.i32, _p.i32])
 def cublasStrsmBatched(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[_f.Kept] | None, lda: int,
-        B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None:
-    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
-            batchCount).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); ldb = _f.i32(ldb); batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasStrsmBatched(_h(handle), side, uplo, trans, diag, m, n,
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_uint64), lda, _f.items(B, 0, c_uint64), ldb,
-        batchCount): _f.fail(_s)
+        B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f32),
+        _p.items(_p.address), _p.i64, _p.items(_p.address), _p.i64, _p.i64])
 def cublasStrsmBatched_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[_f.Kept] | None, lda: int,
-        B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None:
-    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag)
-    if _s := _c.cul_cublasStrsmBatched_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_uint64), _f.i64(lda),
-        _f.items(B, 0, c_uint64), _f.i64(ldb), _f.i64(batchCount)): _f.fail(_s)
+        B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f32),
+        _p.items(_p.f32), _p.i64, _p.writable(c_float), _p.i64])
 def cublasStrsm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: _f.Items[float] | None, A: _f.Items[float] | None, lda: int, B: _f.Memory | None,
-        ldb: int) -> None:
-    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag)
-    if _s := _c.cul_cublasStrsm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
-        _f.items(alpha, 0, c_float), _f.items(A, 0, c_float), _f.i64(lda),
-        _f.writable(B, 0, c_float), _f.i64(ldb)): _f.fail(_s)
+        ldb: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.items(_p.f32), _p.i32,
+        _p.writable(c_float), _p.i32])
 def cublasStrsv(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
-        lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
-    if _s := _c.cul_cublasStrsv(_h(handle), uplo, trans, diag, n, _f.items(A, 0, c_float), lda,
-        _f.writable(x, 0, c_float), incx): _f.fail(_s)
+        lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.items(_p.f32), _p.i64,
+        _p.writable(c_float), _p.i64])
 def cublasStrsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: _f.Items[float] | None,
-        lda: int, x: _f.Memory | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasStrsv_64(_h(handle), uplo, trans, diag, _f.i64(n),
-        _f.items(A, 0, c_float), _f.i64(lda), _f.writable(x, 0, c_float), _f.i64(incx)): _f.fail(_s)
+        lda: int, x: _f.Memory | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f32), _p.i32, _p.writable(c_float)])
 def cublasStrttp(handle: int, uplo: int, n: int, A: _f.Items[float] | None, lda: int,
-        AP: _f.Memory | None) -> None:
-    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
-    if _s := _c.cul_cublasStrttp(_h(handle), uplo, n, _f.items(A, 0, c_float), lda,
-        _f.writable(AP, 0, c_float)): _f.fail(_s)
+        AP: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.writable(), _p.u32, _p.i32, _p.writable(), _p.u32,
+        _p.i32])
 def cublasSwapEx(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
-        y: _f.Memory | None, yType: int, incy: int) -> None:
-    if (_n := n | xType | incx | yType | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); xType = _f.u32(xType); incx = _f.i32(incx)
-        yType = _f.u32(yType); incy = _f.i32(incy)
-    if _s := _c.cul_cublasSwapEx(_h(handle), n, _f.writable(x), xType, incx, _f.writable(y), yType,
-        incy): _f.fail(_s)
+        y: _f.Memory | None, yType: int, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.writable(), _p.u32, _p.i64, _p.writable(), _p.u32,
+        _p.i64])
 def cublasSwapEx_64(handle: int, n: int, x: _f.Memory | None, xType: int, incx: int,
-        y: _f.Memory | None, yType: int, incy: int) -> None:
-    if (_n := xType | yType).__class__ is not int or _n >> 31:
-        xType = _f.u32(xType); yType = _f.u32(yType)
-    if _s := _c.cul_cublasSwapEx_64(_h(handle), _f.i64(n), _f.writable(x), xType, _f.i64(incx),
-        _f.writable(y), yType, _f.i64(incy)): _f.fail(_s)
+        y: _f.Memory | None, yType: int, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.items(_p.u8),
+        _p.i32, _p.i32, _p.items(_p.u8), _p.i32, _p.i32, _p.writable(c_ubyte), _p.i32, _p.i32,
+        _p.i32, _p.i32])
 def cublasUint8gemmBias(handle: int, transa: int, transb: int, transc: int, m: int, n: int, k: int,
         A: _f.Items[int] | None, A_bias: int, lda: int, B: _f.Items[int] | None, B_bias: int,
-        ldb: int, C: _f.Memory | None, C_bias: int, ldc: int, C_mult: int, C_shift: int) -> None:
-    if (_n := transa | transb | transc | m | n | k | A_bias | lda | B_bias | ldb | C_bias | ldc |
-            C_mult | C_shift).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); transc = _f.u32(transc)
-        m = _f.i32(m); n = _f.i32(n); k = _f.i32(k)
-        A_bias = _f.i32(A_bias); lda = _f.i32(lda); B_bias = _f.i32(B_bias)
-        ldb = _f.i32(ldb); C_bias = _f.i32(C_bias); ldc = _f.i32(ldc)
-        C_mult = _f.i32(C_mult); C_shift = _f.i32(C_shift)
-    if _s := _c.cul_cublasUint8gemmBias(_h(handle), transa, transb, transc, m, n, k,
-        _f.items(A, 0, c_ubyte), A_bias, lda, _f.items(B, 0, c_ubyte), B_bias, ldb,
-        _f.writable(C, 0, c_ubyte), C_bias, ldc, C_mult, C_shift): _f.fail(_s)
+        ldb: int, C: _f.Memory | None, C_bias: int, ldc: int, C_mult: int,
+        C_shift: int) -> None: ...
 
-def cublasXerbla(srName: _f.Memory | None, info: int) -> None:
-    if _s := _c.cul_cublasXerbla(_f.readable(srName), _f.i32(info)): _f.fail(_s)
+@_f.calls(lambda: [_p.readable(), _p.i32])
+def cublasXerbla(srName: _f.Memory | None, info: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(double2), _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32])
 def cublasZaxpy(handle: int, n: int, alpha: cuDoubleComplex | None, x: cuDoubleComplex | None,
-        incx: int, y: cuDoubleComplex | None, incy: int) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasZaxpy(_h(handle), n, _f.ref(alpha, double2), _f.ref(x, double2), incx,
-        _f.ref(y, double2), incy): _f.fail(_s)
+        incx: int, y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(double2), _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64])
 def cublasZaxpy_64(handle: int, n: int, alpha: cuDoubleComplex | None, x: cuDoubleComplex | None,
-        incx: int, y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZaxpy_64(_h(handle), _f.i64(n), _f.ref(alpha, double2),
-        _f.ref(x, double2), _f.i64(incx), _f.ref(y, double2), _f.i64(incy)): _f.fail(_s)
+        incx: int, y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(double2), _p.i32, _p.reference(double2),
+        _p.i32])
 def cublasZcopy(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        y: cuDoubleComplex | None, incy: int) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasZcopy(_h(handle), n, _f.ref(x, double2), incx, _f.ref(y, double2),
-        incy): _f.fail(_s)
+        y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(double2), _p.i64, _p.reference(double2),
+        _p.i64])
 def cublasZcopy_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZcopy_64(_h(handle), _f.i64(n), _f.ref(x, double2), _f.i64(incx),
-        _f.ref(y, double2), _f.i64(incy)): _f.fail(_s)
+        y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.i32])
 def cublasZdgmm(handle: int, mode: int, m: int, n: int, A: cuDoubleComplex | None, lda: int,
-        x: cuDoubleComplex | None, incx: int, C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := mode | m | n | lda | incx | ldc).__class__ is not int or _n >> 31:
-        mode = _f.u32(mode); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasZdgmm(_h(handle), mode, m, n, _f.ref(A, double2), lda, _f.ref(x, double2),
-        incx, _f.ref(C, double2), ldc): _f.fail(_s)
+        x: cuDoubleComplex | None, incx: int, C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.i64])
 def cublasZdgmm_64(handle: int, mode: int, m: int, n: int, A: cuDoubleComplex | None, lda: int,
-        x: cuDoubleComplex | None, incx: int, C: cuDoubleComplex | None, ldc: int) -> None:
-    if _s := _c.cul_cublasZdgmm_64(_h(handle), _f.u32(mode), _f.i64(m), _f.i64(n),
-        _f.ref(A, double2), _f.i64(lda), _f.ref(x, double2), _f.i64(incx), _f.ref(C, double2),
-        _f.i64(ldc)): _f.fail(_s)
+        x: cuDoubleComplex | None, incx: int, C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(double2), _p.i32, _p.reference(double2), _p.i32,
+        _p.reference(double2)])
 def cublasZdotc(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        y: cuDoubleComplex | None, incy: int, result: cuDoubleComplex | None) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasZdotc(_h(handle), n, _f.ref(x, double2), incx, _f.ref(y, double2), incy,
-        _f.ref(result, double2)): _f.fail(_s)
+        y: cuDoubleComplex | None, incy: int, result: cuDoubleComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(double2), _p.i64, _p.reference(double2), _p.i64,
+        _p.reference(double2)])
 def cublasZdotc_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        y: cuDoubleComplex | None, incy: int, result: cuDoubleComplex | None) -> None:
-    if _s := _c.cul_cublasZdotc_64(_h(handle), _f.i64(n), _f.ref(x, double2), _f.i64(incx),
-        _f.ref(y, double2), _f.i64(incy), _f.ref(result, double2)): _f.fail(_s)
+        y: cuDoubleComplex | None, incy: int, result: cuDoubleComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(double2), _p.i32, _p.reference(double2), _p.i32,
+        _p.reference(double2)])
 def cublasZdotu(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        y: cuDoubleComplex | None, incy: int, result: cuDoubleComplex | None) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasZdotu(_h(handle), n, _f.ref(x, double2), incx, _f.ref(y, double2), incy,
-        _f.ref(result, double2)): _f.fail(_s)
+        y: cuDoubleComplex | None, incy: int, result: cuDoubleComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(double2), _p.i64, _p.reference(double2), _p.i64,
+        _p.reference(double2)])
 def cublasZdotu_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        y: cuDoubleComplex | None, incy: int, result: cuDoubleComplex | None) -> None:
-    if _s := _c.cul_cublasZdotu_64(_h(handle), _f.i64(n), _f.ref(x, double2), _f.i64(incx),
-        _f.ref(y, double2), _f.i64(incy), _f.ref(result, double2)): _f.fail(_s)
+        y: cuDoubleComplex | None, incy: int, result: cuDoubleComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(double2), _p.i32, _p.reference(double2), _p.i32,
+        _p.items(_p.f64), _p.items(_p.f64)])
 def cublasZdrot(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         y: cuDoubleComplex | None, incy: int, c: _f.Items[float] | None,
-        s: _f.Items[float] | None) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasZdrot(_h(handle), n, _f.ref(x, double2), incx, _f.ref(y, double2), incy,
-        _f.items(c, 0, c_double), _f.items(s, 0, c_double)): _f.fail(_s)
+        s: _f.Items[float] | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(double2), _p.i64, _p.reference(double2), _p.i64,
+        _p.items(_p.f64), _p.items(_p.f64)])
 def cublasZdrot_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         y: cuDoubleComplex | None, incy: int, c: _f.Items[float] | None,
-        s: _f.Items[float] | None) -> None:
-    if _s := _c.cul_cublasZdrot_64(_h(handle), _f.i64(n), _f.ref(x, double2), _f.i64(incx),
-        _f.ref(y, double2), _f.i64(incy), _f.items(c, 0, c_double),
-        _f.items(s, 0, c_double)): _f.fail(_s)
+        s: _f.Items[float] | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.f64), _p.reference(double2), _p.i32])
 def cublasZdscal(handle: int, n: int, alpha: _f.Items[float] | None, x: cuDoubleComplex | None,
-        incx: int) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasZdscal(_h(handle), n, _f.items(alpha, 0, c_double), _f.ref(x, double2),
-        incx): _f.fail(_s)
+        incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.items(_p.f64), _p.reference(double2), _p.i64])
 def cublasZdscal_64(handle: int, n: int, alpha: _f.Items[float] | None, x: cuDoubleComplex | None,
-        incx: int) -> None:
-    if _s := _c.cul_cublasZdscal_64(_h(handle), _f.i64(n), _f.items(alpha, 0, c_double),
-        _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
+        incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.i32, _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32])
 def cublasZgbmv(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         x: cuDoubleComplex | None, incx: int, beta: cuDoubleComplex | None,
-        y: cuDoubleComplex | None, incy: int) -> None:
-    if (_n := trans | m | n | kl | ku | lda | incx | incy).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        kl = _f.i32(kl); ku = _f.i32(ku); lda = _f.i32(lda)
-        incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasZgbmv(_h(handle), trans, m, n, kl, ku, _f.ref(alpha, double2),
-        _f.ref(A, double2), lda, _f.ref(x, double2), incx, _f.ref(beta, double2),
-        _f.ref(y, double2), incy): _f.fail(_s)
+        y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.i64, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64])
 def cublasZgbmv_64(handle: int, trans: int, m: int, n: int, kl: int, ku: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         x: cuDoubleComplex | None, incx: int, beta: cuDoubleComplex | None,
-        y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZgbmv_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n), _f.i64(kl),
-        _f.i64(ku), _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(x, double2),
-        _f.i64(incx), _f.ref(beta, double2), _f.ref(y, double2), _f.i64(incy)): _f.fail(_s)
+        y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32])
 def cublasZgeam(handle: int, transa: int, transb: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         beta: cuDoubleComplex | None, B: cuDoubleComplex | None, ldb: int,
-        C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := transa | transb | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasZgeam(_h(handle), transa, transb, m, n, _f.ref(alpha, double2),
-        _f.ref(A, double2), lda, _f.ref(beta, double2), _f.ref(B, double2), ldb, _f.ref(C, double2),
-        ldc): _f.fail(_s)
+        C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64])
 def cublasZgeam_64(handle: int, transa: int, transb: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         beta: cuDoubleComplex | None, B: cuDoubleComplex | None, ldb: int,
-        C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasZgeam_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(beta, double2),
-        _f.ref(B, double2), _f.i64(ldb), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
+        C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.i32, _p.items(_p.address), _p.i32,
+        _p.items(_p.address), _p.i32, _p.writable(c_int), _p.writable(c_int), _p.i32])
 def cublasZgelsBatched(handle: int, trans: int, m: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, Carray: _f.Items[_f.Kept] | None, ldc: int,
-        info: _f.Memory | None, devInfoArray: _f.Memory | None, batchSize: int) -> None:
-    if (_n := trans | m | n | nrhs | lda | ldc | batchSize).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        nrhs = _f.i32(nrhs); lda = _f.i32(lda); ldc = _f.i32(ldc)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasZgelsBatched(_h(handle), trans, m, n, nrhs, _f.items(Aarray, 0, c_uint64),
-        lda, _f.items(Carray, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
-        _f.writable(devInfoArray, 0, c_int), batchSize): _f.fail(_s)
+        info: _f.Memory | None, devInfoArray: _f.Memory | None, batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32])
 def cublasZgemm(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: cuDoubleComplex | None,
-        C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasZgemm(_h(handle), transa, transb, m, n, k, _f.ref(alpha, double2),
-        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.ref(beta, double2), _f.ref(C, double2),
-        ldc): _f.fail(_s)
+        C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32])
 def cublasZgemm3m(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: cuDoubleComplex | None,
-        C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasZgemm3m(_h(handle), transa, transb, m, n, k, _f.ref(alpha, double2),
-        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.ref(beta, double2), _f.ref(C, double2),
-        ldc): _f.fail(_s)
+        C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64])
 def cublasZgemm3m_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: cuDoubleComplex | None,
-        C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasZgemm3m_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
-        _f.ref(beta, double2), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
+        C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.reference(double2),
+        _p.items(_p.address), _p.i32, _p.items(_p.address), _p.i32, _p.reference(double2),
+        _p.items(_p.address), _p.i32, _p.i32])
 def cublasZgemmBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: cuDoubleComplex | None,
-        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
-            batchCount).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasZgemmBatched(_h(handle), transa, transb, m, n, k, _f.ref(alpha, double2),
-        _f.items(Aarray, 0, c_uint64), lda, _f.items(Barray, 0, c_uint64), ldb,
-        _f.ref(beta, double2), _f.items(Carray, 0, c_uint64), ldc, batchCount): _f.fail(_s)
+        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.reference(double2),
+        _p.items(_p.address), _p.i64, _p.items(_p.address), _p.i64, _p.reference(double2),
+        _p.items(_p.address), _p.i64, _p.i64])
 def cublasZgemmBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, Aarray: _f.Items[_f.Kept] | None, lda: int,
         Barray: _f.Items[_f.Kept] | None, ldb: int, beta: cuDoubleComplex | None,
-        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasZgemmBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.ref(alpha, double2), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
-        _f.items(Barray, 0, c_uint64), _f.i64(ldb), _f.ref(beta, double2),
-        _f.items(Carray, 0, c_uint64), _f.i64(ldc), _f.i64(batchCount)): _f.fail(_s)
+        Carray: _f.Items[_f.Kept] | None, ldc: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32, _p.i64, _p.reference(double2), _p.i32, _p.i64,
+        _p.reference(double2), _p.reference(double2), _p.i32, _p.i64, _p.i32])
 def cublasZgemmStridedBatched(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int, strideA: int,
         B: cuDoubleComplex | None, ldb: int, strideB: int, beta: cuDoubleComplex | None,
-        C: cuDoubleComplex | None, ldc: int, strideC: int, batchCount: int) -> None:
-    if (_n := transa | transb | m | n | k | lda | ldb | ldc |
-            batchCount).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb); m = _f.i32(m)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        ldb = _f.i32(ldb); ldc = _f.i32(ldc); batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasZgemmStridedBatched(_h(handle), transa, transb, m, n, k,
-        _f.ref(alpha, double2), _f.ref(A, double2), lda, _f.i64(strideA), _f.ref(B, double2), ldb,
-        _f.i64(strideB), _f.ref(beta, double2), _f.ref(C, double2), ldc, _f.i64(strideC),
-        batchCount): _f.fail(_s)
+        C: cuDoubleComplex | None, ldc: int, strideC: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64, _p.i64, _p.reference(double2), _p.i64, _p.i64,
+        _p.reference(double2), _p.reference(double2), _p.i64, _p.i64, _p.i64])
 def cublasZgemmStridedBatched_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int, strideA: int,
         B: cuDoubleComplex | None, ldb: int, strideB: int, beta: cuDoubleComplex | None,
-        C: cuDoubleComplex | None, ldc: int, strideC: int, batchCount: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasZgemmStridedBatched_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n),
-        _f.i64(k), _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.i64(strideA),
-        _f.ref(B, double2), _f.i64(ldb), _f.i64(strideB), _f.ref(beta, double2), _f.ref(C, double2),
-        _f.i64(ldc), _f.i64(strideC), _f.i64(batchCount)): _f.fail(_s)
+        C: cuDoubleComplex | None, ldc: int, strideC: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64])
 def cublasZgemm_64(handle: int, transa: int, transb: int, m: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: cuDoubleComplex | None,
-        C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := transa | transb).__class__ is not int or _n >> 31:
-        transa = _f.u32(transa); transb = _f.u32(transb)
-    if _s := _c.cul_cublasZgemm_64(_h(handle), transa, transb, _f.i64(m), _f.i64(n), _f.i64(k),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
-        _f.ref(beta, double2), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
+        C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.reference(double2), _p.reference(double2),
+        _p.i32, _p.reference(double2), _p.i32, _p.reference(double2), _p.reference(double2),
+        _p.i32])
 def cublasZgemv(handle: int, trans: int, m: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
-        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if (_n := trans | m | n | lda | incx | incy).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasZgemv(_h(handle), trans, m, n, _f.ref(alpha, double2), _f.ref(A, double2),
-        lda, _f.ref(x, double2), incx, _f.ref(beta, double2), _f.ref(y, double2), incy): _f.fail(_s)
+        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.reference(double2), _p.items(_p.address),
+        _p.i32, _p.items(_p.address), _p.i32, _p.reference(double2), _p.items(_p.address), _p.i32,
+        _p.i32])
 def cublasZgemvBatched(handle: int, trans: int, m: int, n: int, alpha: cuDoubleComplex | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
         beta: cuDoubleComplex | None, yarray: _f.Items[_f.Kept] | None, incy: int,
-        batchCount: int) -> None:
-    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-        batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasZgemvBatched(_h(handle), trans, m, n, _f.ref(alpha, double2),
-        _f.items(Aarray, 0, c_uint64), lda, _f.items(xarray, 0, c_uint64), incx,
-        _f.ref(beta, double2), _f.items(yarray, 0, c_uint64), incy, batchCount): _f.fail(_s)
+        batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.reference(double2), _p.items(_p.address),
+        _p.i64, _p.items(_p.address), _p.i64, _p.reference(double2), _p.items(_p.address), _p.i64,
+        _p.i64])
 def cublasZgemvBatched_64(handle: int, trans: int, m: int, n: int, alpha: cuDoubleComplex | None,
         Aarray: _f.Items[_f.Kept] | None, lda: int, xarray: _f.Items[_f.Kept] | None, incx: int,
         beta: cuDoubleComplex | None, yarray: _f.Items[_f.Kept] | None, incy: int,
-        batchCount: int) -> None:
-    if _s := _c.cul_cublasZgemvBatched_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n),
-        _f.ref(alpha, double2), _f.items(Aarray, 0, c_uint64), _f.i64(lda),
-        _f.items(xarray, 0, c_uint64), _f.i64(incx), _f.ref(beta, double2),
-        _f.items(yarray, 0, c_uint64), _f.i64(incy), _f.i64(batchCount)): _f.fail(_s)
+        batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.reference(double2), _p.reference(double2),
+        _p.i32, _p.i64, _p.reference(double2), _p.i32, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i32, _p.i64, _p.i32])
 def cublasZgemvStridedBatched(handle: int, trans: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int, strideA: int,
         x: cuDoubleComplex | None, incx: int, stridex: int, beta: cuDoubleComplex | None,
-        y: cuDoubleComplex | None, incy: int, stridey: int, batchCount: int) -> None:
-    if (_n := trans | m | n | lda | incx | incy | batchCount).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-        batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasZgemvStridedBatched(_h(handle), trans, m, n, _f.ref(alpha, double2),
-        _f.ref(A, double2), lda, _f.i64(strideA), _f.ref(x, double2), incx, _f.i64(stridex),
-        _f.ref(beta, double2), _f.ref(y, double2), incy, _f.i64(stridey), batchCount): _f.fail(_s)
+        y: cuDoubleComplex | None, incy: int, stridey: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.reference(double2), _p.reference(double2),
+        _p.i64, _p.i64, _p.reference(double2), _p.i64, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64, _p.i64, _p.i64])
 def cublasZgemvStridedBatched_64(handle: int, trans: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int, strideA: int,
         x: cuDoubleComplex | None, incx: int, stridex: int, beta: cuDoubleComplex | None,
-        y: cuDoubleComplex | None, incy: int, stridey: int, batchCount: int) -> None:
-    if _s := _c.cul_cublasZgemvStridedBatched_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.i64(strideA),
-        _f.ref(x, double2), _f.i64(incx), _f.i64(stridex), _f.ref(beta, double2),
-        _f.ref(y, double2), _f.i64(incy), _f.i64(stridey), _f.i64(batchCount)): _f.fail(_s)
+        y: cuDoubleComplex | None, incy: int, stridey: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.reference(double2), _p.reference(double2),
+        _p.i64, _p.reference(double2), _p.i64, _p.reference(double2), _p.reference(double2),
+        _p.i64])
 def cublasZgemv_64(handle: int, trans: int, m: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
-        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZgemv_64(_h(handle), _f.u32(trans), _f.i64(m), _f.i64(n),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(x, double2), _f.i64(incx),
-        _f.ref(beta, double2), _f.ref(y, double2), _f.i64(incy)): _f.fail(_s)
+        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.address),
+        _p.writable(c_int), _p.i32])
 def cublasZgeqrfBatched(handle: int, m: int, n: int, Aarray: _f.Items[_f.Kept] | None, lda: int,
-        TauArray: _f.Items[_f.Kept] | None, info: _f.Memory | None, batchSize: int) -> None:
-    if (_n := m | n | lda | batchSize).__class__ is not int or _n >> 31:
-        m = _f.i32(m); n = _f.i32(n); lda = _f.i32(lda)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasZgeqrfBatched(_h(handle), m, n, _f.items(Aarray, 0, c_uint64), lda,
-        _f.items(TauArray, 0, c_uint64), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        TauArray: _f.Items[_f.Kept] | None, info: _f.Memory | None, batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.reference(double2), _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.i32])
 def cublasZgerc(handle: int, m: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
-        A: cuDoubleComplex | None, lda: int) -> None:
-    if (_n := m | n | incx | incy | lda).__class__ is not int or _n >> 31:
-        m = _f.i32(m); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy); lda = _f.i32(lda)
-    if _s := _c.cul_cublasZgerc(_h(handle), m, n, _f.ref(alpha, double2), _f.ref(x, double2), incx,
-        _f.ref(y, double2), incy, _f.ref(A, double2), lda): _f.fail(_s)
+        A: cuDoubleComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.i64, _p.reference(double2), _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.i64])
 def cublasZgerc_64(handle: int, m: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
-        A: cuDoubleComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasZgerc_64(_h(handle), _f.i64(m), _f.i64(n), _f.ref(alpha, double2),
-        _f.ref(x, double2), _f.i64(incx), _f.ref(y, double2), _f.i64(incy), _f.ref(A, double2),
-        _f.i64(lda)): _f.fail(_s)
+        A: cuDoubleComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.reference(double2), _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.i32])
 def cublasZgeru(handle: int, m: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
-        A: cuDoubleComplex | None, lda: int) -> None:
-    if (_n := m | n | incx | incy | lda).__class__ is not int or _n >> 31:
-        m = _f.i32(m); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy); lda = _f.i32(lda)
-    if _s := _c.cul_cublasZgeru(_h(handle), m, n, _f.ref(alpha, double2), _f.ref(x, double2), incx,
-        _f.ref(y, double2), incy, _f.ref(A, double2), lda): _f.fail(_s)
+        A: cuDoubleComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.i64, _p.reference(double2), _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.i64])
 def cublasZgeru_64(handle: int, m: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
-        A: cuDoubleComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasZgeru_64(_h(handle), _f.i64(m), _f.i64(n), _f.ref(alpha, double2),
-        _f.ref(x, double2), _f.i64(incx), _f.ref(y, double2), _f.i64(incy), _f.ref(A, double2),
-        _f.i64(lda)): _f.fail(_s)
+        A: cuDoubleComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.address), _p.i32, _p.writable(c_int),
+        _p.writable(c_int), _p.i32])
 def cublasZgetrfBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
-        P: _f.Memory | None, info: _f.Memory | None, batchSize: int) -> None:
-    if (_n := n | lda | batchSize).__class__ is not int or _n >> 31:
-        n = _f.i32(n); lda = _f.i32(lda); batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasZgetrfBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
-        _f.writable(P, 0, c_int), _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        P: _f.Memory | None, info: _f.Memory | None, batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.i32),
+        _p.items(_p.address), _p.i32, _p.writable(c_int), _p.i32])
 def cublasZgetriBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         P: _f.Items[int] | None, C: _f.Items[_f.Kept] | None, ldc: int, info: _f.Memory | None,
-        batchSize: int) -> None:
-    if (_n := n | lda | ldc | batchSize).__class__ is not int or _n >> 31:
-        n = _f.i32(n); lda = _f.i32(lda); ldc = _f.i32(ldc)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasZgetriBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
-        _f.items(P, 0, c_int), _f.items(C, 0, c_uint64), ldc, _f.writable(info, 0, c_int),
-        batchSize): _f.fail(_s)
+        batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.items(_p.address), _p.i32,
+        _p.items(_p.i32), _p.items(_p.address), _p.i32, _p.writable(c_int), _p.i32])
 def cublasZgetrsBatched(handle: int, trans: int, n: int, nrhs: int,
         Aarray: _f.Items[_f.Kept] | None, lda: int, devIpiv: _f.Items[int] | None,
-        Barray: _f.Items[_f.Kept] | None, ldb: int, info: _f.Memory | None, batchSize: int) -> None:
-    if (_n := trans | n | nrhs | lda | ldb | batchSize).__class__ is not int or _n >> 31:
-        trans = _f.u32(trans); n = _f.i32(n); nrhs = _f.i32(nrhs)
-        lda = _f.i32(lda); ldb = _f.i32(ldb); batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasZgetrsBatched(_h(handle), trans, n, nrhs, _f.items(Aarray, 0, c_uint64),
-        lda, _f.items(devIpiv, 0, c_int), _f.items(Barray, 0, c_uint64), ldb,
-        _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        Barray: _f.Items[_f.Kept] | None, ldb: int, info: _f.Memory | None,
+        batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32, _p.reference(double2), _p.reference(double2),
+        _p.i32, _p.reference(double2), _p.i32, _p.reference(double2), _p.reference(double2),
+        _p.i32])
 def cublasZhbmv(handle: int, uplo: int, n: int, k: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
-        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if (_n := uplo | n | k | lda | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); k = _f.i32(k)
-        lda = _f.i32(lda); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasZhbmv(_h(handle), uplo, n, k, _f.ref(alpha, double2), _f.ref(A, double2),
-        lda, _f.ref(x, double2), incx, _f.ref(beta, double2), _f.ref(y, double2), incy): _f.fail(_s)
+        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.i64, _p.reference(double2), _p.reference(double2),
+        _p.i64, _p.reference(double2), _p.i64, _p.reference(double2), _p.reference(double2),
+        _p.i64])
 def cublasZhbmv_64(handle: int, uplo: int, n: int, k: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
-        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZhbmv_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.i64(k),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(x, double2), _f.i64(incx),
-        _f.ref(beta, double2), _f.ref(y, double2), _f.i64(incy)): _f.fail(_s)
+        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32])
 def cublasZhemm(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
-        beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := side | uplo | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); m = _f.i32(m)
-        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasZhemm(_h(handle), side, uplo, m, n, _f.ref(alpha, double2),
-        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.ref(beta, double2), _f.ref(C, double2),
-        ldc): _f.fail(_s)
+        beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64])
 def cublasZhemm_64(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
-        beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := side | uplo).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo)
-    if _s := _c.cul_cublasZhemm_64(_h(handle), side, uplo, _f.i64(m), _f.i64(n),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
-        _f.ref(beta, double2), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
+        beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(double2), _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.reference(double2), _p.i32])
 def cublasZhemv(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
-        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if (_n := uplo | n | lda | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
-        incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasZhemv(_h(handle), uplo, n, _f.ref(alpha, double2), _f.ref(A, double2),
-        lda, _f.ref(x, double2), incx, _f.ref(beta, double2), _f.ref(y, double2), incy): _f.fail(_s)
+        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.reference(double2), _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.reference(double2), _p.i64])
 def cublasZhemv_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
-        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZhemv_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.ref(alpha, double2),
-        _f.ref(A, double2), _f.i64(lda), _f.ref(x, double2), _f.i64(incx), _f.ref(beta, double2),
-        _f.ref(y, double2), _f.i64(incy)): _f.fail(_s)
+        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f64), _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32])
 def cublasZher(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
-        x: cuDoubleComplex | None, incx: int, A: cuDoubleComplex | None, lda: int) -> None:
-    if (_n := uplo | n | incx | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        lda = _f.i32(lda)
-    if _s := _c.cul_cublasZher(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
-        _f.ref(x, double2), incx, _f.ref(A, double2), lda): _f.fail(_s)
+        x: cuDoubleComplex | None, incx: int, A: cuDoubleComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(double2), _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.i32])
 def cublasZher2(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
-        A: cuDoubleComplex | None, lda: int) -> None:
-    if (_n := uplo | n | incx | incy | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy); lda = _f.i32(lda)
-    if _s := _c.cul_cublasZher2(_h(handle), uplo, n, _f.ref(alpha, double2), _f.ref(x, double2),
-        incx, _f.ref(y, double2), incy, _f.ref(A, double2), lda): _f.fail(_s)
+        A: cuDoubleComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.reference(double2), _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.i64])
 def cublasZher2_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
-        A: cuDoubleComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasZher2_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.ref(alpha, double2),
-        _f.ref(x, double2), _f.i64(incx), _f.ref(y, double2), _f.i64(incy), _f.ref(A, double2),
-        _f.i64(lda)): _f.fail(_s)
+        A: cuDoubleComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.i32, _p.items(_p.f64),
+        _p.reference(double2), _p.i32])
 def cublasZher2k(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
-        beta: _f.Items[float] | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasZher2k(_h(handle), uplo, trans, n, k, _f.ref(alpha, double2),
-        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.items(beta, 0, c_double),
-        _f.ref(C, double2), ldc): _f.fail(_s)
+        beta: _f.Items[float] | None, C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.i64, _p.items(_p.f64),
+        _p.reference(double2), _p.i64])
 def cublasZher2k_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: _f.Items[float] | None,
-        C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasZher2k_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
-        _f.items(beta, 0, c_double), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
+        C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f64), _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64])
 def cublasZher_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
-        x: cuDoubleComplex | None, incx: int, A: cuDoubleComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasZher_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.items(alpha, 0, c_double),
-        _f.ref(x, double2), _f.i64(incx), _f.ref(A, double2), _f.i64(lda)): _f.fail(_s)
+        x: cuDoubleComplex | None, incx: int, A: cuDoubleComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.items(_p.f64),
+        _p.reference(double2), _p.i32, _p.items(_p.f64), _p.reference(double2), _p.i32])
 def cublasZherk(handle: int, uplo: int, trans: int, n: int, k: int, alpha: _f.Items[float] | None,
         A: cuDoubleComplex | None, lda: int, beta: _f.Items[float] | None,
-        C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasZherk(_h(handle), uplo, trans, n, k, _f.items(alpha, 0, c_double),
-        _f.ref(A, double2), lda, _f.items(beta, 0, c_double), _f.ref(C, double2), ldc): _f.fail(_s)
+        C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.items(_p.f64),
+        _p.reference(double2), _p.i64, _p.items(_p.f64), _p.reference(double2), _p.i64])
 def cublasZherk_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: _f.Items[float] | None, A: cuDoubleComplex | None, lda: int,
-        beta: _f.Items[float] | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasZherk_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.items(alpha, 0, c_double), _f.ref(A, double2), _f.i64(lda), _f.items(beta, 0, c_double),
-        _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
+        beta: _f.Items[float] | None, C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.i32, _p.items(_p.f64),
+        _p.reference(double2), _p.i32])
 def cublasZherkx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
-        beta: _f.Items[float] | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasZherkx(_h(handle), uplo, trans, n, k, _f.ref(alpha, double2),
-        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.items(beta, 0, c_double),
-        _f.ref(C, double2), ldc): _f.fail(_s)
+        beta: _f.Items[float] | None, C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.i64, _p.items(_p.f64),
+        _p.reference(double2), _p.i64])
 def cublasZherkx_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: _f.Items[float] | None,
-        C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasZherkx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
-        _f.items(beta, 0, c_double), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
+        C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(double2), _p.reference(double2),
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.reference(double2), _p.i32])
 def cublasZhpmv(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         AP: cuDoubleComplex | None, x: cuDoubleComplex | None, incx: int,
-        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy)
-    if _s := _c.cul_cublasZhpmv(_h(handle), uplo, n, _f.ref(alpha, double2), _f.ref(AP, double2),
-        _f.ref(x, double2), incx, _f.ref(beta, double2), _f.ref(y, double2), incy): _f.fail(_s)
+        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.reference(double2), _p.reference(double2),
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.reference(double2), _p.i64])
 def cublasZhpmv_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         AP: cuDoubleComplex | None, x: cuDoubleComplex | None, incx: int,
-        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZhpmv_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.ref(alpha, double2),
-        _f.ref(AP, double2), _f.ref(x, double2), _f.i64(incx), _f.ref(beta, double2),
-        _f.ref(y, double2), _f.i64(incy)): _f.fail(_s)
+        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.items(_p.f64), _p.reference(double2), _p.i32,
+        _p.reference(double2)])
 def cublasZhpr(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
-        x: cuDoubleComplex | None, incx: int, AP: cuDoubleComplex | None) -> None:
-    if (_n := uplo | n | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasZhpr(_h(handle), uplo, n, _f.items(alpha, 0, c_double),
-        _f.ref(x, double2), incx, _f.ref(AP, double2)): _f.fail(_s)
+        x: cuDoubleComplex | None, incx: int, AP: cuDoubleComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(double2), _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32, _p.reference(double2)])
 def cublasZhpr2(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
-        AP: cuDoubleComplex | None) -> None:
-    if (_n := uplo | n | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy)
-    if _s := _c.cul_cublasZhpr2(_h(handle), uplo, n, _f.ref(alpha, double2), _f.ref(x, double2),
-        incx, _f.ref(y, double2), incy, _f.ref(AP, double2)): _f.fail(_s)
+        AP: cuDoubleComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.reference(double2), _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64, _p.reference(double2)])
 def cublasZhpr2_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
-        AP: cuDoubleComplex | None) -> None:
-    if _s := _c.cul_cublasZhpr2_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.ref(alpha, double2),
-        _f.ref(x, double2), _f.i64(incx), _f.ref(y, double2), _f.i64(incy),
-        _f.ref(AP, double2)): _f.fail(_s)
+        AP: cuDoubleComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.items(_p.f64), _p.reference(double2), _p.i64,
+        _p.reference(double2)])
 def cublasZhpr_64(handle: int, uplo: int, n: int, alpha: _f.Items[float] | None,
-        x: cuDoubleComplex | None, incx: int, AP: cuDoubleComplex | None) -> None:
-    if _s := _c.cul_cublasZhpr_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.items(alpha, 0, c_double),
-        _f.ref(x, double2), _f.i64(incx), _f.ref(AP, double2)): _f.fail(_s)
+        x: cuDoubleComplex | None, incx: int, AP: cuDoubleComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(_p.address), _p.i32, _p.items(_p.address), _p.i32,
+        _p.writable(c_int), _p.i32])
 def cublasZmatinvBatched(handle: int, n: int, A: _f.Items[_f.Kept] | None, lda: int,
         Ainv: _f.Items[_f.Kept] | None, lda_inv: int, info: _f.Memory | None,
-        batchSize: int) -> None:
-    if (_n := n | lda | lda_inv | batchSize).__class__ is not int or _n >> 31:
-        n = _f.i32(n); lda = _f.i32(lda); lda_inv = _f.i32(lda_inv)
-        batchSize = _f.i32(batchSize)
-    if _s := _c.cul_cublasZmatinvBatched(_h(handle), n, _f.items(A, 0, c_uint64), lda,
-        _f.items(Ainv, 0, c_uint64), lda_inv, _f.writable(info, 0, c_int), batchSize): _f.fail(_s)
+        batchSize: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(double2), _p.i32, _p.reference(double2), _p.i32,
+        _p.items(_p.f64), _p.reference(double2)])
 def cublasZrot(handle: int, n: int, x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None,
-        incy: int, c: _f.Items[float] | None, s: cuDoubleComplex | None) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasZrot(_h(handle), n, _f.ref(x, double2), incx, _f.ref(y, double2), incy,
-        _f.items(c, 0, c_double), _f.ref(s, double2)): _f.fail(_s)
+        incy: int, c: _f.Items[float] | None, s: cuDoubleComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(double2), _p.i64, _p.reference(double2), _p.i64,
+        _p.items(_p.f64), _p.reference(double2)])
 def cublasZrot_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
         y: cuDoubleComplex | None, incy: int, c: _f.Items[float] | None,
-        s: cuDoubleComplex | None) -> None:
-    if _s := _c.cul_cublasZrot_64(_h(handle), _f.i64(n), _f.ref(x, double2), _f.i64(incx),
-        _f.ref(y, double2), _f.i64(incy), _f.items(c, 0, c_double), _f.ref(s, double2)): _f.fail(_s)
+        s: cuDoubleComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.reference(double2), _p.reference(double2), _p.writable(c_double),
+        _p.reference(double2)])
 def cublasZrotg(handle: int, a: cuDoubleComplex | None, b: cuDoubleComplex | None,
-        c: _f.Memory | None, s: cuDoubleComplex | None) -> None:
-    if _s := _c.cul_cublasZrotg(_h(handle), _f.ref(a, double2), _f.ref(b, double2),
-        _f.writable(c, 0, c_double), _f.ref(s, double2)): _f.fail(_s)
+        c: _f.Memory | None, s: cuDoubleComplex | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(double2), _p.reference(double2), _p.i32])
 def cublasZscal(handle: int, n: int, alpha: cuDoubleComplex | None, x: cuDoubleComplex | None,
-        incx: int) -> None:
-    if (_n := n | incx).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasZscal(_h(handle), n, _f.ref(alpha, double2), _f.ref(x, double2),
-        incx): _f.fail(_s)
+        incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(double2), _p.reference(double2), _p.i64])
 def cublasZscal_64(handle: int, n: int, alpha: cuDoubleComplex | None, x: cuDoubleComplex | None,
-        incx: int) -> None:
-    if _s := _c.cul_cublasZscal_64(_h(handle), _f.i64(n), _f.ref(alpha, double2),
-        _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
+        incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(double2), _p.i32, _p.reference(double2),
+        _p.i32])
 def cublasZswap(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        y: cuDoubleComplex | None, incy: int) -> None:
-    if (_n := n | incx | incy).__class__ is not int or _n >> 31:
-        n = _f.i32(n); incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasZswap(_h(handle), n, _f.ref(x, double2), incx, _f.ref(y, double2),
-        incy): _f.fail(_s)
+        y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i64, _p.reference(double2), _p.i64, _p.reference(double2),
+        _p.i64])
 def cublasZswap_64(handle: int, n: int, x: cuDoubleComplex | None, incx: int,
-        y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZswap_64(_h(handle), _f.i64(n), _f.ref(x, double2), _f.i64(incx),
-        _f.ref(y, double2), _f.i64(incy)): _f.fail(_s)
+        y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32])
 def cublasZsymm(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
-        beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := side | uplo | m | n | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); m = _f.i32(m)
-        n = _f.i32(n); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasZsymm(_h(handle), side, uplo, m, n, _f.ref(alpha, double2),
-        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.ref(beta, double2), _f.ref(C, double2),
-        ldc): _f.fail(_s)
+        beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64])
 def cublasZsymm_64(handle: int, side: int, uplo: int, m: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
-        beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := side | uplo).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo)
-    if _s := _c.cul_cublasZsymm_64(_h(handle), side, uplo, _f.i64(m), _f.i64(n),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
-        _f.ref(beta, double2), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
+        beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(double2), _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.reference(double2), _p.i32])
 def cublasZsymv(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
-        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if (_n := uplo | n | lda | incx | incy).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
-        incx = _f.i32(incx); incy = _f.i32(incy)
-    if _s := _c.cul_cublasZsymv(_h(handle), uplo, n, _f.ref(alpha, double2), _f.ref(A, double2),
-        lda, _f.ref(x, double2), incx, _f.ref(beta, double2), _f.ref(y, double2), incy): _f.fail(_s)
+        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.reference(double2), _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.reference(double2), _p.i64])
 def cublasZsymv_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int,
-        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None:
-    if _s := _c.cul_cublasZsymv_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.ref(alpha, double2),
-        _f.ref(A, double2), _f.i64(lda), _f.ref(x, double2), _f.i64(incx), _f.ref(beta, double2),
-        _f.ref(y, double2), _f.i64(incy)): _f.fail(_s)
+        beta: cuDoubleComplex | None, y: cuDoubleComplex | None, incy: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(double2), _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32])
 def cublasZsyr(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
-        x: cuDoubleComplex | None, incx: int, A: cuDoubleComplex | None, lda: int) -> None:
-    if (_n := uplo | n | incx | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        lda = _f.i32(lda)
-    if _s := _c.cul_cublasZsyr(_h(handle), uplo, n, _f.ref(alpha, double2), _f.ref(x, double2),
-        incx, _f.ref(A, double2), lda): _f.fail(_s)
+        x: cuDoubleComplex | None, incx: int, A: cuDoubleComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(double2), _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.i32])
 def cublasZsyr2(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
-        A: cuDoubleComplex | None, lda: int) -> None:
-    if (_n := uplo | n | incx | incy | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); incx = _f.i32(incx)
-        incy = _f.i32(incy); lda = _f.i32(lda)
-    if _s := _c.cul_cublasZsyr2(_h(handle), uplo, n, _f.ref(alpha, double2), _f.ref(x, double2),
-        incx, _f.ref(y, double2), incy, _f.ref(A, double2), lda): _f.fail(_s)
+        A: cuDoubleComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.reference(double2), _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.i64])
 def cublasZsyr2_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
         x: cuDoubleComplex | None, incx: int, y: cuDoubleComplex | None, incy: int,
-        A: cuDoubleComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasZsyr2_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.ref(alpha, double2),
-        _f.ref(x, double2), _f.i64(incx), _f.ref(y, double2), _f.i64(incy), _f.ref(A, double2),
-        _f.i64(lda)): _f.fail(_s)
+        A: cuDoubleComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32])
 def cublasZsyr2k(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
-        beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasZsyr2k(_h(handle), uplo, trans, n, k, _f.ref(alpha, double2),
-        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.ref(beta, double2), _f.ref(C, double2),
-        ldc): _f.fail(_s)
+        beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64])
 def cublasZsyr2k_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: cuDoubleComplex | None,
-        C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasZsyr2k_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
-        _f.ref(beta, double2), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
+        C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i64, _p.reference(double2), _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64])
 def cublasZsyr_64(handle: int, uplo: int, n: int, alpha: cuDoubleComplex | None,
-        x: cuDoubleComplex | None, incx: int, A: cuDoubleComplex | None, lda: int) -> None:
-    if _s := _c.cul_cublasZsyr_64(_h(handle), _f.u32(uplo), _f.i64(n), _f.ref(alpha, double2),
-        _f.ref(x, double2), _f.i64(incx), _f.ref(A, double2), _f.i64(lda)): _f.fail(_s)
+        x: cuDoubleComplex | None, incx: int, A: cuDoubleComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.reference(double2), _p.i32])
 def cublasZsyrk(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, beta: cuDoubleComplex | None,
-        C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasZsyrk(_h(handle), uplo, trans, n, k, _f.ref(alpha, double2),
-        _f.ref(A, double2), lda, _f.ref(beta, double2), _f.ref(C, double2), ldc): _f.fail(_s)
+        C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.reference(double2), _p.i64])
 def cublasZsyrk_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
-        beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasZsyrk_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(beta, double2),
-        _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
+        beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32, _p.reference(double2), _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32])
 def cublasZsyrkx(handle: int, uplo: int, trans: int, n: int, k: int, alpha: cuDoubleComplex | None,
         A: cuDoubleComplex | None, lda: int, B: cuDoubleComplex | None, ldb: int,
-        beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans | n | k | lda | ldb | ldc).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); n = _f.i32(n)
-        k = _f.i32(k); lda = _f.i32(lda); ldb = _f.i32(ldb)
-        ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasZsyrkx(_h(handle), uplo, trans, n, k, _f.ref(alpha, double2),
-        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.ref(beta, double2), _f.ref(C, double2),
-        ldc): _f.fail(_s)
+        beta: cuDoubleComplex | None, C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64, _p.reference(double2), _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64])
 def cublasZsyrkx_64(handle: int, uplo: int, trans: int, n: int, k: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
         B: cuDoubleComplex | None, ldb: int, beta: cuDoubleComplex | None,
-        C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := uplo | trans).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans)
-    if _s := _c.cul_cublasZsyrkx_64(_h(handle), uplo, trans, _f.i64(n), _f.i64(k),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
-        _f.ref(beta, double2), _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
+        C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(double2),
+        _p.i32, _p.reference(double2), _p.i32])
 def cublasZtbmv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
-        A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        incx = _f.i32(incx)
-    if _s := _c.cul_cublasZtbmv(_h(handle), uplo, trans, diag, n, k, _f.ref(A, double2), lda,
-        _f.ref(x, double2), incx): _f.fail(_s)
+        A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(double2),
+        _p.i64, _p.reference(double2), _p.i64])
 def cublasZtbmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
-        A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasZtbmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
-        _f.ref(A, double2), _f.i64(lda), _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
+        A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32, _p.reference(double2),
+        _p.i32, _p.reference(double2), _p.i32])
 def cublasZtbsv(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
-        A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | k | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); k = _f.i32(k); lda = _f.i32(lda)
-        incx = _f.i32(incx)
-    if _s := _c.cul_cublasZtbsv(_h(handle), uplo, trans, diag, n, k, _f.ref(A, double2), lda,
-        _f.ref(x, double2), incx): _f.fail(_s)
+        A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64, _p.reference(double2),
+        _p.i64, _p.reference(double2), _p.i64])
 def cublasZtbsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, k: int,
-        A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasZtbsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.i64(k),
-        _f.ref(A, double2), _f.i64(lda), _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
+        A: cuDoubleComplex | None, lda: int, x: cuDoubleComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32])
 def cublasZtpmv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: cuDoubleComplex | None,
-        x: cuDoubleComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasZtpmv(_h(handle), uplo, trans, diag, n, _f.ref(AP, double2),
-        _f.ref(x, double2), incx): _f.fail(_s)
+        x: cuDoubleComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64])
 def cublasZtpmv_64(handle: int, uplo: int, trans: int, diag: int, n: int,
-        AP: cuDoubleComplex | None, x: cuDoubleComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasZtpmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(AP, double2),
-        _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
+        AP: cuDoubleComplex | None, x: cuDoubleComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.reference(double2),
+        _p.reference(double2), _p.i32])
 def cublasZtpsv(handle: int, uplo: int, trans: int, diag: int, n: int, AP: cuDoubleComplex | None,
-        x: cuDoubleComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); incx = _f.i32(incx)
-    if _s := _c.cul_cublasZtpsv(_h(handle), uplo, trans, diag, n, _f.ref(AP, double2),
-        _f.ref(x, double2), incx): _f.fail(_s)
+        x: cuDoubleComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.reference(double2),
+        _p.reference(double2), _p.i64])
 def cublasZtpsv_64(handle: int, uplo: int, trans: int, diag: int, n: int,
-        AP: cuDoubleComplex | None, x: cuDoubleComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasZtpsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(AP, double2),
-        _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
+        AP: cuDoubleComplex | None, x: cuDoubleComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(double2), _p.reference(double2),
+        _p.i32])
 def cublasZtpttr(handle: int, uplo: int, n: int, AP: cuDoubleComplex | None,
-        A: cuDoubleComplex | None, lda: int) -> None:
-    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
-    if _s := _c.cul_cublasZtpttr(_h(handle), uplo, n, _f.ref(AP, double2), _f.ref(A, double2),
-        lda): _f.fail(_s)
+        A: cuDoubleComplex | None, lda: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32,
+        _p.reference(double2), _p.reference(double2), _p.i32, _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32])
 def cublasZtrmm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
-        B: cuDoubleComplex | None, ldb: int, C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
-            ldc).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); ldb = _f.i32(ldb); ldc = _f.i32(ldc)
-    if _s := _c.cul_cublasZtrmm(_h(handle), side, uplo, trans, diag, m, n, _f.ref(alpha, double2),
-        _f.ref(A, double2), lda, _f.ref(B, double2), ldb, _f.ref(C, double2), ldc): _f.fail(_s)
+        B: cuDoubleComplex | None, ldb: int, C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64,
+        _p.reference(double2), _p.reference(double2), _p.i64, _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64])
 def cublasZtrmm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
-        B: cuDoubleComplex | None, ldb: int, C: cuDoubleComplex | None, ldc: int) -> None:
-    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag)
-    if _s := _c.cul_cublasZtrmm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2), _f.i64(ldb),
-        _f.ref(C, double2), _f.i64(ldc)): _f.fail(_s)
+        B: cuDoubleComplex | None, ldb: int, C: cuDoubleComplex | None, ldc: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32])
 def cublasZtrmv(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuDoubleComplex | None,
-        lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
-    if _s := _c.cul_cublasZtrmv(_h(handle), uplo, trans, diag, n, _f.ref(A, double2), lda,
-        _f.ref(x, double2), incx): _f.fail(_s)
+        lda: int, x: cuDoubleComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64])
 def cublasZtrmv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuDoubleComplex | None,
-        lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasZtrmv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(A, double2),
-        _f.i64(lda), _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
+        lda: int, x: cuDoubleComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32,
+        _p.reference(double2), _p.reference(double2), _p.i32, _p.reference(double2), _p.i32])
 def cublasZtrsm(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
-        B: cuDoubleComplex | None, ldb: int) -> None:
-    if (_n := side | uplo | trans | diag | m | n | lda | ldb).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); ldb = _f.i32(ldb)
-    if _s := _c.cul_cublasZtrsm(_h(handle), side, uplo, trans, diag, m, n, _f.ref(alpha, double2),
-        _f.ref(A, double2), lda, _f.ref(B, double2), ldb): _f.fail(_s)
+        B: cuDoubleComplex | None, ldb: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i32, _p.i32,
+        _p.reference(double2), _p.items(_p.address), _p.i32, _p.items(_p.address), _p.i32, _p.i32])
 def cublasZtrsmBatched(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: _f.Items[_f.Kept] | None, lda: int,
-        B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None:
-    if (_n := side | uplo | trans | diag | m | n | lda | ldb |
-            batchCount).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag); m = _f.i32(m); n = _f.i32(n)
-        lda = _f.i32(lda); ldb = _f.i32(ldb); batchCount = _f.i32(batchCount)
-    if _s := _c.cul_cublasZtrsmBatched(_h(handle), side, uplo, trans, diag, m, n,
-        _f.ref(alpha, double2), _f.items(A, 0, c_uint64), lda, _f.items(B, 0, c_uint64), ldb,
-        batchCount): _f.fail(_s)
+        B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64,
+        _p.reference(double2), _p.items(_p.address), _p.i64, _p.items(_p.address), _p.i64, _p.i64])
 def cublasZtrsmBatched_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: _f.Items[_f.Kept] | None, lda: int,
-        B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None:
-    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag)
-    if _s := _c.cul_cublasZtrsmBatched_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
-        _f.ref(alpha, double2), _f.items(A, 0, c_uint64), _f.i64(lda), _f.items(B, 0, c_uint64),
-        _f.i64(ldb), _f.i64(batchCount)): _f.fail(_s)
+        B: _f.Items[_f.Kept] | None, ldb: int, batchCount: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.i64, _p.i64,
+        _p.reference(double2), _p.reference(double2), _p.i64, _p.reference(double2), _p.i64])
 def cublasZtrsm_64(handle: int, side: int, uplo: int, trans: int, diag: int, m: int, n: int,
         alpha: cuDoubleComplex | None, A: cuDoubleComplex | None, lda: int,
-        B: cuDoubleComplex | None, ldb: int) -> None:
-    if (_n := side | uplo | trans | diag).__class__ is not int or _n >> 31:
-        side = _f.u32(side); uplo = _f.u32(uplo); trans = _f.u32(trans)
-        diag = _f.u32(diag)
-    if _s := _c.cul_cublasZtrsm_64(_h(handle), side, uplo, trans, diag, _f.i64(m), _f.i64(n),
-        _f.ref(alpha, double2), _f.ref(A, double2), _f.i64(lda), _f.ref(B, double2),
-        _f.i64(ldb)): _f.fail(_s)
+        B: cuDoubleComplex | None, ldb: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i32, _p.reference(double2), _p.i32,
+        _p.reference(double2), _p.i32])
 def cublasZtrsv(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuDoubleComplex | None,
-        lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag | n | lda | incx).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-        n = _f.i32(n); lda = _f.i32(lda); incx = _f.i32(incx)
-    if _s := _c.cul_cublasZtrsv(_h(handle), uplo, trans, diag, n, _f.ref(A, double2), lda,
-        _f.ref(x, double2), incx): _f.fail(_s)
+        lda: int, x: cuDoubleComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.i64, _p.reference(double2), _p.i64,
+        _p.reference(double2), _p.i64])
 def cublasZtrsv_64(handle: int, uplo: int, trans: int, diag: int, n: int, A: cuDoubleComplex | None,
-        lda: int, x: cuDoubleComplex | None, incx: int) -> None:
-    if (_n := uplo | trans | diag).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); trans = _f.u32(trans); diag = _f.u32(diag)
-    if _s := _c.cul_cublasZtrsv_64(_h(handle), uplo, trans, diag, _f.i64(n), _f.ref(A, double2),
-        _f.i64(lda), _f.ref(x, double2), _f.i64(incx)): _f.fail(_s)
+        lda: int, x: cuDoubleComplex | None, incx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.reference(double2), _p.i32,
+        _p.reference(double2)])
 def cublasZtrttp(handle: int, uplo: int, n: int, A: cuDoubleComplex | None, lda: int,
-        AP: cuDoubleComplex | None) -> None:
-    if (_n := uplo | n | lda).__class__ is not int or _n >> 31:
-        uplo = _f.u32(uplo); n = _f.i32(n); lda = _f.i32(lda)
-    if _s := _c.cul_cublasZtrttp(_h(handle), uplo, n, _f.ref(A, double2), lda,
-        _f.ref(AP, double2)): _f.fail(_s)
+        AP: cuDoubleComplex | None) -> None: ...
 
 if _V >= 12040:
+    @_f.calls(lambda: [_p.address, _p.items(_p.u32), _p.items(_p.u32), _p.items(_p.i32),
+            _p.items(_p.i32), _p.items(_p.i32), _p.items(_p.f64), _p.items(_p.address),
+            _p.items(_p.i32), _p.items(_p.address), _p.items(_p.i32), _p.items(_p.f64),
+            _p.items(_p.address), _p.items(_p.i32), _p.i32, _p.items(_p.i32)])
     def cublasDgemmGroupedBatched(handle: int, transa_array: _f.Items[int] | None,
             transb_array: _f.Items[int] | None, m_array: _f.Items[int] | None,
             n_array: _f.Items[int] | None, k_array: _f.Items[int] | None,
@@ -4387,15 +3063,12 @@ if _V >= 12040:
             lda_array: _f.Items[int] | None, Barray: _f.Items[_f.Kept] | None,
             ldb_array: _f.Items[int] | None, beta_array: _f.Items[float] | None,
             Carray: _f.Items[_f.Kept] | None, ldc_array: _f.Items[int] | None, group_count: int,
-            group_size: _f.Items[int] | None) -> None:
-        if _s := _c.cul_cublasDgemmGroupedBatched(_h(handle), _f.items(transa_array, 0, c_uint),
-            _f.items(transb_array, 0, c_uint), _f.items(m_array, 0, c_int), _f.items(n_array, 0, c_int),
-            _f.items(k_array, 0, c_int), _f.items(alpha_array, 0, c_double),
-            _f.items(Aarray, 0, c_uint64), _f.items(lda_array, 0, c_int), _f.items(Barray, 0, c_uint64),
-            _f.items(ldb_array, 0, c_int), _f.items(beta_array, 0, c_double),
-            _f.items(Carray, 0, c_uint64), _f.items(ldc_array, 0, c_int), _f.i32(group_count),
-            _f.items(group_size, 0, c_int)): _f.fail(_s)
+            group_size: _f.Items[int] | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.u32), _p.items(_p.u32), _p.items(_p.i64),
+            _p.items(_p.i64), _p.items(_p.i64), _p.items(_p.f64), _p.items(_p.address),
+            _p.items(_p.i64), _p.items(_p.address), _p.items(_p.i64), _p.items(_p.f64),
+            _p.items(_p.address), _p.items(_p.i64), _p.i64, _p.items(_p.i64)])
     def cublasDgemmGroupedBatched_64(handle: int, transa_array: _f.Items[int] | None,
             transb_array: _f.Items[int] | None, m_array: _f.Items[int] | None,
             n_array: _f.Items[int] | None, k_array: _f.Items[int] | None,
@@ -4403,16 +3076,12 @@ if _V >= 12040:
             lda_array: _f.Items[int] | None, Barray: _f.Items[_f.Kept] | None,
             ldb_array: _f.Items[int] | None, beta_array: _f.Items[float] | None,
             Carray: _f.Items[_f.Kept] | None, ldc_array: _f.Items[int] | None, group_count: int,
-            group_size: _f.Items[int] | None) -> None:
-        if _s := _c.cul_cublasDgemmGroupedBatched_64(_h(handle), _f.items(transa_array, 0, c_uint),
-            _f.items(transb_array, 0, c_uint), _f.items(m_array, 0, c_long),
-            _f.items(n_array, 0, c_long), _f.items(k_array, 0, c_long),
-            _f.items(alpha_array, 0, c_double), _f.items(Aarray, 0, c_uint64),
-            _f.items(lda_array, 0, c_long), _f.items(Barray, 0, c_uint64),
-            _f.items(ldb_array, 0, c_long), _f.items(beta_array, 0, c_double),
-            _f.items(Carray, 0, c_uint64), _f.items(ldc_array, 0, c_long), _f.i64(group_count),
-            _f.items(group_size, 0, c_long)): _f.fail(_s)
+            group_size: _f.Items[int] | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.u32), _p.items(_p.u32), _p.items(_p.i32),
+            _p.items(_p.i32), _p.items(_p.i32), _p.items(_p.f32), _p.items(_p.address),
+            _p.items(_p.i32), _p.items(_p.address), _p.items(_p.i32), _p.items(_p.f32),
+            _p.items(_p.address), _p.items(_p.i32), _p.i32, _p.items(_p.i32)])
     def cublasSgemmGroupedBatched(handle: int, transa_array: _f.Items[int] | None,
             transb_array: _f.Items[int] | None, m_array: _f.Items[int] | None,
             n_array: _f.Items[int] | None, k_array: _f.Items[int] | None,
@@ -4420,15 +3089,12 @@ if _V >= 12040:
             lda_array: _f.Items[int] | None, Barray: _f.Items[_f.Kept] | None,
             ldb_array: _f.Items[int] | None, beta_array: _f.Items[float] | None,
             Carray: _f.Items[_f.Kept] | None, ldc_array: _f.Items[int] | None, group_count: int,
-            group_size: _f.Items[int] | None) -> None:
-        if _s := _c.cul_cublasSgemmGroupedBatched(_h(handle), _f.items(transa_array, 0, c_uint),
-            _f.items(transb_array, 0, c_uint), _f.items(m_array, 0, c_int), _f.items(n_array, 0, c_int),
-            _f.items(k_array, 0, c_int), _f.items(alpha_array, 0, c_float),
-            _f.items(Aarray, 0, c_uint64), _f.items(lda_array, 0, c_int), _f.items(Barray, 0, c_uint64),
-            _f.items(ldb_array, 0, c_int), _f.items(beta_array, 0, c_float),
-            _f.items(Carray, 0, c_uint64), _f.items(ldc_array, 0, c_int), _f.i32(group_count),
-            _f.items(group_size, 0, c_int)): _f.fail(_s)
+            group_size: _f.Items[int] | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.u32), _p.items(_p.u32), _p.items(_p.i64),
+            _p.items(_p.i64), _p.items(_p.i64), _p.items(_p.f32), _p.items(_p.address),
+            _p.items(_p.i64), _p.items(_p.address), _p.items(_p.i64), _p.items(_p.f32),
+            _p.items(_p.address), _p.items(_p.i64), _p.i64, _p.items(_p.i64)])
     def cublasSgemmGroupedBatched_64(handle: int, transa_array: _f.Items[int] | None,
             transb_array: _f.Items[int] | None, m_array: _f.Items[int] | None,
             n_array: _f.Items[int] | None, k_array: _f.Items[int] | None,
@@ -4436,17 +3102,13 @@ if _V >= 12040:
             lda_array: _f.Items[int] | None, Barray: _f.Items[_f.Kept] | None,
             ldb_array: _f.Items[int] | None, beta_array: _f.Items[float] | None,
             Carray: _f.Items[_f.Kept] | None, ldc_array: _f.Items[int] | None, group_count: int,
-            group_size: _f.Items[int] | None) -> None:
-        if _s := _c.cul_cublasSgemmGroupedBatched_64(_h(handle), _f.items(transa_array, 0, c_uint),
-            _f.items(transb_array, 0, c_uint), _f.items(m_array, 0, c_long),
-            _f.items(n_array, 0, c_long), _f.items(k_array, 0, c_long),
-            _f.items(alpha_array, 0, c_float), _f.items(Aarray, 0, c_uint64),
-            _f.items(lda_array, 0, c_long), _f.items(Barray, 0, c_uint64),
-            _f.items(ldb_array, 0, c_long), _f.items(beta_array, 0, c_float),
-            _f.items(Carray, 0, c_uint64), _f.items(ldc_array, 0, c_long), _f.i64(group_count),
-            _f.items(group_size, 0, c_long)): _f.fail(_s)
+            group_size: _f.Items[int] | None) -> None: ...
 
 if _V >= 12060:
+    @_f.calls(lambda: [_p.address, _p.items(_p.u32), _p.items(_p.u32), _p.items(_p.i32),
+            _p.items(_p.i32), _p.items(_p.i32), _p.readable(), _p.items(_p.address), _p.u32,
+            _p.items(_p.i32), _p.items(_p.address), _p.u32, _p.items(_p.i32), _p.readable(),
+            _p.items(_p.address), _p.u32, _p.items(_p.i32), _p.i32, _p.items(_p.i32), _p.u32])
     def cublasGemmGroupedBatchedEx(handle: int, transa_array: _f.Items[int] | None,
             transb_array: _f.Items[int] | None, m_array: _f.Items[int] | None,
             n_array: _f.Items[int] | None, k_array: _f.Items[int] | None, alpha_array: _f.Memory | None,
@@ -4454,18 +3116,12 @@ if _V >= 12060:
             Barray: _f.Items[_f.Kept] | None, Btype: int, ldb_array: _f.Items[int] | None,
             beta_array: _f.Memory | None, Carray: _f.Items[_f.Kept] | None, Ctype: int,
             ldc_array: _f.Items[int] | None, group_count: int, group_size: _f.Items[int] | None,
-            computeType: int) -> None:
-        if (_n := Atype | Btype | Ctype | group_count | computeType).__class__ is not int or _n >> 31:
-            Atype = _f.u32(Atype); Btype = _f.u32(Btype); Ctype = _f.u32(Ctype)
-            group_count = _f.i32(group_count); computeType = _f.u32(computeType)
-        if _s := _c.cul_cublasGemmGroupedBatchedEx(_h(handle), _f.items(transa_array, 0, c_uint),
-            _f.items(transb_array, 0, c_uint), _f.items(m_array, 0, c_int), _f.items(n_array, 0, c_int),
-            _f.items(k_array, 0, c_int), _f.readable(alpha_array), _f.items(Aarray, 0, c_uint64), Atype,
-            _f.items(lda_array, 0, c_int), _f.items(Barray, 0, c_uint64), Btype,
-            _f.items(ldb_array, 0, c_int), _f.readable(beta_array), _f.items(Carray, 0, c_uint64),
-            Ctype, _f.items(ldc_array, 0, c_int), group_count, _f.items(group_size, 0, c_int),
-            computeType): _f.fail(_s)
+            computeType: int) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.u32), _p.items(_p.u32), _p.items(_p.i64),
+            _p.items(_p.i64), _p.items(_p.i64), _p.readable(), _p.items(_p.address), _p.u32,
+            _p.items(_p.i64), _p.items(_p.address), _p.u32, _p.items(_p.i64), _p.readable(),
+            _p.items(_p.address), _p.u32, _p.items(_p.i64), _p.i64, _p.items(_p.i64), _p.u32])
     def cublasGemmGroupedBatchedEx_64(handle: int, transa_array: _f.Items[int] | None,
             transb_array: _f.Items[int] | None, m_array: _f.Items[int] | None,
             n_array: _f.Items[int] | None, k_array: _f.Items[int] | None, alpha_array: _f.Memory | None,
@@ -4473,68 +3129,48 @@ if _V >= 12060:
             Barray: _f.Items[_f.Kept] | None, Btype: int, ldb_array: _f.Items[int] | None,
             beta_array: _f.Memory | None, Carray: _f.Items[_f.Kept] | None, Ctype: int,
             ldc_array: _f.Items[int] | None, group_count: int, group_size: _f.Items[int] | None,
-            computeType: int) -> None:
-        if (_n := Atype | Btype | Ctype | computeType).__class__ is not int or _n >> 31:
-            Atype = _f.u32(Atype); Btype = _f.u32(Btype); Ctype = _f.u32(Ctype)
-            computeType = _f.u32(computeType)
-        if _s := _c.cul_cublasGemmGroupedBatchedEx_64(_h(handle), _f.items(transa_array, 0, c_uint),
-            _f.items(transb_array, 0, c_uint), _f.items(m_array, 0, c_long),
-            _f.items(n_array, 0, c_long), _f.items(k_array, 0, c_long), _f.readable(alpha_array),
-            _f.items(Aarray, 0, c_uint64), Atype, _f.items(lda_array, 0, c_long),
-            _f.items(Barray, 0, c_uint64), Btype, _f.items(ldb_array, 0, c_long),
-            _f.readable(beta_array), _f.items(Carray, 0, c_uint64), Ctype,
-            _f.items(ldc_array, 0, c_long), _f.i64(group_count), _f.items(group_size, 0, c_long),
-            computeType): _f.fail(_s)
+            computeType: int) -> None: ...
 
 if _V >= 12090:
-    def cublasGetEmulationStrategy(handle: int, emulationStrategy: _f.Memory | None) -> None:
-        if _s := _c.cul_cublasGetEmulationStrategy(_h(handle),
-            _f.writable(emulationStrategy, 0, c_uint)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+    def cublasGetEmulationStrategy(handle: int, emulationStrategy: _f.Memory | None) -> None: ...
 
-    def cublasSetEmulationStrategy(handle: int, emulationStrategy: int) -> None:
-        if _s := _c.cul_cublasSetEmulationStrategy(_h(handle), _f.u32(emulationStrategy)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.u32])
+    def cublasSetEmulationStrategy(handle: int, emulationStrategy: int) -> None: ...
 
 if _V >= 13010:
-    def cublasGetEmulationSpecialValuesSupport(handle: int, mask: _f.Memory | None) -> None:
-        if _s := _c.cul_cublasGetEmulationSpecialValuesSupport(_h(handle),
-            _f.writable(mask, 0, c_uint)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+    def cublasGetEmulationSpecialValuesSupport(handle: int, mask: _f.Memory | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint64)])
     def cublasGetFixedPointEmulationMantissaBitCountPointer(handle: int,
-            mantissaBitCount: _f.Memory | None) -> None:
-        if _s := _c.cul_cublasGetFixedPointEmulationMantissaBitCountPointer(_h(handle),
-            _f.writable(mantissaBitCount, 0, c_uint64)): _f.fail(_s)
+            mantissaBitCount: _f.Memory | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_int)])
     def cublasGetFixedPointEmulationMantissaBitOffset(handle: int,
-            mantissaBitOffset: _f.Memory | None) -> None:
-        if _s := _c.cul_cublasGetFixedPointEmulationMantissaBitOffset(_h(handle),
-            _f.writable(mantissaBitOffset, 0, c_int)): _f.fail(_s)
+            mantissaBitOffset: _f.Memory | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint)])
     def cublasGetFixedPointEmulationMantissaControl(handle: int,
-            mantissaControl: _f.Memory | None) -> None:
-        if _s := _c.cul_cublasGetFixedPointEmulationMantissaControl(_h(handle),
-            _f.writable(mantissaControl, 0, c_uint)): _f.fail(_s)
+            mantissaControl: _f.Memory | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_int)])
     def cublasGetFixedPointEmulationMaxMantissaBitCount(handle: int,
-            maxMantissaBitCount: _f.Memory | None) -> None:
-        if _s := _c.cul_cublasGetFixedPointEmulationMaxMantissaBitCount(_h(handle),
-            _f.writable(maxMantissaBitCount, 0, c_int)): _f.fail(_s)
+            maxMantissaBitCount: _f.Memory | None) -> None: ...
 
-    def cublasSetEmulationSpecialValuesSupport(handle: int, mask: int) -> None:
-        if _s := _c.cul_cublasSetEmulationSpecialValuesSupport(_h(handle), _f.u32(mask)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.u32])
+    def cublasSetEmulationSpecialValuesSupport(handle: int, mask: int) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_int)])
     def cublasSetFixedPointEmulationMantissaBitCountPointer(handle: int,
-            mantissaBitCount: _f.Memory | None) -> None:
-        if _s := _c.cul_cublasSetFixedPointEmulationMantissaBitCountPointer(_h(handle),
-            _f.writable(mantissaBitCount, 0, c_int)): _f.fail(_s)
+            mantissaBitCount: _f.Memory | None) -> None: ...
 
-    def cublasSetFixedPointEmulationMantissaBitOffset(handle: int, mantissaBitOffset: int) -> None:
-        if _s := _c.cul_cublasSetFixedPointEmulationMantissaBitOffset(_h(handle),
-            _f.i32(mantissaBitOffset)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.i32])
+    def cublasSetFixedPointEmulationMantissaBitOffset(handle: int, mantissaBitOffset: int) -> None: ...
 
-    def cublasSetFixedPointEmulationMantissaControl(handle: int, mantissaControl: int) -> None:
-        if _s := _c.cul_cublasSetFixedPointEmulationMantissaControl(_h(handle),
-            _f.u32(mantissaControl)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.u32])
+    def cublasSetFixedPointEmulationMantissaControl(handle: int, mantissaControl: int) -> None: ...
 
-    def cublasSetFixedPointEmulationMaxMantissaBitCount(handle: int, maxMantissaBitCount: int) -> None:
-        if _s := _c.cul_cublasSetFixedPointEmulationMaxMantissaBitCount(_h(handle),
-            _f.i32(maxMantissaBitCount)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.i32])
+    def cublasSetFixedPointEmulationMaxMantissaBitCount(handle: int,
+            maxMantissaBitCount: int) -> None: ...

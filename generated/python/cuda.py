@@ -8,8 +8,7 @@ from collections.abc import Callable
 from ctypes import *
 
 from culvert import _ffi as _f
-from culvert._ffi import handle as _h
-from culvert._library import functions as _c
+from culvert import _parameters as _p
 
 _V = _f.release_of("cuda")
 
@@ -2095,2883 +2094,1897 @@ if _V < 12020:
     CUDA_BATCH_MEM_OP_NODE_PARAMS = CUDA_BATCH_MEM_OP_NODE_PARAMS_st
     CUDA_MEM_ALLOC_NODE_PARAMS = CUDA_MEM_ALLOC_NODE_PARAMS_st
 
-def cuArray3DCreate(pAllocateArray: CUDA_ARRAY3D_DESCRIPTOR) -> int:
-    _pHandle = _f.one_uint64()
-    if _s := _c.cul_cuArray3DCreate(_pHandle,
-        _f.ref(pAllocateArray, CUDA_ARRAY3D_DESCRIPTOR_st)): _f.fail(_s)
-    return _pHandle[0]
-
-def cuArray3DGetDescriptor(hArray: int) -> CUDA_ARRAY3D_DESCRIPTOR:
-    _pArrayDescriptor = CUDA_ARRAY3D_DESCRIPTOR_st()
-    if _s := _c.cul_cuArray3DGetDescriptor(byref(_pArrayDescriptor), _h(hArray)): _f.fail(_s)
-    return _pArrayDescriptor
-
-def cuArrayCreate(pAllocateArray: CUDA_ARRAY_DESCRIPTOR) -> int:
-    _pHandle = _f.one_uint64()
-    if _s := _c.cul_cuArrayCreate(_pHandle,
-        _f.ref(pAllocateArray, CUDA_ARRAY_DESCRIPTOR_st)): _f.fail(_s)
-    return _pHandle[0]
-
-def cuArrayDestroy(hArray: int) -> None:
-    if _s := _c.cul_cuArrayDestroy(_h(hArray)): _f.fail(_s)
-
-def cuArrayGetDescriptor(hArray: int) -> CUDA_ARRAY_DESCRIPTOR:
-    _pArrayDescriptor = CUDA_ARRAY_DESCRIPTOR_st()
-    if _s := _c.cul_cuArrayGetDescriptor(byref(_pArrayDescriptor), _h(hArray)): _f.fail(_s)
-    return _pArrayDescriptor
-
-def cuArrayGetMemoryRequirements(array: int, device: int) -> CUDA_ARRAY_MEMORY_REQUIREMENTS:
-    _memoryRequirements = CUDA_ARRAY_MEMORY_REQUIREMENTS_st()
-    if _s := _c.cul_cuArrayGetMemoryRequirements(byref(_memoryRequirements), _h(array),
-        _f.i32(device)): _f.fail(_s)
-    return _memoryRequirements
-
-def cuArrayGetPlane(hArray: int, planeIdx: int) -> int:
-    _pPlaneArray = _f.one_uint64()
-    if _s := _c.cul_cuArrayGetPlane(_pPlaneArray, _h(hArray), _f.u32(planeIdx)): _f.fail(_s)
-    return _pPlaneArray[0]
-
-def cuArrayGetSparseProperties(array: int) -> CUDA_ARRAY_SPARSE_PROPERTIES:
-    _sparseProperties = CUDA_ARRAY_SPARSE_PROPERTIES_st()
-    if _s := _c.cul_cuArrayGetSparseProperties(byref(_sparseProperties), _h(array)): _f.fail(_s)
-    return _sparseProperties
-
-def cuCtxAttach(flags: int) -> int:
-    _pctx = _f.one_uint64()
-    if _s := _c.cul_cuCtxAttach(_pctx, _f.u32(flags)): _f.fail(_s)
-    return _pctx[0]
-
-def cuCtxDestroy(ctx: int) -> None:
-    if _s := _c.cul_cuCtxDestroy(_h(ctx)): _f.fail(_s)
-
-def cuCtxDetach(ctx: int) -> None:
-    if _s := _c.cul_cuCtxDetach(_h(ctx)): _f.fail(_s)
-
-def cuCtxDisablePeerAccess(peerContext: int) -> None:
-    if _s := _c.cul_cuCtxDisablePeerAccess(_h(peerContext)): _f.fail(_s)
-
-def cuCtxEnablePeerAccess(peerContext: int, Flags: int) -> None:
-    if _s := _c.cul_cuCtxEnablePeerAccess(_h(peerContext), _f.u32(Flags)): _f.fail(_s)
-
-def cuCtxGetApiVersion(ctx: int) -> int:
-    _version = _f.one_uint()
-    if _s := _c.cul_cuCtxGetApiVersion(_h(ctx), _version): _f.fail(_s)
-    return _version[0]
-
-def cuCtxGetCacheConfig() -> int:
-    _pconfig = _f.one_uint()
-    if _s := _c.cul_cuCtxGetCacheConfig(_pconfig): _f.fail(_s)
-    return _pconfig[0]
-
-def cuCtxGetCurrent() -> int:
-    _pctx = _f.one_uint64()
-    if _s := _c.cul_cuCtxGetCurrent(_pctx): _f.fail(_s)
-    return _pctx[0]
-
-def cuCtxGetDevice() -> int:
-    _device = _f.one_int()
-    if _s := _c.cul_cuCtxGetDevice(_device): _f.fail(_s)
-    return _device[0]
-
-def cuCtxGetExecAffinity(type: int) -> CUexecAffinityParam:
-    _pExecAffinity = CUexecAffinityParam_st()
-    if _s := _c.cul_cuCtxGetExecAffinity(byref(_pExecAffinity), _f.u32(type)): _f.fail(_s)
-    return _pExecAffinity
-
-def cuCtxGetFlags() -> int:
-    _flags = _f.one_uint()
-    if _s := _c.cul_cuCtxGetFlags(_flags): _f.fail(_s)
-    return _flags[0]
-
-def cuCtxGetId(ctx: int) -> int:
-    _ctxId = _f.one_ulonglong()
-    if _s := _c.cul_cuCtxGetId(_h(ctx), _ctxId): _f.fail(_s)
-    return _ctxId[0]
-
-def cuCtxGetLimit(limit: int) -> int:
-    _pvalue = _f.one_ulong()
-    if _s := _c.cul_cuCtxGetLimit(_pvalue, _f.u32(limit)): _f.fail(_s)
-    return _pvalue[0]
-
-def cuCtxGetSharedMemConfig() -> int:
-    _pConfig = _f.one_uint()
-    if _s := _c.cul_cuCtxGetSharedMemConfig(_pConfig): _f.fail(_s)
-    return _pConfig[0]
-
-def cuCtxGetStreamPriorityRange() -> tuple[int, int]:
-    _leastPriority = _f.one_int()
-    _greatestPriority = _f.one_int()
-    if _s := _c.cul_cuCtxGetStreamPriorityRange(_leastPriority, _greatestPriority): _f.fail(_s)
-    return _leastPriority[0], _greatestPriority[0]
-
-def cuCtxPopCurrent() -> int:
-    _pctx = _f.one_uint64()
-    if _s := _c.cul_cuCtxPopCurrent(_pctx): _f.fail(_s)
-    return _pctx[0]
-
-def cuCtxPushCurrent(ctx: int) -> None:
-    if _s := _c.cul_cuCtxPushCurrent(_h(ctx)): _f.fail(_s)
-
-def cuCtxResetPersistingL2Cache() -> None:
-    if _s := _c.cul_cuCtxResetPersistingL2Cache(): _f.fail(_s)
-
-def cuCtxSetCacheConfig(config: int) -> None:
-    if _s := _c.cul_cuCtxSetCacheConfig(_f.u32(config)): _f.fail(_s)
-
-def cuCtxSetCurrent(ctx: int) -> None:
-    if _s := _c.cul_cuCtxSetCurrent(_h(ctx)): _f.fail(_s)
-
-def cuCtxSetLimit(limit: int, value: int) -> None:
-    if _s := _c.cul_cuCtxSetLimit(_f.u32(limit), _f.u64(value)): _f.fail(_s)
-
-def cuCtxSetSharedMemConfig(config: int) -> None:
-    if _s := _c.cul_cuCtxSetSharedMemConfig(_f.u32(config)): _f.fail(_s)
-
-def cuCtxSynchronize() -> None:
-    if _s := _c.cul_cuCtxSynchronize(): _f.fail(_s)
-
-def cuDestroyExternalMemory(extMem: int) -> None:
-    if _s := _c.cul_cuDestroyExternalMemory(_h(extMem)): _f.fail(_s)
-
-def cuDestroyExternalSemaphore(extSem: int) -> None:
-    if _s := _c.cul_cuDestroyExternalSemaphore(_h(extSem)): _f.fail(_s)
-
-def cuDeviceCanAccessPeer(dev: int, peerDev: int) -> int:
-    if (_n := dev | peerDev).__class__ is not int or _n >> 31:
-        dev = _f.i32(dev); peerDev = _f.i32(peerDev)
-    _canAccessPeer = _f.one_int()
-    if _s := _c.cul_cuDeviceCanAccessPeer(_canAccessPeer, dev, peerDev): _f.fail(_s)
-    return _canAccessPeer[0]
-
-def cuDeviceComputeCapability(dev: int) -> tuple[int, int]:
-    _major = _f.one_int()
-    _minor = _f.one_int()
-    if _s := _c.cul_cuDeviceComputeCapability(_major, _minor, _f.i32(dev)): _f.fail(_s)
-    return _major[0], _minor[0]
-
-def cuDeviceGet(ordinal: int) -> int:
-    _device = _f.one_int()
-    if _s := _c.cul_cuDeviceGet(_device, _f.i32(ordinal)): _f.fail(_s)
-    return _device[0]
-
-def cuDeviceGetAttribute(attrib: int, dev: int) -> int:
-    if (_n := attrib | dev).__class__ is not int or _n >> 31:
-        attrib = _f.u32(attrib); dev = _f.i32(dev)
-    _pi = _f.one_int()
-    if _s := _c.cul_cuDeviceGetAttribute(_pi, attrib, dev): _f.fail(_s)
-    return _pi[0]
-
-def cuDeviceGetByPCIBusId(pciBusId: _f.Text) -> int:
-    _dev = _f.one_int()
-    if _s := _c.cul_cuDeviceGetByPCIBusId(_dev, _f.text(pciBusId)): _f.fail(_s)
-    return _dev[0]
-
-def cuDeviceGetCount() -> int:
-    _count = _f.one_int()
-    if _s := _c.cul_cuDeviceGetCount(_count): _f.fail(_s)
-    return _count[0]
-
-def cuDeviceGetDefaultMemPool(dev: int) -> int:
-    _pool_out = _f.one_uint64()
-    if _s := _c.cul_cuDeviceGetDefaultMemPool(_pool_out, _f.i32(dev)): _f.fail(_s)
-    return _pool_out[0]
-
-def cuDeviceGetExecAffinitySupport(type: int, dev: int) -> int:
-    if (_n := type | dev).__class__ is not int or _n >> 31:
-        type = _f.u32(type); dev = _f.i32(dev)
-    _pi = _f.one_int()
-    if _s := _c.cul_cuDeviceGetExecAffinitySupport(_pi, type, dev): _f.fail(_s)
-    return _pi[0]
-
-def cuDeviceGetGraphMemAttribute(device: int, attr: int, value: _f.Memory) -> None:
-    if (_n := device | attr).__class__ is not int or _n >> 31:
-        device = _f.i32(device); attr = _f.u32(attr)
-    if _s := _c.cul_cuDeviceGetGraphMemAttribute(device, attr, _f.writable(value)): _f.fail(_s)
-
-def cuDeviceGetLuid(luid: _f.Memory, dev: int) -> int:
-    _deviceNodeMask = _f.one_uint()
-    if _s := _c.cul_cuDeviceGetLuid(_f.writable(luid, 8), _deviceNodeMask, _f.i32(dev)): _f.fail(_s)
-    return _deviceNodeMask[0]
-
-def cuDeviceGetMemPool(dev: int) -> int:
-    _pool = _f.one_uint64()
-    if _s := _c.cul_cuDeviceGetMemPool(_pool, _f.i32(dev)): _f.fail(_s)
-    return _pool[0]
-
-def cuDeviceGetName(len: int, dev: int) -> str:
-    if (_n := len | dev).__class__ is not int or _n >> 31:
-        len = _f.i32(len); dev = _f.i32(dev)
-    _name = create_string_buffer(len)
-    if _s := _c.cul_cuDeviceGetName(_name, len, dev): _f.fail(_s)
-    return _f.string(_name.value)
-
-def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList: int, dev: int, flags: int) -> None:
-    if (_n := dev | flags).__class__ is not int or _n >> 31:
-        dev = _f.i32(dev); flags = _f.i32(flags)
-    if _s := _c.cul_cuDeviceGetNvSciSyncAttributes(_h(nvSciSyncAttrList), dev, flags): _f.fail(_s)
-
-def cuDeviceGetP2PAttribute(attrib: int, srcDevice: int, dstDevice: int) -> int:
-    if (_n := attrib | srcDevice | dstDevice).__class__ is not int or _n >> 31:
-        attrib = _f.u32(attrib); srcDevice = _f.i32(srcDevice); dstDevice = _f.i32(dstDevice)
-    _value = _f.one_int()
-    if _s := _c.cul_cuDeviceGetP2PAttribute(_value, attrib, srcDevice, dstDevice): _f.fail(_s)
-    return _value[0]
-
-def cuDeviceGetPCIBusId(len: int, dev: int) -> str:
-    if (_n := len | dev).__class__ is not int or _n >> 31:
-        len = _f.i32(len); dev = _f.i32(dev)
-    _pciBusId = create_string_buffer(len)
-    if _s := _c.cul_cuDeviceGetPCIBusId(_pciBusId, len, dev): _f.fail(_s)
-    return _f.string(_pciBusId.value)
-
-def cuDeviceGetProperties(dev: int) -> CUdevprop:
-    _prop = CUdevprop_st()
-    if _s := _c.cul_cuDeviceGetProperties(byref(_prop), _f.i32(dev)): _f.fail(_s)
-    return _prop
-
-def cuDeviceGetTexture1DLinearMaxWidth(format: int, numChannels: int, dev: int) -> int:
-    if (_n := format | numChannels | dev).__class__ is not int or _n >> 31:
-        format = _f.u32(format); numChannels = _f.u32(numChannels); dev = _f.i32(dev)
-    _maxWidthInElements = _f.one_ulong()
-    if _s := _c.cul_cuDeviceGetTexture1DLinearMaxWidth(_maxWidthInElements, format, numChannels,
-        dev): _f.fail(_s)
-    return _maxWidthInElements[0]
-
-def cuDeviceGetUuid(dev: int) -> CUuuid:
-    _uuid = CUuuid_st()
-    if _s := _c.cul_cuDeviceGetUuid(byref(_uuid), _f.i32(dev)): _f.fail(_s)
-    return _uuid
-
-def cuDeviceGraphMemTrim(device: int) -> None:
-    if _s := _c.cul_cuDeviceGraphMemTrim(_f.i32(device)): _f.fail(_s)
-
-def cuDevicePrimaryCtxGetState(dev: int) -> tuple[int, int]:
-    _flags = _f.one_uint()
-    _active = _f.one_int()
-    if _s := _c.cul_cuDevicePrimaryCtxGetState(_f.i32(dev), _flags, _active): _f.fail(_s)
-    return _flags[0], _active[0]
-
-def cuDevicePrimaryCtxRelease(dev: int) -> None:
-    if _s := _c.cul_cuDevicePrimaryCtxRelease(_f.i32(dev)): _f.fail(_s)
-
-def cuDevicePrimaryCtxReset(dev: int) -> None:
-    if _s := _c.cul_cuDevicePrimaryCtxReset(_f.i32(dev)): _f.fail(_s)
-
-def cuDevicePrimaryCtxRetain(dev: int) -> int:
-    _pctx = _f.one_uint64()
-    if _s := _c.cul_cuDevicePrimaryCtxRetain(_pctx, _f.i32(dev)): _f.fail(_s)
-    return _pctx[0]
-
-def cuDevicePrimaryCtxSetFlags(dev: int, flags: int) -> None:
-    if (_n := dev | flags).__class__ is not int or _n >> 31:
-        dev = _f.i32(dev); flags = _f.u32(flags)
-    if _s := _c.cul_cuDevicePrimaryCtxSetFlags(dev, flags): _f.fail(_s)
-
-def cuDeviceSetGraphMemAttribute(device: int, attr: int, value: _f.Memory) -> None:
-    if (_n := device | attr).__class__ is not int or _n >> 31:
-        device = _f.i32(device); attr = _f.u32(attr)
-    if _s := _c.cul_cuDeviceSetGraphMemAttribute(device, attr, _f.readable(value)): _f.fail(_s)
-
-def cuDeviceSetMemPool(dev: int, pool: int) -> None:
-    if _s := _c.cul_cuDeviceSetMemPool(_f.i32(dev), _h(pool)): _f.fail(_s)
-
-def cuDeviceTotalMem(dev: int) -> int:
-    _bytes = _f.one_ulong()
-    if _s := _c.cul_cuDeviceTotalMem(_bytes, _f.i32(dev)): _f.fail(_s)
-    return _bytes[0]
-
-def cuDriverGetVersion() -> int:
-    _driverVersion = _f.one_int()
-    if _s := _c.cul_cuDriverGetVersion(_driverVersion): _f.fail(_s)
-    return _driverVersion[0]
-
-def cuEventCreate(Flags: int) -> int:
-    _phEvent = _f.one_uint64()
-    if _s := _c.cul_cuEventCreate(_phEvent, _f.u32(Flags)): _f.fail(_s)
-    return _phEvent[0]
-
-def cuEventDestroy(hEvent: int) -> None:
-    if _s := _c.cul_cuEventDestroy(_h(hEvent)): _f.fail(_s)
-
-def cuEventElapsedTime(hStart: int, hEnd: int) -> float:
-    _pMilliseconds = _f.one_float()
-    if _s := _c.cul_cuEventElapsedTime(_pMilliseconds, _h(hStart), _h(hEnd)): _f.fail(_s)
-    return _pMilliseconds[0]
-
-def cuEventQuery(hEvent: int) -> bool:
-    _s = _c.cul_cuEventQuery(_h(hEvent))
-    return not _s or _f.answer(_s)
-
-def cuEventRecord(hEvent: int, hStream: int) -> None:
-    if _s := _c.cul_cuEventRecord(_h(hEvent), _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.out(_p.address), _p.reference(CUDA_ARRAY3D_DESCRIPTOR_st)])
+def cuArray3DCreate(pAllocateArray: CUDA_ARRAY3D_DESCRIPTOR) -> int: ...
+
+@_f.calls(lambda: [_p.new(CUDA_ARRAY3D_DESCRIPTOR_st), _p.address])
+def cuArray3DGetDescriptor(hArray: int) -> CUDA_ARRAY3D_DESCRIPTOR: ...
+
+@_f.calls(lambda: [_p.out(_p.address), _p.reference(CUDA_ARRAY_DESCRIPTOR_st)])
+def cuArrayCreate(pAllocateArray: CUDA_ARRAY_DESCRIPTOR) -> int: ...
+
+@_f.calls(lambda: [_p.address])
+def cuArrayDestroy(hArray: int) -> None: ...
+
+@_f.calls(lambda: [_p.new(CUDA_ARRAY_DESCRIPTOR_st), _p.address])
+def cuArrayGetDescriptor(hArray: int) -> CUDA_ARRAY_DESCRIPTOR: ...
+
+@_f.calls(lambda: [_p.new(CUDA_ARRAY_MEMORY_REQUIREMENTS_st), _p.address, _p.i32])
+def cuArrayGetMemoryRequirements(array: int, device: int) -> CUDA_ARRAY_MEMORY_REQUIREMENTS: ...
+
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u32])
+def cuArrayGetPlane(hArray: int, planeIdx: int) -> int: ...
+
+@_f.calls(lambda: [_p.new(CUDA_ARRAY_SPARSE_PROPERTIES_st), _p.address])
+def cuArrayGetSparseProperties(array: int) -> CUDA_ARRAY_SPARSE_PROPERTIES: ...
+
+@_f.calls(lambda: [_p.out(_p.address), _p.u32])
+def cuCtxAttach(flags: int) -> int: ...
+
+@_f.calls(lambda: [_p.address])
+def cuCtxDestroy(ctx: int) -> None: ...
+
+@_f.calls(lambda: [_p.address])
+def cuCtxDetach(ctx: int) -> None: ...
+
+@_f.calls(lambda: [_p.address])
+def cuCtxDisablePeerAccess(peerContext: int) -> None: ...
+
+@_f.calls(lambda: [_p.address, _p.u32])
+def cuCtxEnablePeerAccess(peerContext: int, Flags: int) -> None: ...
+
+@_f.calls(lambda: [_p.address, _p.out(_p.u32)])
+def cuCtxGetApiVersion(ctx: int) -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.u32)])
+def cuCtxGetCacheConfig() -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.address)], waits=False)
+def cuCtxGetCurrent() -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.i32)], waits=False)
+def cuCtxGetDevice() -> int: ...
+
+@_f.calls(lambda: [_p.new(CUexecAffinityParam_st), _p.u32])
+def cuCtxGetExecAffinity(type: int) -> CUexecAffinityParam: ...
+
+@_f.calls(lambda: [_p.out(_p.u32)])
+def cuCtxGetFlags() -> int: ...
+
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def cuCtxGetId(ctx: int) -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.u64), _p.u32])
+def cuCtxGetLimit(limit: int) -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.u32)])
+def cuCtxGetSharedMemConfig() -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.i32), _p.out(_p.i32)])
+def cuCtxGetStreamPriorityRange() -> tuple[int, int]: ...
+
+@_f.calls(lambda: [_p.out(_p.address)])
+def cuCtxPopCurrent() -> int: ...
+
+@_f.calls(lambda: [_p.address])
+def cuCtxPushCurrent(ctx: int) -> None: ...
+
+@_f.calls(lambda: [])
+def cuCtxResetPersistingL2Cache() -> None: ...
+
+@_f.calls(lambda: [_p.u32])
+def cuCtxSetCacheConfig(config: int) -> None: ...
+
+@_f.calls(lambda: [_p.address])
+def cuCtxSetCurrent(ctx: int) -> None: ...
+
+@_f.calls(lambda: [_p.u32, _p.u64])
+def cuCtxSetLimit(limit: int, value: int) -> None: ...
+
+@_f.calls(lambda: [_p.u32])
+def cuCtxSetSharedMemConfig(config: int) -> None: ...
+
+@_f.calls(lambda: [])
+def cuCtxSynchronize() -> None: ...
+
+@_f.calls(lambda: [_p.address])
+def cuDestroyExternalMemory(extMem: int) -> None: ...
+
+@_f.calls(lambda: [_p.address])
+def cuDestroyExternalSemaphore(extSem: int) -> None: ...
+
+@_f.calls(lambda: [_p.out(_p.i32), _p.i32, _p.i32])
+def cuDeviceCanAccessPeer(dev: int, peerDev: int) -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.i32), _p.out(_p.i32), _p.i32])
+def cuDeviceComputeCapability(dev: int) -> tuple[int, int]: ...
+
+@_f.calls(lambda: [_p.out(_p.i32), _p.i32], waits=False)
+def cuDeviceGet(ordinal: int) -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.i32), _p.u32, _p.i32], waits=False)
+def cuDeviceGetAttribute(attrib: int, dev: int) -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.i32), _p.text])
+def cuDeviceGetByPCIBusId(pciBusId: _f.Text) -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.i32)], waits=False)
+def cuDeviceGetCount() -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.address), _p.i32])
+def cuDeviceGetDefaultMemPool(dev: int) -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.i32), _p.u32, _p.i32])
+def cuDeviceGetExecAffinitySupport(type: int, dev: int) -> int: ...
+
+@_f.calls(lambda: [_p.i32, _p.u32, _p.writable()])
+def cuDeviceGetGraphMemAttribute(device: int, attr: int, value: _f.Memory) -> None: ...
+
+@_f.calls(lambda: [_p.writable(count=8), _p.out(_p.u32), _p.i32])
+def cuDeviceGetLuid(luid: _f.Memory, dev: int) -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.address), _p.i32])
+def cuDeviceGetMemPool(dev: int) -> int: ...
+
+@_f.calls(lambda: [_p.new_text(length=1), _p.i32, _p.i32])
+def cuDeviceGetName(len: int, dev: int) -> str: ...
+
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32])
+def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList: int, dev: int, flags: int) -> None: ...
+
+@_f.calls(lambda: [_p.out(_p.i32), _p.u32, _p.i32, _p.i32])
+def cuDeviceGetP2PAttribute(attrib: int, srcDevice: int, dstDevice: int) -> int: ...
+
+@_f.calls(lambda: [_p.new_text(length=1), _p.i32, _p.i32])
+def cuDeviceGetPCIBusId(len: int, dev: int) -> str: ...
+
+@_f.calls(lambda: [_p.new(CUdevprop_st), _p.i32])
+def cuDeviceGetProperties(dev: int) -> CUdevprop: ...
+
+@_f.calls(lambda: [_p.out(_p.u64), _p.u32, _p.u32, _p.i32])
+def cuDeviceGetTexture1DLinearMaxWidth(format: int, numChannels: int, dev: int) -> int: ...
+
+@_f.calls(lambda: [_p.new(CUuuid_st), _p.i32])
+def cuDeviceGetUuid(dev: int) -> CUuuid: ...
+
+@_f.calls(lambda: [_p.i32])
+def cuDeviceGraphMemTrim(device: int) -> None: ...
+
+@_f.calls(lambda: [_p.i32, _p.out(_p.u32), _p.out(_p.i32)])
+def cuDevicePrimaryCtxGetState(dev: int) -> tuple[int, int]: ...
+
+@_f.calls(lambda: [_p.i32])
+def cuDevicePrimaryCtxRelease(dev: int) -> None: ...
+
+@_f.calls(lambda: [_p.i32])
+def cuDevicePrimaryCtxReset(dev: int) -> None: ...
+
+@_f.calls(lambda: [_p.out(_p.address), _p.i32])
+def cuDevicePrimaryCtxRetain(dev: int) -> int: ...
+
+@_f.calls(lambda: [_p.i32, _p.u32])
+def cuDevicePrimaryCtxSetFlags(dev: int, flags: int) -> None: ...
+
+@_f.calls(lambda: [_p.i32, _p.u32, _p.readable()])
+def cuDeviceSetGraphMemAttribute(device: int, attr: int, value: _f.Memory) -> None: ...
+
+@_f.calls(lambda: [_p.i32, _p.address])
+def cuDeviceSetMemPool(dev: int, pool: int) -> None: ...
+
+@_f.calls(lambda: [_p.out(_p.u64), _p.i32])
+def cuDeviceTotalMem(dev: int) -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.i32)], waits=False)
+def cuDriverGetVersion() -> int: ...
+
+@_f.calls(lambda: [_p.out(_p.address), _p.u32])
+def cuEventCreate(Flags: int) -> int: ...
+
+@_f.calls(lambda: [_p.address])
+def cuEventDestroy(hEvent: int) -> None: ...
+
+@_f.calls(lambda: [_p.out(_p.f32), _p.address, _p.address])
+def cuEventElapsedTime(hStart: int, hEnd: int) -> float: ...
+
+@_f.calls(lambda: [_p.address], returns=_p.answer)
+def cuEventQuery(hEvent: int) -> bool: ...
+
+@_f.calls(lambda: [_p.address, _p.address])
+def cuEventRecord(hEvent: int, hStream: int) -> None: ...
 cuEventRecord_ptsz = _f.per_thread(cuEventRecord)
 
-def cuEventRecordWithFlags(hEvent: int, hStream: int, flags: int) -> None:
-    if _s := _c.cul_cuEventRecordWithFlags(_h(hEvent), _h(hStream), _f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u32])
+def cuEventRecordWithFlags(hEvent: int, hStream: int, flags: int) -> None: ...
 cuEventRecordWithFlags_ptsz = _f.per_thread(cuEventRecordWithFlags)
 
-def cuEventSynchronize(hEvent: int) -> None:
-    if _s := _c.cul_cuEventSynchronize(_h(hEvent)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuEventSynchronize(hEvent: int) -> None: ...
 
+@_f.calls(lambda: [_p.out(_p.u64), _p.address, _p.reference(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st)])
 def cuExternalMemoryGetMappedBuffer(extMem: int,
-        bufferDesc: CUDA_EXTERNAL_MEMORY_BUFFER_DESC) -> int:
-    _devPtr = _f.one_ulonglong()
-    if _s := _c.cul_cuExternalMemoryGetMappedBuffer(_devPtr, _h(extMem),
-        _f.ref(bufferDesc, CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st)): _f.fail(_s)
-    return _devPtr[0]
+        bufferDesc: CUDA_EXTERNAL_MEMORY_BUFFER_DESC) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address,
+        _p.reference(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st)])
 def cuExternalMemoryGetMappedMipmappedArray(extMem: int,
-        mipmapDesc: CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC) -> int:
-    _mipmap = _f.one_uint64()
-    if _s := _c.cul_cuExternalMemoryGetMappedMipmappedArray(_mipmap, _h(extMem),
-        _f.ref(mipmapDesc, CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st)): _f.fail(_s)
-    return _mipmap[0]
+        mipmapDesc: CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC) -> int: ...
 
-def cuFlushGPUDirectRDMAWrites(target: int, scope: int) -> None:
-    if (_n := target | scope).__class__ is not int or _n >> 31:
-        target = _f.u32(target); scope = _f.u32(scope)
-    if _s := _c.cul_cuFlushGPUDirectRDMAWrites(target, scope): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.u32])
+def cuFlushGPUDirectRDMAWrites(target: int, scope: int) -> None: ...
 
-def cuFuncGetAttribute(attrib: int, hfunc: int) -> int:
-    _pi = _f.one_int()
-    if _s := _c.cul_cuFuncGetAttribute(_pi, _f.u32(attrib), _h(hfunc)): _f.fail(_s)
-    return _pi[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.u32, _p.address])
+def cuFuncGetAttribute(attrib: int, hfunc: int) -> int: ...
 
-def cuFuncGetModule(hfunc: int) -> int:
-    _hmod = _f.one_uint64()
-    if _s := _c.cul_cuFuncGetModule(_hmod, _h(hfunc)): _f.fail(_s)
-    return _hmod[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address])
+def cuFuncGetModule(hfunc: int) -> int: ...
 
-def cuFuncSetAttribute(hfunc: int, attrib: int, value: int) -> None:
-    if (_n := attrib | value).__class__ is not int or _n >> 31:
-        attrib = _f.u32(attrib); value = _f.i32(value)
-    if _s := _c.cul_cuFuncSetAttribute(_h(hfunc), attrib, value): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32])
+def cuFuncSetAttribute(hfunc: int, attrib: int, value: int) -> None: ...
 
-def cuFuncSetBlockShape(hfunc: int, x: int, y: int, z: int) -> None:
-    if (_n := x | y | z).__class__ is not int or _n >> 31:
-        x = _f.i32(x); y = _f.i32(y); z = _f.i32(z)
-    if _s := _c.cul_cuFuncSetBlockShape(_h(hfunc), x, y, z): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.i32])
+def cuFuncSetBlockShape(hfunc: int, x: int, y: int, z: int) -> None: ...
 
-def cuFuncSetCacheConfig(hfunc: int, config: int) -> None:
-    if _s := _c.cul_cuFuncSetCacheConfig(_h(hfunc), _f.u32(config)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cuFuncSetCacheConfig(hfunc: int, config: int) -> None: ...
 
-def cuFuncSetSharedMemConfig(hfunc: int, config: int) -> None:
-    if _s := _c.cul_cuFuncSetSharedMemConfig(_h(hfunc), _f.u32(config)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cuFuncSetSharedMemConfig(hfunc: int, config: int) -> None: ...
 
-def cuFuncSetSharedSize(hfunc: int, bytes: int) -> None:
-    if _s := _c.cul_cuFuncSetSharedSize(_h(hfunc), _f.u32(bytes)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cuFuncSetSharedSize(hfunc: int, bytes: int) -> None: ...
 
-def cuGetErrorName(error: int) -> str:
-    _pStr = _f.one_char_p()
-    if _s := _c.cul_cuGetErrorName(_f.u32(error), _pStr): _f.fail(_s)
-    return _f.string(_pStr[0])
+@_f.calls(lambda: [_p.u32, _p.out(_p.string)])
+def cuGetErrorName(error: int) -> str: ...
 
-def cuGetErrorString(error: int) -> str:
-    _pStr = _f.one_char_p()
-    if _s := _c.cul_cuGetErrorString(_f.u32(error), _pStr): _f.fail(_s)
-    return _f.string(_pStr[0])
+@_f.calls(lambda: [_p.u32, _p.out(_p.string)])
+def cuGetErrorString(error: int) -> str: ...
 
-def cuGetExportTable(pExportTableId: CUuuid) -> int:
-    _ppExportTable = _f.one_uint64()
-    if _s := _c.cul_cuGetExportTable(_ppExportTable, _f.ref(pExportTableId, CUuuid_st)): _f.fail(_s)
-    return _ppExportTable[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.reference(CUuuid_st)])
+def cuGetExportTable(pExportTableId: CUuuid) -> int: ...
 
-def cuGetProcAddress(symbol: _f.Text, cudaVersion: int, flags: int) -> tuple[int, int]:
-    _pfn = _f.one_uint64()
-    _symbolStatus = _f.one_uint()
-    if _s := _c.cul_cuGetProcAddress(_f.text(symbol), _pfn, _f.i32(cudaVersion), _f.u64(flags),
-        _symbolStatus): _f.fail(_s)
-    return _pfn[0], _symbolStatus[0]
+@_f.calls(lambda: [_p.text, _p.out(_p.address), _p.i32, _p.u64, _p.out(_p.u32)])
+def cuGetProcAddress(symbol: _f.Text, cudaVersion: int, flags: int) -> tuple[int, int]: ...
 cuGetProcAddress_ptsz = _f.per_thread(cuGetProcAddress)
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.address])
 def cuGraphAddChildGraphNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
-        childGraph: int) -> int:
-    _phGraphNode = _f.one_uint64()
-    if _s := _c.cul_cuGraphAddChildGraphNode(_phGraphNode, _h(hGraph),
-        _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _h(childGraph)): _f.fail(_s)
-    return _phGraphNode[0]
+        childGraph: int) -> int: ...
 
-def cuGraphAddEmptyNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int) -> int:
-    _phGraphNode = _f.one_uint64()
-    if _s := _c.cul_cuGraphAddEmptyNode(_phGraphNode, _h(hGraph),
-        _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies)): _f.fail(_s)
-    return _phGraphNode[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64])
+def cuGraphAddEmptyNode(hGraph: int, dependencies: _f.Items[_f.Kept],
+        numDependencies: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.address])
 def cuGraphAddEventRecordNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
-        event: int) -> int:
-    _phGraphNode = _f.one_uint64()
-    if _s := _c.cul_cuGraphAddEventRecordNode(_phGraphNode, _h(hGraph),
-        _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _h(event)): _f.fail(_s)
-    return _phGraphNode[0]
+        event: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.address])
 def cuGraphAddEventWaitNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
-        event: int) -> int:
-    _phGraphNode = _f.one_uint64()
-    if _s := _c.cul_cuGraphAddEventWaitNode(_phGraphNode, _h(hGraph),
-        _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _h(event)): _f.fail(_s)
-    return _phGraphNode[0]
+        event: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.reference(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st)])
 def cuGraphAddExternalSemaphoresSignalNode(hGraph: int, dependencies: _f.Items[_f.Kept],
-        numDependencies: int, nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS) -> int:
-    _phGraphNode = _f.one_uint64()
-    if _s := _c.cul_cuGraphAddExternalSemaphoresSignalNode(_phGraphNode, _h(hGraph),
-        _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _f.ref(nodeParams, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st)): _f.fail(_s)
-    return _phGraphNode[0]
+        numDependencies: int, nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.reference(CUDA_EXT_SEM_WAIT_NODE_PARAMS_st)])
 def cuGraphAddExternalSemaphoresWaitNode(hGraph: int, dependencies: _f.Items[_f.Kept],
-        numDependencies: int, nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS) -> int:
-    _phGraphNode = _f.one_uint64()
-    if _s := _c.cul_cuGraphAddExternalSemaphoresWaitNode(_phGraphNode, _h(hGraph),
-        _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _f.ref(nodeParams, CUDA_EXT_SEM_WAIT_NODE_PARAMS_st)): _f.fail(_s)
-    return _phGraphNode[0]
+        numDependencies: int, nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.reference(CUDA_HOST_NODE_PARAMS_st)])
 def cuGraphAddHostNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
-        nodeParams: CUDA_HOST_NODE_PARAMS) -> int:
-    _phGraphNode = _f.one_uint64()
-    if _s := _c.cul_cuGraphAddHostNode(_phGraphNode, _h(hGraph),
-        _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _f.ref(nodeParams, CUDA_HOST_NODE_PARAMS_st)): _f.fail(_s)
-    return _phGraphNode[0]
+        nodeParams: CUDA_HOST_NODE_PARAMS) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.reference(CUDA_KERNEL_NODE_PARAMS_v2_st)])
 def cuGraphAddKernelNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
-        nodeParams: CUDA_KERNEL_NODE_PARAMS) -> int:
-    _phGraphNode = _f.one_uint64()
-    if _s := _c.cul_cuGraphAddKernelNode(_phGraphNode, _h(hGraph),
-        _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _f.ref(nodeParams, CUDA_KERNEL_NODE_PARAMS_v2_st)): _f.fail(_s)
-    return _phGraphNode[0]
+        nodeParams: CUDA_KERNEL_NODE_PARAMS) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64, _p.u64])
 def cuGraphAddMemFreeNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
-        dptr: int) -> int:
-    _phGraphNode = _f.one_uint64()
-    if _s := _c.cul_cuGraphAddMemFreeNode(_phGraphNode, _h(hGraph),
-        _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _f.u64(dptr)): _f.fail(_s)
-    return _phGraphNode[0]
+        dptr: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.reference(CUDA_MEMCPY3D_st), _p.address])
 def cuGraphAddMemcpyNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
-        copyParams: CUDA_MEMCPY3D, ctx: int) -> int:
-    _phGraphNode = _f.one_uint64()
-    if _s := _c.cul_cuGraphAddMemcpyNode(_phGraphNode, _h(hGraph),
-        _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _f.ref(copyParams, CUDA_MEMCPY3D_st), _h(ctx)): _f.fail(_s)
-    return _phGraphNode[0]
+        copyParams: CUDA_MEMCPY3D, ctx: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.reference(CUDA_MEMSET_NODE_PARAMS_st), _p.address])
 def cuGraphAddMemsetNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
-        memsetParams: CUDA_MEMSET_NODE_PARAMS, ctx: int) -> int:
-    _phGraphNode = _f.one_uint64()
-    if _s := _c.cul_cuGraphAddMemsetNode(_phGraphNode, _h(hGraph),
-        _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _f.ref(memsetParams, CUDA_MEMSET_NODE_PARAMS_st), _h(ctx)): _f.fail(_s)
-    return _phGraphNode[0]
+        memsetParams: CUDA_MEMSET_NODE_PARAMS, ctx: int) -> int: ...
 
-def cuGraphChildGraphNodeGetGraph(hNode: int) -> int:
-    _phGraph = _f.one_uint64()
-    if _s := _c.cul_cuGraphChildGraphNodeGetGraph(_h(hNode), _phGraph): _f.fail(_s)
-    return _phGraph[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.address)])
+def cuGraphChildGraphNodeGetGraph(hNode: int) -> int: ...
 
-def cuGraphClone(originalGraph: int) -> int:
-    _phGraphClone = _f.one_uint64()
-    if _s := _c.cul_cuGraphClone(_phGraphClone, _h(originalGraph)): _f.fail(_s)
-    return _phGraphClone[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address])
+def cuGraphClone(originalGraph: int) -> int: ...
 
-def cuGraphCreate(flags: int) -> int:
-    _phGraph = _f.one_uint64()
-    if _s := _c.cul_cuGraphCreate(_phGraph, _f.u32(flags)): _f.fail(_s)
-    return _phGraph[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u32])
+def cuGraphCreate(flags: int) -> int: ...
 
-def cuGraphDebugDotPrint(hGraph: int, path: _f.Text, flags: int) -> None:
-    if _s := _c.cul_cuGraphDebugDotPrint(_h(hGraph), _f.text(path), _f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.text, _p.u32])
+def cuGraphDebugDotPrint(hGraph: int, path: _f.Text, flags: int) -> None: ...
 
-def cuGraphDestroy(hGraph: int) -> None:
-    if _s := _c.cul_cuGraphDestroy(_h(hGraph)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuGraphDestroy(hGraph: int) -> None: ...
 
-def cuGraphDestroyNode(hNode: int) -> None:
-    if _s := _c.cul_cuGraphDestroyNode(_h(hNode)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuGraphDestroyNode(hNode: int) -> None: ...
 
-def cuGraphEventRecordNodeGetEvent(hNode: int) -> int:
-    _event_out = _f.one_uint64()
-    if _s := _c.cul_cuGraphEventRecordNodeGetEvent(_h(hNode), _event_out): _f.fail(_s)
-    return _event_out[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.address)])
+def cuGraphEventRecordNodeGetEvent(hNode: int) -> int: ...
 
-def cuGraphEventRecordNodeSetEvent(hNode: int, event: int) -> None:
-    if _s := _c.cul_cuGraphEventRecordNodeSetEvent(_h(hNode), _h(event)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def cuGraphEventRecordNodeSetEvent(hNode: int, event: int) -> None: ...
 
-def cuGraphEventWaitNodeGetEvent(hNode: int) -> int:
-    _event_out = _f.one_uint64()
-    if _s := _c.cul_cuGraphEventWaitNodeGetEvent(_h(hNode), _event_out): _f.fail(_s)
-    return _event_out[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.address)])
+def cuGraphEventWaitNodeGetEvent(hNode: int) -> int: ...
 
-def cuGraphEventWaitNodeSetEvent(hNode: int, event: int) -> None:
-    if _s := _c.cul_cuGraphEventWaitNodeSetEvent(_h(hNode), _h(event)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def cuGraphEventWaitNodeSetEvent(hNode: int, event: int) -> None: ...
 
-def cuGraphExecChildGraphNodeSetParams(hGraphExec: int, hNode: int, childGraph: int) -> None:
-    if _s := _c.cul_cuGraphExecChildGraphNodeSetParams(_h(hGraphExec), _h(hNode),
-        _h(childGraph)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.address])
+def cuGraphExecChildGraphNodeSetParams(hGraphExec: int, hNode: int, childGraph: int) -> None: ...
 
-def cuGraphExecDestroy(hGraphExec: int) -> None:
-    if _s := _c.cul_cuGraphExecDestroy(_h(hGraphExec)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuGraphExecDestroy(hGraphExec: int) -> None: ...
 
-def cuGraphExecEventRecordNodeSetEvent(hGraphExec: int, hNode: int, event: int) -> None:
-    if _s := _c.cul_cuGraphExecEventRecordNodeSetEvent(_h(hGraphExec), _h(hNode),
-        _h(event)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.address])
+def cuGraphExecEventRecordNodeSetEvent(hGraphExec: int, hNode: int, event: int) -> None: ...
 
-def cuGraphExecEventWaitNodeSetEvent(hGraphExec: int, hNode: int, event: int) -> None:
-    if _s := _c.cul_cuGraphExecEventWaitNodeSetEvent(_h(hGraphExec), _h(hNode),
-        _h(event)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.address])
+def cuGraphExecEventWaitNodeSetEvent(hGraphExec: int, hNode: int, event: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.reference(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st)])
 def cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec: int, hNode: int,
-        nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS) -> None:
-    if _s := _c.cul_cuGraphExecExternalSemaphoresSignalNodeSetParams(_h(hGraphExec), _h(hNode),
-        _f.ref(nodeParams, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st)): _f.fail(_s)
+        nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.reference(CUDA_EXT_SEM_WAIT_NODE_PARAMS_st)])
 def cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec: int, hNode: int,
-        nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS) -> None:
-    if _s := _c.cul_cuGraphExecExternalSemaphoresWaitNodeSetParams(_h(hGraphExec), _h(hNode),
-        _f.ref(nodeParams, CUDA_EXT_SEM_WAIT_NODE_PARAMS_st)): _f.fail(_s)
+        nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS) -> None: ...
 
-def cuGraphExecGetFlags(hGraphExec: int) -> int:
-    _flags = _f.one_ulong()
-    if _s := _c.cul_cuGraphExecGetFlags(_h(hGraphExec), _flags): _f.fail(_s)
-    return _flags[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def cuGraphExecGetFlags(hGraphExec: int) -> int: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.reference(CUDA_HOST_NODE_PARAMS_st)])
 def cuGraphExecHostNodeSetParams(hGraphExec: int, hNode: int,
-        nodeParams: CUDA_HOST_NODE_PARAMS) -> None:
-    if _s := _c.cul_cuGraphExecHostNodeSetParams(_h(hGraphExec), _h(hNode),
-        _f.ref(nodeParams, CUDA_HOST_NODE_PARAMS_st)): _f.fail(_s)
+        nodeParams: CUDA_HOST_NODE_PARAMS) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.reference(CUDA_KERNEL_NODE_PARAMS_v2_st)])
 def cuGraphExecKernelNodeSetParams(hGraphExec: int, hNode: int,
-        nodeParams: CUDA_KERNEL_NODE_PARAMS) -> None:
-    if _s := _c.cul_cuGraphExecKernelNodeSetParams(_h(hGraphExec), _h(hNode),
-        _f.ref(nodeParams, CUDA_KERNEL_NODE_PARAMS_v2_st)): _f.fail(_s)
+        nodeParams: CUDA_KERNEL_NODE_PARAMS) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.reference(CUDA_MEMCPY3D_st), _p.address])
 def cuGraphExecMemcpyNodeSetParams(hGraphExec: int, hNode: int, copyParams: CUDA_MEMCPY3D,
-        ctx: int) -> None:
-    if _s := _c.cul_cuGraphExecMemcpyNodeSetParams(_h(hGraphExec), _h(hNode),
-        _f.ref(copyParams, CUDA_MEMCPY3D_st), _h(ctx)): _f.fail(_s)
+        ctx: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.reference(CUDA_MEMSET_NODE_PARAMS_st), _p.address])
 def cuGraphExecMemsetNodeSetParams(hGraphExec: int, hNode: int,
-        memsetParams: CUDA_MEMSET_NODE_PARAMS, ctx: int) -> None:
-    if _s := _c.cul_cuGraphExecMemsetNodeSetParams(_h(hGraphExec), _h(hNode),
-        _f.ref(memsetParams, CUDA_MEMSET_NODE_PARAMS_st), _h(ctx)): _f.fail(_s)
+        memsetParams: CUDA_MEMSET_NODE_PARAMS, ctx: int) -> None: ...
 
-def cuGraphExecUpdate(hGraphExec: int, hGraph: int) -> CUgraphExecUpdateResultInfo:
-    _resultInfo = CUgraphExecUpdateResultInfo_st()
-    if _s := _c.cul_cuGraphExecUpdate(_h(hGraphExec), _h(hGraph), byref(_resultInfo)): _f.fail(_s)
-    return _resultInfo
+@_f.calls(lambda: [_p.address, _p.address, _p.new(CUgraphExecUpdateResultInfo_st)])
+def cuGraphExecUpdate(hGraphExec: int, hGraph: int) -> CUgraphExecUpdateResultInfo: ...
 
-def cuGraphExternalSemaphoresSignalNodeGetParams(hNode: int) -> CUDA_EXT_SEM_SIGNAL_NODE_PARAMS:
-    _params_out = CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st()
-    if _s := _c.cul_cuGraphExternalSemaphoresSignalNodeGetParams(_h(hNode),
-        byref(_params_out)): _f.fail(_s)
-    return _params_out
+@_f.calls(lambda: [_p.address, _p.new(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st)])
+def cuGraphExternalSemaphoresSignalNodeGetParams(hNode: int) -> CUDA_EXT_SEM_SIGNAL_NODE_PARAMS: ...
 
+@_f.calls(lambda: [_p.address, _p.reference(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st)])
 def cuGraphExternalSemaphoresSignalNodeSetParams(hNode: int,
-        nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS) -> None:
-    if _s := _c.cul_cuGraphExternalSemaphoresSignalNodeSetParams(_h(hNode),
-        _f.ref(nodeParams, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st)): _f.fail(_s)
+        nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS) -> None: ...
 
-def cuGraphExternalSemaphoresWaitNodeGetParams(hNode: int) -> CUDA_EXT_SEM_WAIT_NODE_PARAMS:
-    _params_out = CUDA_EXT_SEM_WAIT_NODE_PARAMS_st()
-    if _s := _c.cul_cuGraphExternalSemaphoresWaitNodeGetParams(_h(hNode),
-        byref(_params_out)): _f.fail(_s)
-    return _params_out
+@_f.calls(lambda: [_p.address, _p.new(CUDA_EXT_SEM_WAIT_NODE_PARAMS_st)])
+def cuGraphExternalSemaphoresWaitNodeGetParams(hNode: int) -> CUDA_EXT_SEM_WAIT_NODE_PARAMS: ...
 
+@_f.calls(lambda: [_p.address, _p.reference(CUDA_EXT_SEM_WAIT_NODE_PARAMS_st)])
 def cuGraphExternalSemaphoresWaitNodeSetParams(hNode: int,
-        nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS) -> None:
-    if _s := _c.cul_cuGraphExternalSemaphoresWaitNodeSetParams(_h(hNode),
-        _f.ref(nodeParams, CUDA_EXT_SEM_WAIT_NODE_PARAMS_st)): _f.fail(_s)
+        nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS) -> None: ...
 
-def cuGraphGetNodes(hGraph: int, numNodes: int) -> tuple[list[int], int]:
-    _nodes = (c_uint64 * numNodes)()
-    _numNodes = _f.one_ulong(_f.fit(numNodes, c_ulong))
-    if _s := _c.cul_cuGraphGetNodes(_h(hGraph), _nodes or None, _numNodes): _f.fail(_s)
-    return _nodes[:_numNodes[0]], _numNodes[0]
+@_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=2, counted_by=2), _p.inout(_p.u64)])
+def cuGraphGetNodes(hGraph: int, numNodes: int) -> tuple[list[int], int]: ...
 
-def cuGraphGetRootNodes(hGraph: int, numRootNodes: int) -> tuple[list[int], int]:
-    _rootNodes = (c_uint64 * numRootNodes)()
-    _numRootNodes = _f.one_ulong(_f.fit(numRootNodes, c_ulong))
-    if _s := _c.cul_cuGraphGetRootNodes(_h(hGraph), _rootNodes or None, _numRootNodes): _f.fail(_s)
-    return _rootNodes[:_numRootNodes[0]], _numRootNodes[0]
+@_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=2, counted_by=2), _p.inout(_p.u64)])
+def cuGraphGetRootNodes(hGraph: int, numRootNodes: int) -> tuple[list[int], int]: ...
 
-def cuGraphHostNodeGetParams(hNode: int) -> CUDA_HOST_NODE_PARAMS:
-    _nodeParams = CUDA_HOST_NODE_PARAMS_st()
-    if _s := _c.cul_cuGraphHostNodeGetParams(_h(hNode), byref(_nodeParams)): _f.fail(_s)
-    return _nodeParams
+@_f.calls(lambda: [_p.address, _p.new(CUDA_HOST_NODE_PARAMS_st)])
+def cuGraphHostNodeGetParams(hNode: int) -> CUDA_HOST_NODE_PARAMS: ...
 
-def cuGraphHostNodeSetParams(hNode: int, nodeParams: CUDA_HOST_NODE_PARAMS) -> None:
-    if _s := _c.cul_cuGraphHostNodeSetParams(_h(hNode),
-        _f.ref(nodeParams, CUDA_HOST_NODE_PARAMS_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(CUDA_HOST_NODE_PARAMS_st)])
+def cuGraphHostNodeSetParams(hNode: int, nodeParams: CUDA_HOST_NODE_PARAMS) -> None: ...
 
-def cuGraphInstantiate(hGraph: int, flags: int) -> int:
-    _phGraphExec = _f.one_uint64()
-    if _s := _c.cul_cuGraphInstantiate(_phGraphExec, _h(hGraph), _f.u64(flags)): _f.fail(_s)
-    return _phGraphExec[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u64])
+def cuGraphInstantiate(hGraph: int, flags: int) -> int: ...
 
-def cuGraphInstantiateWithFlags(hGraph: int, flags: int) -> int:
-    _phGraphExec = _f.one_uint64()
-    if _s := _c.cul_cuGraphInstantiateWithFlags(_phGraphExec, _h(hGraph),
-        _f.u64(flags)): _f.fail(_s)
-    return _phGraphExec[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u64])
+def cuGraphInstantiateWithFlags(hGraph: int, flags: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.reference(CUDA_GRAPH_INSTANTIATE_PARAMS_st)])
 def cuGraphInstantiateWithParams(hGraph: int,
-        instantiateParams: CUDA_GRAPH_INSTANTIATE_PARAMS) -> int:
-    _phGraphExec = _f.one_uint64()
-    if _s := _c.cul_cuGraphInstantiateWithParams(_phGraphExec, _h(hGraph),
-        _f.ref(instantiateParams, CUDA_GRAPH_INSTANTIATE_PARAMS_st)): _f.fail(_s)
-    return _phGraphExec[0]
+        instantiateParams: CUDA_GRAPH_INSTANTIATE_PARAMS) -> int: ...
 cuGraphInstantiateWithParams_ptsz = _f.per_thread(cuGraphInstantiateWithParams)
 
-def cuGraphKernelNodeCopyAttributes(dst: int, src: int) -> None:
-    if _s := _c.cul_cuGraphKernelNodeCopyAttributes(_h(dst), _h(src)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def cuGraphKernelNodeCopyAttributes(dst: int, src: int) -> None: ...
 
-def cuGraphKernelNodeGetAttribute(hNode: int, attr: int) -> CUkernelNodeAttrValue:
-    _value_out = CUlaunchAttributeValue_union()
-    if _s := _c.cul_cuGraphKernelNodeGetAttribute(_h(hNode), _f.u32(attr),
-        byref(_value_out)): _f.fail(_s)
-    return _value_out
+@_f.calls(lambda: [_p.address, _p.u32, _p.new(CUlaunchAttributeValue_union)])
+def cuGraphKernelNodeGetAttribute(hNode: int, attr: int) -> CUkernelNodeAttrValue: ...
 
-def cuGraphKernelNodeGetParams(hNode: int) -> CUDA_KERNEL_NODE_PARAMS:
-    _nodeParams = CUDA_KERNEL_NODE_PARAMS_v2_st()
-    if _s := _c.cul_cuGraphKernelNodeGetParams(_h(hNode), byref(_nodeParams)): _f.fail(_s)
-    return _nodeParams
+@_f.calls(lambda: [_p.address, _p.new(CUDA_KERNEL_NODE_PARAMS_v2_st)])
+def cuGraphKernelNodeGetParams(hNode: int) -> CUDA_KERNEL_NODE_PARAMS: ...
 
-def cuGraphKernelNodeSetAttribute(hNode: int, attr: int, value: CUkernelNodeAttrValue) -> None:
-    if _s := _c.cul_cuGraphKernelNodeSetAttribute(_h(hNode), _f.u32(attr),
-        _f.ref(value, CUlaunchAttributeValue_union)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.reference(CUlaunchAttributeValue_union)])
+def cuGraphKernelNodeSetAttribute(hNode: int, attr: int, value: CUkernelNodeAttrValue) -> None: ...
 
-def cuGraphKernelNodeSetParams(hNode: int, nodeParams: CUDA_KERNEL_NODE_PARAMS) -> None:
-    if _s := _c.cul_cuGraphKernelNodeSetParams(_h(hNode),
-        _f.ref(nodeParams, CUDA_KERNEL_NODE_PARAMS_v2_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(CUDA_KERNEL_NODE_PARAMS_v2_st)])
+def cuGraphKernelNodeSetParams(hNode: int, nodeParams: CUDA_KERNEL_NODE_PARAMS) -> None: ...
 
-def cuGraphLaunch(hGraphExec: int, hStream: int) -> None:
-    if _s := _c.cul_cuGraphLaunch(_h(hGraphExec), _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def cuGraphLaunch(hGraphExec: int, hStream: int) -> None: ...
 cuGraphLaunch_ptsz = _f.per_thread(cuGraphLaunch)
 
-def cuGraphMemFreeNodeGetParams(hNode: int) -> int:
-    _dptr_out = _f.one_ulonglong()
-    if _s := _c.cul_cuGraphMemFreeNodeGetParams(_h(hNode), _dptr_out): _f.fail(_s)
-    return _dptr_out[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def cuGraphMemFreeNodeGetParams(hNode: int) -> int: ...
 
-def cuGraphMemcpyNodeGetParams(hNode: int) -> CUDA_MEMCPY3D:
-    _nodeParams = CUDA_MEMCPY3D_st()
-    if _s := _c.cul_cuGraphMemcpyNodeGetParams(_h(hNode), byref(_nodeParams)): _f.fail(_s)
-    return _nodeParams
+@_f.calls(lambda: [_p.address, _p.new(CUDA_MEMCPY3D_st)])
+def cuGraphMemcpyNodeGetParams(hNode: int) -> CUDA_MEMCPY3D: ...
 
-def cuGraphMemcpyNodeSetParams(hNode: int, nodeParams: CUDA_MEMCPY3D) -> None:
-    if _s := _c.cul_cuGraphMemcpyNodeSetParams(_h(hNode),
-        _f.ref(nodeParams, CUDA_MEMCPY3D_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(CUDA_MEMCPY3D_st)])
+def cuGraphMemcpyNodeSetParams(hNode: int, nodeParams: CUDA_MEMCPY3D) -> None: ...
 
-def cuGraphMemsetNodeGetParams(hNode: int) -> CUDA_MEMSET_NODE_PARAMS:
-    _nodeParams = CUDA_MEMSET_NODE_PARAMS_st()
-    if _s := _c.cul_cuGraphMemsetNodeGetParams(_h(hNode), byref(_nodeParams)): _f.fail(_s)
-    return _nodeParams
+@_f.calls(lambda: [_p.address, _p.new(CUDA_MEMSET_NODE_PARAMS_st)])
+def cuGraphMemsetNodeGetParams(hNode: int) -> CUDA_MEMSET_NODE_PARAMS: ...
 
-def cuGraphMemsetNodeSetParams(hNode: int, nodeParams: CUDA_MEMSET_NODE_PARAMS) -> None:
-    if _s := _c.cul_cuGraphMemsetNodeSetParams(_h(hNode),
-        _f.ref(nodeParams, CUDA_MEMSET_NODE_PARAMS_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(CUDA_MEMSET_NODE_PARAMS_st)])
+def cuGraphMemsetNodeSetParams(hNode: int, nodeParams: CUDA_MEMSET_NODE_PARAMS) -> None: ...
 
-def cuGraphNodeFindInClone(hOriginalNode: int, hClonedGraph: int) -> int:
-    _phNode = _f.one_uint64()
-    if _s := _c.cul_cuGraphNodeFindInClone(_phNode, _h(hOriginalNode),
-        _h(hClonedGraph)): _f.fail(_s)
-    return _phNode[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.address])
+def cuGraphNodeFindInClone(hOriginalNode: int, hClonedGraph: int) -> int: ...
 
-def cuGraphNodeGetEnabled(hGraphExec: int, hNode: int) -> int:
-    _isEnabled = _f.one_uint()
-    if _s := _c.cul_cuGraphNodeGetEnabled(_h(hGraphExec), _h(hNode), _isEnabled): _f.fail(_s)
-    return _isEnabled[0]
+@_f.calls(lambda: [_p.address, _p.address, _p.out(_p.u32)])
+def cuGraphNodeGetEnabled(hGraphExec: int, hNode: int) -> int: ...
 
-def cuGraphNodeGetType(hNode: int) -> int:
-    _type = _f.one_uint()
-    if _s := _c.cul_cuGraphNodeGetType(_h(hNode), _type): _f.fail(_s)
-    return _type[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u32)])
+def cuGraphNodeGetType(hNode: int) -> int: ...
 
-def cuGraphNodeSetEnabled(hGraphExec: int, hNode: int, isEnabled: int) -> None:
-    if _s := _c.cul_cuGraphNodeSetEnabled(_h(hGraphExec), _h(hNode), _f.u32(isEnabled)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u32])
+def cuGraphNodeSetEnabled(hGraphExec: int, hNode: int, isEnabled: int) -> None: ...
 
-def cuGraphReleaseUserObject(graph: int, object: int, count: int) -> None:
-    if _s := _c.cul_cuGraphReleaseUserObject(_h(graph), _h(object), _f.u32(count)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u32])
+def cuGraphReleaseUserObject(graph: int, object: int, count: int) -> None: ...
 
-def cuGraphRetainUserObject(graph: int, object: int, count: int, flags: int) -> None:
-    if (_n := count | flags).__class__ is not int or _n >> 31:
-        count = _f.u32(count); flags = _f.u32(flags)
-    if _s := _c.cul_cuGraphRetainUserObject(_h(graph), _h(object), count, flags): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u32, _p.u32])
+def cuGraphRetainUserObject(graph: int, object: int, count: int, flags: int) -> None: ...
 
-def cuGraphUpload(hGraphExec: int, hStream: int) -> None:
-    if _s := _c.cul_cuGraphUpload(_h(hGraphExec), _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def cuGraphUpload(hGraphExec: int, hStream: int) -> None: ...
 cuGraphUpload_ptsz = _f.per_thread(cuGraphUpload)
 
-def cuGraphicsMapResources(count: int, resources: _f.Items[_f.Kept], hStream: int) -> None:
-    if _s := _c.cul_cuGraphicsMapResources(_f.u32(count), _f.items(resources, count, c_uint64),
-        _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.items(_p.address, length=0), _p.address])
+def cuGraphicsMapResources(count: int, resources: _f.Items[_f.Kept], hStream: int) -> None: ...
 cuGraphicsMapResources_ptsz = _f.per_thread(cuGraphicsMapResources)
 
-def cuGraphicsResourceGetMappedMipmappedArray(resource: int) -> int:
-    _pMipmappedArray = _f.one_uint64()
-    if _s := _c.cul_cuGraphicsResourceGetMappedMipmappedArray(_pMipmappedArray,
-        _h(resource)): _f.fail(_s)
-    return _pMipmappedArray[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address])
+def cuGraphicsResourceGetMappedMipmappedArray(resource: int) -> int: ...
 
-def cuGraphicsResourceGetMappedPointer(resource: int) -> tuple[int, int]:
-    _pDevPtr = _f.one_ulonglong()
-    _pSize = _f.one_ulong()
-    if _s := _c.cul_cuGraphicsResourceGetMappedPointer(_pDevPtr, _pSize, _h(resource)): _f.fail(_s)
-    return _pDevPtr[0], _pSize[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.out(_p.u64), _p.address])
+def cuGraphicsResourceGetMappedPointer(resource: int) -> tuple[int, int]: ...
 
-def cuGraphicsResourceSetMapFlags(resource: int, flags: int) -> None:
-    if _s := _c.cul_cuGraphicsResourceSetMapFlags(_h(resource), _f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cuGraphicsResourceSetMapFlags(resource: int, flags: int) -> None: ...
 
-def cuGraphicsSubResourceGetMappedArray(resource: int, arrayIndex: int, mipLevel: int) -> int:
-    if (_n := arrayIndex | mipLevel).__class__ is not int or _n >> 31:
-        arrayIndex = _f.u32(arrayIndex); mipLevel = _f.u32(mipLevel)
-    _pArray = _f.one_uint64()
-    if _s := _c.cul_cuGraphicsSubResourceGetMappedArray(_pArray, _h(resource), arrayIndex,
-        mipLevel): _f.fail(_s)
-    return _pArray[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u32, _p.u32])
+def cuGraphicsSubResourceGetMappedArray(resource: int, arrayIndex: int, mipLevel: int) -> int: ...
 
-def cuGraphicsUnmapResources(count: int, resources: _f.Items[_f.Kept], hStream: int) -> None:
-    if _s := _c.cul_cuGraphicsUnmapResources(_f.u32(count), _f.items(resources, count, c_uint64),
-        _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.items(_p.address, length=0), _p.address])
+def cuGraphicsUnmapResources(count: int, resources: _f.Items[_f.Kept], hStream: int) -> None: ...
 cuGraphicsUnmapResources_ptsz = _f.per_thread(cuGraphicsUnmapResources)
 
-def cuGraphicsUnregisterResource(resource: int) -> None:
-    if _s := _c.cul_cuGraphicsUnregisterResource(_h(resource)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuGraphicsUnregisterResource(resource: int) -> None: ...
 
-def cuImportExternalMemory(memHandleDesc: CUDA_EXTERNAL_MEMORY_HANDLE_DESC) -> int:
-    _extMem_out = _f.one_uint64()
-    if _s := _c.cul_cuImportExternalMemory(_extMem_out,
-        _f.ref(memHandleDesc, CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st)): _f.fail(_s)
-    return _extMem_out[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.reference(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st)])
+def cuImportExternalMemory(memHandleDesc: CUDA_EXTERNAL_MEMORY_HANDLE_DESC) -> int: ...
 
-def cuImportExternalSemaphore(semHandleDesc: CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC) -> int:
-    _extSem_out = _f.one_uint64()
-    if _s := _c.cul_cuImportExternalSemaphore(_extSem_out,
-        _f.ref(semHandleDesc, CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st)): _f.fail(_s)
-    return _extSem_out[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.reference(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st)])
+def cuImportExternalSemaphore(semHandleDesc: CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC) -> int: ...
 
-def cuInit(Flags: int) -> None:
-    if _s := _c.cul_cuInit(_f.u32(Flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32])
+def cuInit(Flags: int) -> None: ...
 
-def cuIpcCloseMemHandle(dptr: int) -> None:
-    if _s := _c.cul_cuIpcCloseMemHandle(_f.u64(dptr)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64])
+def cuIpcCloseMemHandle(dptr: int) -> None: ...
 
-def cuIpcGetEventHandle(event: int) -> CUipcEventHandle:
-    _pHandle = CUipcEventHandle_st()
-    if _s := _c.cul_cuIpcGetEventHandle(byref(_pHandle), _h(event)): _f.fail(_s)
-    return _pHandle
+@_f.calls(lambda: [_p.new(CUipcEventHandle_st), _p.address])
+def cuIpcGetEventHandle(event: int) -> CUipcEventHandle: ...
 
-def cuIpcGetMemHandle(dptr: int) -> CUipcMemHandle:
-    _pHandle = CUipcMemHandle_st()
-    if _s := _c.cul_cuIpcGetMemHandle(byref(_pHandle), _f.u64(dptr)): _f.fail(_s)
-    return _pHandle
+@_f.calls(lambda: [_p.new(CUipcMemHandle_st), _p.u64])
+def cuIpcGetMemHandle(dptr: int) -> CUipcMemHandle: ...
 
-def cuIpcOpenEventHandle(handle: CUipcEventHandle) -> int:
-    _phEvent = _f.one_uint64()
-    if _s := _c.cul_cuIpcOpenEventHandle(_phEvent,
-        _f.value(handle, CUipcEventHandle_st)): _f.fail(_s)
-    return _phEvent[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.struct(CUipcEventHandle_st)])
+def cuIpcOpenEventHandle(handle: CUipcEventHandle) -> int: ...
 
-def cuIpcOpenMemHandle(handle: CUipcMemHandle, Flags: int) -> int:
-    _pdptr = _f.one_ulonglong()
-    if _s := _c.cul_cuIpcOpenMemHandle(_pdptr, _f.value(handle, CUipcMemHandle_st),
-        _f.u32(Flags)): _f.fail(_s)
-    return _pdptr[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.struct(CUipcMemHandle_st), _p.u32])
+def cuIpcOpenMemHandle(handle: CUipcMemHandle, Flags: int) -> int: ...
 
-def cuKernelGetAttribute(attrib: int, kernel: int, dev: int) -> int:
-    if (_n := attrib | dev).__class__ is not int or _n >> 31:
-        attrib = _f.u32(attrib); dev = _f.i32(dev)
-    _pi = _f.one_int()
-    if _s := _c.cul_cuKernelGetAttribute(_pi, attrib, _h(kernel), dev): _f.fail(_s)
-    return _pi[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.u32, _p.address, _p.i32])
+def cuKernelGetAttribute(attrib: int, kernel: int, dev: int) -> int: ...
 
-def cuKernelGetFunction(kernel: int) -> int:
-    _pFunc = _f.one_uint64()
-    if _s := _c.cul_cuKernelGetFunction(_pFunc, _h(kernel)): _f.fail(_s)
-    return _pFunc[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address])
+def cuKernelGetFunction(kernel: int) -> int: ...
 
-def cuKernelSetAttribute(attrib: int, val: int, kernel: int, dev: int) -> None:
-    if (_n := attrib | val | dev).__class__ is not int or _n >> 31:
-        attrib = _f.u32(attrib); val = _f.i32(val); dev = _f.i32(dev)
-    if _s := _c.cul_cuKernelSetAttribute(attrib, val, _h(kernel), dev): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.i32, _p.address, _p.i32])
+def cuKernelSetAttribute(attrib: int, val: int, kernel: int, dev: int) -> None: ...
 
-def cuKernelSetCacheConfig(kernel: int, config: int, dev: int) -> None:
-    if (_n := config | dev).__class__ is not int or _n >> 31:
-        config = _f.u32(config); dev = _f.i32(dev)
-    if _s := _c.cul_cuKernelSetCacheConfig(_h(kernel), config, dev): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32])
+def cuKernelSetCacheConfig(kernel: int, config: int, dev: int) -> None: ...
 
-def cuLaunch(f: int) -> None:
-    if _s := _c.cul_cuLaunch(_h(f)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuLaunch(f: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.u32, _p.u32, _p.u32, _p.address,
+        _p.items(_p.address)])
 def cuLaunchCooperativeKernel(f: int, gridDimX: int, gridDimY: int, gridDimZ: int, blockDimX: int,
         blockDimY: int, blockDimZ: int, sharedMemBytes: int, hStream: int,
-        kernelParams: _f.Items[_f.Kept] | None) -> None:
-    if (_n := gridDimX | gridDimY | gridDimZ | blockDimX | blockDimY | blockDimZ |
-            sharedMemBytes).__class__ is not int or _n >> 31:
-        gridDimX = _f.u32(gridDimX); gridDimY = _f.u32(gridDimY); gridDimZ = _f.u32(gridDimZ)
-        blockDimX = _f.u32(blockDimX); blockDimY = _f.u32(blockDimY); blockDimZ = _f.u32(blockDimZ)
-        sharedMemBytes = _f.u32(sharedMemBytes)
-    if _s := _c.cul_cuLaunchCooperativeKernel(_h(f), gridDimX, gridDimY, gridDimZ, blockDimX,
-        blockDimY, blockDimZ, sharedMemBytes, _h(hStream),
-        _f.items(kernelParams, 0, c_uint64)): _f.fail(_s)
+        kernelParams: _f.Items[_f.Kept] | None) -> None: ...
 cuLaunchCooperativeKernel_ptsz = _f.per_thread(cuLaunchCooperativeKernel)
 
+@_f.calls(lambda: [_p.items(CUDA_LAUNCH_PARAMS_st, length=1), _p.u32, _p.u32])
 def cuLaunchCooperativeKernelMultiDevice(launchParamsList: _f.Items[CUDA_LAUNCH_PARAMS],
-        numDevices: int, flags: int) -> None:
-    if (_n := numDevices | flags).__class__ is not int or _n >> 31:
-        numDevices = _f.u32(numDevices); flags = _f.u32(flags)
-    if _s := _c.cul_cuLaunchCooperativeKernelMultiDevice(
-        _f.items(launchParamsList, numDevices, CUDA_LAUNCH_PARAMS_st), numDevices,
-        flags): _f.fail(_s)
+        numDevices: int, flags: int) -> None: ...
 
-def cuLaunchGrid(f: int, grid_width: int, grid_height: int) -> None:
-    if (_n := grid_width | grid_height).__class__ is not int or _n >> 31:
-        grid_width = _f.i32(grid_width); grid_height = _f.i32(grid_height)
-    if _s := _c.cul_cuLaunchGrid(_h(f), grid_width, grid_height): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32])
+def cuLaunchGrid(f: int, grid_width: int, grid_height: int) -> None: ...
 
-def cuLaunchGridAsync(f: int, grid_width: int, grid_height: int, hStream: int) -> None:
-    if (_n := grid_width | grid_height).__class__ is not int or _n >> 31:
-        grid_width = _f.i32(grid_width); grid_height = _f.i32(grid_height)
-    if _s := _c.cul_cuLaunchGridAsync(_h(f), grid_width, grid_height, _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.address])
+def cuLaunchGridAsync(f: int, grid_width: int, grid_height: int, hStream: int) -> None: ...
 
-def cuLaunchHostFunc(hStream: int, fn: Callable[[], object]) -> None:
-    with _f.Callback(fn, _f.prototype(None, c_void_p), 0, "work", True) as _fn:
-        if _s := _c.cul_cuLaunchHostFunc(_h(hStream), _fn.function, _fn.data): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.callback(_f.prototype(None, c_void_p), 0, "work", nvidia=True),
+        _p.part("data", of=1)])
+def cuLaunchHostFunc(hStream: int, fn: Callable[[], object]) -> None: ...
 cuLaunchHostFunc_ptsz = _f.per_thread(cuLaunchHostFunc)
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.u32, _p.u32, _p.u32, _p.u32, _p.address,
+        _p.items(_p.address), _p.items(_p.address)])
 def cuLaunchKernel(f: int, gridDimX: int, gridDimY: int, gridDimZ: int, blockDimX: int,
         blockDimY: int, blockDimZ: int, sharedMemBytes: int, hStream: int,
-        kernelParams: _f.Items[_f.Kept] | None, extra: _f.Items[_f.Kept] | None) -> None:
-    if (_n := gridDimX | gridDimY | gridDimZ | blockDimX | blockDimY | blockDimZ |
-            sharedMemBytes).__class__ is not int or _n >> 31:
-        gridDimX = _f.u32(gridDimX); gridDimY = _f.u32(gridDimY); gridDimZ = _f.u32(gridDimZ)
-        blockDimX = _f.u32(blockDimX); blockDimY = _f.u32(blockDimY); blockDimZ = _f.u32(blockDimZ)
-        sharedMemBytes = _f.u32(sharedMemBytes)
-    if _s := _c.cul_cuLaunchKernel(_h(f), gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY,
-        blockDimZ, sharedMemBytes, _h(hStream), _f.items(kernelParams, 0, c_uint64),
-        _f.items(extra, 0, c_uint64)): _f.fail(_s)
+        kernelParams: _f.Items[_f.Kept] | None, extra: _f.Items[_f.Kept] | None) -> None: ...
 cuLaunchKernel_ptsz = _f.per_thread(cuLaunchKernel)
 
+@_f.calls(lambda: [_p.reference(CUlaunchConfig_st), _p.address, _p.items(_p.address),
+        _p.items(_p.address)])
 def cuLaunchKernelEx(config: CUlaunchConfig, f: int, kernelParams: _f.Items[_f.Kept] | None,
-        extra: _f.Items[_f.Kept] | None) -> None:
-    if _s := _c.cul_cuLaunchKernelEx(_f.ref(config, CUlaunchConfig_st), _h(f),
-        _f.items(kernelParams, 0, c_uint64), _f.items(extra, 0, c_uint64)): _f.fail(_s)
+        extra: _f.Items[_f.Kept] | None) -> None: ...
 cuLaunchKernelEx_ptsz = _f.per_thread(cuLaunchKernelEx)
 
-def cuLibraryGetGlobal(library: int, name: _f.Text) -> tuple[int, int]:
-    _dptr = _f.one_ulonglong()
-    _bytes = _f.one_ulong()
-    if _s := _c.cul_cuLibraryGetGlobal(_dptr, _bytes, _h(library), _f.text(name)): _f.fail(_s)
-    return _dptr[0], _bytes[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.out(_p.u64), _p.address, _p.text])
+def cuLibraryGetGlobal(library: int, name: _f.Text) -> tuple[int, int]: ...
 
-def cuLibraryGetKernel(library: int, name: _f.Text) -> int:
-    _pKernel = _f.one_uint64()
-    if _s := _c.cul_cuLibraryGetKernel(_pKernel, _h(library), _f.text(name)): _f.fail(_s)
-    return _pKernel[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.text])
+def cuLibraryGetKernel(library: int, name: _f.Text) -> int: ...
 
-def cuLibraryGetManaged(library: int, name: _f.Text) -> tuple[int, int]:
-    _dptr = _f.one_ulonglong()
-    _bytes = _f.one_ulong()
-    if _s := _c.cul_cuLibraryGetManaged(_dptr, _bytes, _h(library), _f.text(name)): _f.fail(_s)
-    return _dptr[0], _bytes[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.out(_p.u64), _p.address, _p.text])
+def cuLibraryGetManaged(library: int, name: _f.Text) -> tuple[int, int]: ...
 
-def cuLibraryGetModule(library: int) -> int:
-    _pMod = _f.one_uint64()
-    if _s := _c.cul_cuLibraryGetModule(_pMod, _h(library)): _f.fail(_s)
-    return _pMod[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address])
+def cuLibraryGetModule(library: int) -> int: ...
 
-def cuLibraryGetUnifiedFunction(library: int, symbol: _f.Text) -> int:
-    _fptr = _f.one_uint64()
-    if _s := _c.cul_cuLibraryGetUnifiedFunction(_fptr, _h(library), _f.text(symbol)): _f.fail(_s)
-    return _fptr[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.text])
+def cuLibraryGetUnifiedFunction(library: int, symbol: _f.Text) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.kept, _p.items(_p.u32, length=4),
+        _p.writable(c_uint64, length=4), _p.u32, _p.items(_p.u32, length=7),
+        _p.items(_p.address, length=7), _p.u32])
 def cuLibraryLoadData(code: _f.Kept, jitOptions: _f.Items[int], jitOptionsValues: _f.Memory,
         numJitOptions: int, libraryOptions: _f.Items[int], libraryOptionValues: _f.Items[_f.Kept],
-        numLibraryOptions: int) -> int:
-    if (_n := numJitOptions | numLibraryOptions).__class__ is not int or _n >> 31:
-        numJitOptions = _f.u32(numJitOptions); numLibraryOptions = _f.u32(numLibraryOptions)
-    _library = _f.one_uint64()
-    if _s := _c.cul_cuLibraryLoadData(_library, _f.kept(code),
-        _f.items(jitOptions, numJitOptions, c_uint),
-        _f.writable(jitOptionsValues, numJitOptions, c_uint64), numJitOptions,
-        _f.items(libraryOptions, numLibraryOptions, c_uint),
-        _f.items(libraryOptionValues, numLibraryOptions, c_uint64), numLibraryOptions): _f.fail(_s)
-    return _library[0]
+        numLibraryOptions: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.text, _p.items(_p.u32, length=4),
+        _p.writable(c_uint64, length=4), _p.u32, _p.items(_p.u32, length=7),
+        _p.items(_p.address, length=7), _p.u32])
 def cuLibraryLoadFromFile(fileName: _f.Text, jitOptions: _f.Items[int], jitOptionsValues: _f.Memory,
         numJitOptions: int, libraryOptions: _f.Items[int], libraryOptionValues: _f.Items[_f.Kept],
-        numLibraryOptions: int) -> int:
-    if (_n := numJitOptions | numLibraryOptions).__class__ is not int or _n >> 31:
-        numJitOptions = _f.u32(numJitOptions); numLibraryOptions = _f.u32(numLibraryOptions)
-    _library = _f.one_uint64()
-    if _s := _c.cul_cuLibraryLoadFromFile(_library, _f.text(fileName),
-        _f.items(jitOptions, numJitOptions, c_uint),
-        _f.writable(jitOptionsValues, numJitOptions, c_uint64), numJitOptions,
-        _f.items(libraryOptions, numLibraryOptions, c_uint),
-        _f.items(libraryOptionValues, numLibraryOptions, c_uint64), numLibraryOptions): _f.fail(_s)
-    return _library[0]
+        numLibraryOptions: int) -> int: ...
 
-def cuLibraryUnload(library: int) -> None:
-    if _s := _c.cul_cuLibraryUnload(_h(library)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuLibraryUnload(library: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.readable(length=3), _p.u64, _p.text, _p.u32,
+        _p.items(_p.u32, length=5), _p.writable(c_uint64, length=5)])
 def cuLinkAddData(state: int, type: int, data: _f.Memory, size: int, name: _f.Text | None,
-        numOptions: int, options: _f.Items[int], optionValues: _f.Memory) -> None:
-    if (_n := type | numOptions).__class__ is not int or _n >> 31:
-        type = _f.u32(type); numOptions = _f.u32(numOptions)
-    if _s := _c.cul_cuLinkAddData(_h(state), type, _f.readable(data, size), _f.u64(size),
-        _f.text(name), numOptions, _f.items(options, numOptions, c_uint),
-        _f.writable(optionValues, numOptions, c_uint64)): _f.fail(_s)
+        numOptions: int, options: _f.Items[int], optionValues: _f.Memory) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.text, _p.u32, _p.items(_p.u32, length=3),
+        _p.writable(c_uint64, length=3)])
 def cuLinkAddFile(state: int, type: int, path: _f.Text, numOptions: int, options: _f.Items[int],
-        optionValues: _f.Memory) -> None:
-    if (_n := type | numOptions).__class__ is not int or _n >> 31:
-        type = _f.u32(type); numOptions = _f.u32(numOptions)
-    if _s := _c.cul_cuLinkAddFile(_h(state), type, _f.text(path), numOptions,
-        _f.items(options, numOptions, c_uint),
-        _f.writable(optionValues, numOptions, c_uint64)): _f.fail(_s)
+        optionValues: _f.Memory) -> None: ...
 
-def cuLinkComplete(state: int) -> tuple[bytes, int]:
-    _cubinOut = _f.one_uint64()
-    _sizeOut = _f.one_ulong()
-    if _s := _c.cul_cuLinkComplete(_h(state), _cubinOut, _sizeOut): _f.fail(_s)
-    return string_at(_cubinOut[0], _sizeOut[0]), _sizeOut[0]
+@_f.calls(lambda: [_p.address, _p.lent_bytes(counted_by=2), _p.out(_p.u64)])
+def cuLinkComplete(state: int) -> tuple[bytes, int]: ...
 
-def cuLinkCreate(numOptions: int, options: _f.Items[int], optionValues: _f.Kept) -> int:
-    _stateOut = _f.one_uint64()
-    if _s := _c.cul_cuLinkCreate(_f.u32(numOptions), _f.items(options, numOptions, c_uint),
-        _f.kept(optionValues), _stateOut): _f.fail(_s)
-    return _stateOut[0]
+@_f.calls(lambda: [_p.u32, _p.items(_p.u32, length=0), _p.kept, _p.out(_p.address)])
+def cuLinkCreate(numOptions: int, options: _f.Items[int], optionValues: _f.Kept) -> int: ...
 
-def cuLinkDestroy(state: int) -> None:
-    if _s := _c.cul_cuLinkDestroy(_h(state)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuLinkDestroy(state: int) -> None: ...
 
-def cuMemAddressFree(ptr: int, size: int) -> None:
-    if _s := _c.cul_cuMemAddressFree(_f.u64(ptr), _f.u64(size)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u64])
+def cuMemAddressFree(ptr: int, size: int) -> None: ...
 
-def cuMemAddressReserve(size: int, alignment: int, addr: int, flags: int) -> int:
-    _ptr = _f.one_ulonglong()
-    if _s := _c.cul_cuMemAddressReserve(_ptr, _f.u64(size), _f.u64(alignment), _f.u64(addr),
-        _f.u64(flags)): _f.fail(_s)
-    return _ptr[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.u64, _p.u64, _p.u64, _p.u64])
+def cuMemAddressReserve(size: int, alignment: int, addr: int, flags: int) -> int: ...
 
-def cuMemAlloc(bytesize: int) -> int:
-    _dptr = _f.one_ulonglong()
-    if _s := _c.cul_cuMemAlloc(_dptr, _f.u64(bytesize)): _f.fail(_s)
-    return _dptr[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.u64])
+def cuMemAlloc(bytesize: int) -> int: ...
 
-def cuMemAllocAsync(bytesize: int, hStream: int) -> int:
-    _dptr = _f.one_ulonglong()
-    if _s := _c.cul_cuMemAllocAsync(_dptr, _f.u64(bytesize), _h(hStream)): _f.fail(_s)
-    return _dptr[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.u64, _p.address])
+def cuMemAllocAsync(bytesize: int, hStream: int) -> int: ...
 cuMemAllocAsync_ptsz = _f.per_thread(cuMemAllocAsync)
 
-def cuMemAllocFromPoolAsync(bytesize: int, pool: int, hStream: int) -> int:
-    _dptr = _f.one_ulonglong()
-    if _s := _c.cul_cuMemAllocFromPoolAsync(_dptr, _f.u64(bytesize), _h(pool),
-        _h(hStream)): _f.fail(_s)
-    return _dptr[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.u64, _p.address, _p.address])
+def cuMemAllocFromPoolAsync(bytesize: int, pool: int, hStream: int) -> int: ...
 cuMemAllocFromPoolAsync_ptsz = _f.per_thread(cuMemAllocFromPoolAsync)
 
-def cuMemAllocHost(bytesize: int) -> int:
-    _pp = _f.one_uint64()
-    if _s := _c.cul_cuMemAllocHost(_pp, _f.u64(bytesize)): _f.fail(_s)
-    return _pp[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u64])
+def cuMemAllocHost(bytesize: int) -> int: ...
 
-def cuMemAllocManaged(bytesize: int, flags: int) -> int:
-    _dptr = _f.one_ulonglong()
-    if _s := _c.cul_cuMemAllocManaged(_dptr, _f.u64(bytesize), _f.u32(flags)): _f.fail(_s)
-    return _dptr[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.u64, _p.u32])
+def cuMemAllocManaged(bytesize: int, flags: int) -> int: ...
 
-def cuMemAllocPitch(WidthInBytes: int, Height: int, ElementSizeBytes: int) -> tuple[int, int]:
-    _dptr = _f.one_ulonglong()
-    _pPitch = _f.one_ulong()
-    if _s := _c.cul_cuMemAllocPitch(_dptr, _pPitch, _f.u64(WidthInBytes), _f.u64(Height),
-        _f.u32(ElementSizeBytes)): _f.fail(_s)
-    return _dptr[0], _pPitch[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.out(_p.u64), _p.u64, _p.u64, _p.u32])
+def cuMemAllocPitch(WidthInBytes: int, Height: int, ElementSizeBytes: int) -> tuple[int, int]: ...
 
-def cuMemCreate(size: int, prop: CUmemAllocationProp, flags: int) -> int:
-    _handle = _f.one_ulonglong()
-    if _s := _c.cul_cuMemCreate(_handle, _f.u64(size), _f.ref(prop, CUmemAllocationProp_st),
-        _f.u64(flags)): _f.fail(_s)
-    return _handle[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.u64, _p.reference(CUmemAllocationProp_st), _p.u64])
+def cuMemCreate(size: int, prop: CUmemAllocationProp, flags: int) -> int: ...
 
+@_f.calls(lambda: [_p.writable(), _p.u64, _p.u32, _p.u64])
 def cuMemExportToShareableHandle(shareableHandle: _f.Memory, handle: int, handleType: int,
-        flags: int) -> None:
-    if _s := _c.cul_cuMemExportToShareableHandle(_f.writable(shareableHandle), _f.u64(handle),
-        _f.u32(handleType), _f.u64(flags)): _f.fail(_s)
+        flags: int) -> None: ...
 
-def cuMemFree(dptr: int) -> None:
-    if _s := _c.cul_cuMemFree(_f.u64(dptr)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64])
+def cuMemFree(dptr: int) -> None: ...
 
-def cuMemFreeAsync(dptr: int, hStream: int) -> None:
-    if _s := _c.cul_cuMemFreeAsync(_f.u64(dptr), _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.address])
+def cuMemFreeAsync(dptr: int, hStream: int) -> None: ...
 cuMemFreeAsync_ptsz = _f.per_thread(cuMemFreeAsync)
 
-def cuMemFreeHost(p: int) -> None:
-    if _s := _c.cul_cuMemFreeHost(_h(p)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuMemFreeHost(p: int) -> None: ...
 
-def cuMemGetAccess(location: CUmemLocation, ptr: int) -> int:
-    _flags = _f.one_ulonglong()
-    if _s := _c.cul_cuMemGetAccess(_flags, _f.ref(location, CUmemLocation_st),
-        _f.u64(ptr)): _f.fail(_s)
-    return _flags[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.reference(CUmemLocation_st), _p.u64])
+def cuMemGetAccess(location: CUmemLocation, ptr: int) -> int: ...
 
-def cuMemGetAddressRange(dptr: int) -> tuple[int, int]:
-    _pbase = _f.one_ulonglong()
-    _psize = _f.one_ulong()
-    if _s := _c.cul_cuMemGetAddressRange(_pbase, _psize, _f.u64(dptr)): _f.fail(_s)
-    return _pbase[0], _psize[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.out(_p.u64), _p.u64])
+def cuMemGetAddressRange(dptr: int) -> tuple[int, int]: ...
 
-def cuMemGetAllocationGranularity(prop: CUmemAllocationProp, option: int) -> int:
-    _granularity = _f.one_ulong()
-    if _s := _c.cul_cuMemGetAllocationGranularity(_granularity,
-        _f.ref(prop, CUmemAllocationProp_st), _f.u32(option)): _f.fail(_s)
-    return _granularity[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.reference(CUmemAllocationProp_st), _p.u32])
+def cuMemGetAllocationGranularity(prop: CUmemAllocationProp, option: int) -> int: ...
 
-def cuMemGetAllocationPropertiesFromHandle(handle: int) -> CUmemAllocationProp:
-    _prop = CUmemAllocationProp_st()
-    if _s := _c.cul_cuMemGetAllocationPropertiesFromHandle(byref(_prop),
-        _f.u64(handle)): _f.fail(_s)
-    return _prop
+@_f.calls(lambda: [_p.new(CUmemAllocationProp_st), _p.u64])
+def cuMemGetAllocationPropertiesFromHandle(handle: int) -> CUmemAllocationProp: ...
 
+@_f.calls(lambda: [_p.writable(), _p.u64, _p.u64, _p.u32, _p.u64])
 def cuMemGetHandleForAddressRange(handle: _f.Memory, dptr: int, size: int, handleType: int,
-        flags: int) -> None:
-    if _s := _c.cul_cuMemGetHandleForAddressRange(_f.writable(handle), _f.u64(dptr), _f.u64(size),
-        _f.u32(handleType), _f.u64(flags)): _f.fail(_s)
+        flags: int) -> None: ...
 
-def cuMemGetInfo() -> tuple[int, int]:
-    _free = _f.one_ulong()
-    _total = _f.one_ulong()
-    if _s := _c.cul_cuMemGetInfo(_free, _total): _f.fail(_s)
-    return _free[0], _total[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.out(_p.u64)])
+def cuMemGetInfo() -> tuple[int, int]: ...
 
-def cuMemHostAlloc(bytesize: int, Flags: int) -> int:
-    _pp = _f.one_uint64()
-    if _s := _c.cul_cuMemHostAlloc(_pp, _f.u64(bytesize), _f.u32(Flags)): _f.fail(_s)
-    return _pp[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u64, _p.u32])
+def cuMemHostAlloc(bytesize: int, Flags: int) -> int: ...
 
-def cuMemHostGetDevicePointer(p: int, Flags: int) -> int:
-    _pdptr = _f.one_ulonglong()
-    if _s := _c.cul_cuMemHostGetDevicePointer(_pdptr, _h(p), _f.u32(Flags)): _f.fail(_s)
-    return _pdptr[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.address, _p.u32])
+def cuMemHostGetDevicePointer(p: int, Flags: int) -> int: ...
 
-def cuMemHostGetFlags(p: int) -> int:
-    _pFlags = _f.one_uint()
-    if _s := _c.cul_cuMemHostGetFlags(_pFlags, _h(p)): _f.fail(_s)
-    return _pFlags[0]
+@_f.calls(lambda: [_p.out(_p.u32), _p.address])
+def cuMemHostGetFlags(p: int) -> int: ...
 
-def cuMemHostRegister(p: int, bytesize: int, Flags: int) -> None:
-    if _s := _c.cul_cuMemHostRegister(_h(p), _f.u64(bytesize), _f.u32(Flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u64, _p.u32])
+def cuMemHostRegister(p: int, bytesize: int, Flags: int) -> None: ...
 
-def cuMemHostUnregister(p: int) -> None:
-    if _s := _c.cul_cuMemHostUnregister(_h(p)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuMemHostUnregister(p: int) -> None: ...
 
-def cuMemImportFromShareableHandle(osHandle: int, shHandleType: int) -> int:
-    _handle = _f.one_ulonglong()
-    if _s := _c.cul_cuMemImportFromShareableHandle(_handle, _h(osHandle),
-        _f.u32(shHandleType)): _f.fail(_s)
-    return _handle[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.address, _p.u32])
+def cuMemImportFromShareableHandle(osHandle: int, shHandleType: int) -> int: ...
 
-def cuMemMap(ptr: int, size: int, offset: int, handle: int, flags: int) -> None:
-    if _s := _c.cul_cuMemMap(_f.u64(ptr), _f.u64(size), _f.u64(offset), _f.u64(handle),
-        _f.u64(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u64, _p.u64, _p.u64, _p.u64])
+def cuMemMap(ptr: int, size: int, offset: int, handle: int, flags: int) -> None: ...
 
-def cuMemMapArrayAsync(mapInfoList: _f.Items[CUarrayMapInfo], count: int, hStream: int) -> None:
-    if _s := _c.cul_cuMemMapArrayAsync(_f.items(mapInfoList, count, CUarrayMapInfo_st),
-        _f.u32(count), _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.items(CUarrayMapInfo_st, length=1), _p.u32, _p.address])
+def cuMemMapArrayAsync(mapInfoList: _f.Items[CUarrayMapInfo], count: int, hStream: int) -> None: ...
 cuMemMapArrayAsync_ptsz = _f.per_thread(cuMemMapArrayAsync)
 
-def cuMemPoolCreate(poolProps: CUmemPoolProps) -> int:
-    _pool = _f.one_uint64()
-    if _s := _c.cul_cuMemPoolCreate(_pool, _f.ref(poolProps, CUmemPoolProps_st)): _f.fail(_s)
-    return _pool[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.reference(CUmemPoolProps_st)])
+def cuMemPoolCreate(poolProps: CUmemPoolProps) -> int: ...
 
-def cuMemPoolDestroy(pool: int) -> None:
-    if _s := _c.cul_cuMemPoolDestroy(_h(pool)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuMemPoolDestroy(pool: int) -> None: ...
 
-def cuMemPoolExportPointer(ptr: int) -> CUmemPoolPtrExportData:
-    _shareData_out = CUmemPoolPtrExportData_st()
-    if _s := _c.cul_cuMemPoolExportPointer(byref(_shareData_out), _f.u64(ptr)): _f.fail(_s)
-    return _shareData_out
+@_f.calls(lambda: [_p.new(CUmemPoolPtrExportData_st), _p.u64])
+def cuMemPoolExportPointer(ptr: int) -> CUmemPoolPtrExportData: ...
 
+@_f.calls(lambda: [_p.writable(), _p.address, _p.u32, _p.u64])
 def cuMemPoolExportToShareableHandle(handle_out: _f.Memory, pool: int, handleType: int,
-        flags: int) -> None:
-    if _s := _c.cul_cuMemPoolExportToShareableHandle(_f.writable(handle_out), _h(pool),
-        _f.u32(handleType), _f.u64(flags)): _f.fail(_s)
+        flags: int) -> None: ...
 
-def cuMemPoolGetAccess(memPool: int, location: CUmemLocation) -> int:
-    _flags = _f.one_uint()
-    if _s := _c.cul_cuMemPoolGetAccess(_flags, _h(memPool),
-        _f.ref(location, CUmemLocation_st)): _f.fail(_s)
-    return _flags[0]
+@_f.calls(lambda: [_p.out(_p.u32), _p.address, _p.reference(CUmemLocation_st)])
+def cuMemPoolGetAccess(memPool: int, location: CUmemLocation) -> int: ...
 
-def cuMemPoolGetAttribute(pool: int, attr: int, value: _f.Memory) -> None:
-    if _s := _c.cul_cuMemPoolGetAttribute(_h(pool), _f.u32(attr), _f.writable(value)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable()])
+def cuMemPoolGetAttribute(pool: int, attr: int, value: _f.Memory) -> None: ...
 
-def cuMemPoolImportFromShareableHandle(handle: int, handleType: int, flags: int) -> int:
-    _pool_out = _f.one_uint64()
-    if _s := _c.cul_cuMemPoolImportFromShareableHandle(_pool_out, _h(handle), _f.u32(handleType),
-        _f.u64(flags)): _f.fail(_s)
-    return _pool_out[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u32, _p.u64])
+def cuMemPoolImportFromShareableHandle(handle: int, handleType: int, flags: int) -> int: ...
 
-def cuMemPoolImportPointer(pool: int, shareData: CUmemPoolPtrExportData) -> int:
-    _ptr_out = _f.one_ulonglong()
-    if _s := _c.cul_cuMemPoolImportPointer(_ptr_out, _h(pool),
-        _f.ref(shareData, CUmemPoolPtrExportData_st)): _f.fail(_s)
-    return _ptr_out[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.address, _p.reference(CUmemPoolPtrExportData_st)])
+def cuMemPoolImportPointer(pool: int, shareData: CUmemPoolPtrExportData) -> int: ...
 
-def cuMemPoolSetAccess(pool: int, map: _f.Items[CUmemAccessDesc], count: int) -> None:
-    if _s := _c.cul_cuMemPoolSetAccess(_h(pool), _f.items(map, count, CUmemAccessDesc_st),
-        _f.u64(count)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.items(CUmemAccessDesc_st, length=2), _p.u64])
+def cuMemPoolSetAccess(pool: int, map: _f.Items[CUmemAccessDesc], count: int) -> None: ...
 
-def cuMemPoolSetAttribute(pool: int, attr: int, value: _f.Memory) -> None:
-    if _s := _c.cul_cuMemPoolSetAttribute(_h(pool), _f.u32(attr), _f.readable(value)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.readable()])
+def cuMemPoolSetAttribute(pool: int, attr: int, value: _f.Memory) -> None: ...
 
-def cuMemPoolTrimTo(pool: int, minBytesToKeep: int) -> None:
-    if _s := _c.cul_cuMemPoolTrimTo(_h(pool), _f.u64(minBytesToKeep)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u64])
+def cuMemPoolTrimTo(pool: int, minBytesToKeep: int) -> None: ...
 
+@_f.calls(lambda: [_p.writable(length=1), _p.u64, _p.u32, _p.u64, _p.u64])
 def cuMemRangeGetAttribute(data: _f.Memory, dataSize: int, attribute: int, devPtr: int,
-        count: int) -> None:
-    if _s := _c.cul_cuMemRangeGetAttribute(_f.writable(data, dataSize), _f.u64(dataSize),
-        _f.u32(attribute), _f.u64(devPtr), _f.u64(count)): _f.fail(_s)
+        count: int) -> None: ...
 
+@_f.calls(lambda: [_p.items(_p.address, length=3), _p.items(_p.u64, length=3),
+        _p.items(_p.u32, length=3), _p.u64, _p.u64, _p.u64])
 def cuMemRangeGetAttributes(data: _f.Items[_f.Kept], dataSizes: _f.Items[int],
-        attributes: _f.Items[int], numAttributes: int, devPtr: int, count: int) -> None:
-    if _s := _c.cul_cuMemRangeGetAttributes(_f.items(data, numAttributes, c_uint64),
-        _f.items(dataSizes, numAttributes, c_ulong), _f.items(attributes, numAttributes, c_uint),
-        _f.u64(numAttributes), _f.u64(devPtr), _f.u64(count)): _f.fail(_s)
+        attributes: _f.Items[int], numAttributes: int, devPtr: int, count: int) -> None: ...
 
-def cuMemRelease(handle: int) -> None:
-    if _s := _c.cul_cuMemRelease(_f.u64(handle)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64])
+def cuMemRelease(handle: int) -> None: ...
 
-def cuMemRetainAllocationHandle(addr: int) -> int:
-    _handle = _f.one_ulonglong()
-    if _s := _c.cul_cuMemRetainAllocationHandle(_handle, _h(addr)): _f.fail(_s)
-    return _handle[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.address])
+def cuMemRetainAllocationHandle(addr: int) -> int: ...
 
-def cuMemSetAccess(ptr: int, size: int, desc: _f.Items[CUmemAccessDesc], count: int) -> None:
-    if _s := _c.cul_cuMemSetAccess(_f.u64(ptr), _f.u64(size),
-        _f.items(desc, count, CUmemAccessDesc_st), _f.u64(count)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u64, _p.items(CUmemAccessDesc_st, length=3), _p.u64])
+def cuMemSetAccess(ptr: int, size: int, desc: _f.Items[CUmemAccessDesc], count: int) -> None: ...
 
-def cuMemUnmap(ptr: int, size: int) -> None:
-    if _s := _c.cul_cuMemUnmap(_f.u64(ptr), _f.u64(size)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u64])
+def cuMemUnmap(ptr: int, size: int) -> None: ...
 
-def cuMemcpy(dst: int, src: int, ByteCount: int) -> None:
-    if _s := _c.cul_cuMemcpy(_f.u64(dst), _f.u64(src), _f.u64(ByteCount)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u64, _p.u64])
+def cuMemcpy(dst: int, src: int, ByteCount: int) -> None: ...
 cuMemcpy_ptsz = _f.per_thread(cuMemcpy)
 
-def cuMemcpy2D(pCopy: CUDA_MEMCPY2D) -> None:
-    if _s := _c.cul_cuMemcpy2D(_f.ref(pCopy, CUDA_MEMCPY2D_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(CUDA_MEMCPY2D_st)])
+def cuMemcpy2D(pCopy: CUDA_MEMCPY2D) -> None: ...
 cuMemcpy2D_ptsz = _f.per_thread(cuMemcpy2D)
 
-def cuMemcpy2DAsync(pCopy: CUDA_MEMCPY2D, hStream: int) -> None:
-    if _s := _c.cul_cuMemcpy2DAsync(_f.ref(pCopy, CUDA_MEMCPY2D_st), _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(CUDA_MEMCPY2D_st), _p.address])
+def cuMemcpy2DAsync(pCopy: CUDA_MEMCPY2D, hStream: int) -> None: ...
 cuMemcpy2DAsync_ptsz = _f.per_thread(cuMemcpy2DAsync)
 
-def cuMemcpy2DUnaligned(pCopy: CUDA_MEMCPY2D) -> None:
-    if _s := _c.cul_cuMemcpy2DUnaligned(_f.ref(pCopy, CUDA_MEMCPY2D_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(CUDA_MEMCPY2D_st)])
+def cuMemcpy2DUnaligned(pCopy: CUDA_MEMCPY2D) -> None: ...
 cuMemcpy2DUnaligned_ptsz = _f.per_thread(cuMemcpy2DUnaligned)
 
-def cuMemcpy3D(pCopy: CUDA_MEMCPY3D) -> None:
-    if _s := _c.cul_cuMemcpy3D(_f.ref(pCopy, CUDA_MEMCPY3D_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(CUDA_MEMCPY3D_st)])
+def cuMemcpy3D(pCopy: CUDA_MEMCPY3D) -> None: ...
 cuMemcpy3D_ptsz = _f.per_thread(cuMemcpy3D)
 
-def cuMemcpy3DAsync(pCopy: CUDA_MEMCPY3D, hStream: int) -> None:
-    if _s := _c.cul_cuMemcpy3DAsync(_f.ref(pCopy, CUDA_MEMCPY3D_st), _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(CUDA_MEMCPY3D_st), _p.address])
+def cuMemcpy3DAsync(pCopy: CUDA_MEMCPY3D, hStream: int) -> None: ...
 cuMemcpy3DAsync_ptsz = _f.per_thread(cuMemcpy3DAsync)
 
-def cuMemcpy3DPeer(pCopy: CUDA_MEMCPY3D_PEER) -> None:
-    if _s := _c.cul_cuMemcpy3DPeer(_f.ref(pCopy, CUDA_MEMCPY3D_PEER_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(CUDA_MEMCPY3D_PEER_st)])
+def cuMemcpy3DPeer(pCopy: CUDA_MEMCPY3D_PEER) -> None: ...
 cuMemcpy3DPeer_ptsz = _f.per_thread(cuMemcpy3DPeer)
 
-def cuMemcpy3DPeerAsync(pCopy: CUDA_MEMCPY3D_PEER, hStream: int) -> None:
-    if _s := _c.cul_cuMemcpy3DPeerAsync(_f.ref(pCopy, CUDA_MEMCPY3D_PEER_st),
-        _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(CUDA_MEMCPY3D_PEER_st), _p.address])
+def cuMemcpy3DPeerAsync(pCopy: CUDA_MEMCPY3D_PEER, hStream: int) -> None: ...
 cuMemcpy3DPeerAsync_ptsz = _f.per_thread(cuMemcpy3DPeerAsync)
 
-def cuMemcpyAsync(dst: int, src: int, ByteCount: int, hStream: int) -> None:
-    if _s := _c.cul_cuMemcpyAsync(_f.u64(dst), _f.u64(src), _f.u64(ByteCount),
-        _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u64, _p.u64, _p.address])
+def cuMemcpyAsync(dst: int, src: int, ByteCount: int, hStream: int) -> None: ...
 cuMemcpyAsync_ptsz = _f.per_thread(cuMemcpyAsync)
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.address, _p.u64, _p.u64])
 def cuMemcpyAtoA(dstArray: int, dstOffset: int, srcArray: int, srcOffset: int,
-        ByteCount: int) -> None:
-    if _s := _c.cul_cuMemcpyAtoA(_h(dstArray), _f.u64(dstOffset), _h(srcArray), _f.u64(srcOffset),
-        _f.u64(ByteCount)): _f.fail(_s)
+        ByteCount: int) -> None: ...
 cuMemcpyAtoA_ptsz = _f.per_thread(cuMemcpyAtoA)
 
-def cuMemcpyAtoD(dstDevice: int, srcArray: int, srcOffset: int, ByteCount: int) -> None:
-    if _s := _c.cul_cuMemcpyAtoD(_f.u64(dstDevice), _h(srcArray), _f.u64(srcOffset),
-        _f.u64(ByteCount)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.address, _p.u64, _p.u64])
+def cuMemcpyAtoD(dstDevice: int, srcArray: int, srcOffset: int, ByteCount: int) -> None: ...
 cuMemcpyAtoD_ptsz = _f.per_thread(cuMemcpyAtoD)
 
-def cuMemcpyAtoH(dstHost: _f.Memory, srcArray: int, srcOffset: int, ByteCount: int) -> None:
-    if _s := _c.cul_cuMemcpyAtoH(_f.writable(dstHost, ByteCount), _h(srcArray), _f.u64(srcOffset),
-        _f.u64(ByteCount)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(length=3), _p.address, _p.u64, _p.u64])
+def cuMemcpyAtoH(dstHost: _f.Memory, srcArray: int, srcOffset: int, ByteCount: int) -> None: ...
 cuMemcpyAtoH_ptsz = _f.per_thread(cuMemcpyAtoH)
 
+@_f.calls(lambda: [_p.kept, _p.address, _p.u64, _p.u64, _p.address])
 def cuMemcpyAtoHAsync(dstHost: _f.Kept, srcArray: int, srcOffset: int, ByteCount: int,
-        hStream: int) -> None:
-    if _s := _c.cul_cuMemcpyAtoHAsync(_f.kept(dstHost), _h(srcArray), _f.u64(srcOffset),
-        _f.u64(ByteCount), _h(hStream)): _f.fail(_s)
+        hStream: int) -> None: ...
 cuMemcpyAtoHAsync_ptsz = _f.per_thread(cuMemcpyAtoHAsync)
 
-def cuMemcpyDtoA(dstArray: int, dstOffset: int, srcDevice: int, ByteCount: int) -> None:
-    if _s := _c.cul_cuMemcpyDtoA(_h(dstArray), _f.u64(dstOffset), _f.u64(srcDevice),
-        _f.u64(ByteCount)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u64, _p.u64, _p.u64])
+def cuMemcpyDtoA(dstArray: int, dstOffset: int, srcDevice: int, ByteCount: int) -> None: ...
 cuMemcpyDtoA_ptsz = _f.per_thread(cuMemcpyDtoA)
 
-def cuMemcpyDtoD(dstDevice: int, srcDevice: int, ByteCount: int) -> None:
-    if _s := _c.cul_cuMemcpyDtoD(_f.u64(dstDevice), _f.u64(srcDevice),
-        _f.u64(ByteCount)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u64, _p.u64])
+def cuMemcpyDtoD(dstDevice: int, srcDevice: int, ByteCount: int) -> None: ...
 cuMemcpyDtoD_ptsz = _f.per_thread(cuMemcpyDtoD)
 
-def cuMemcpyDtoDAsync(dstDevice: int, srcDevice: int, ByteCount: int, hStream: int) -> None:
-    if _s := _c.cul_cuMemcpyDtoDAsync(_f.u64(dstDevice), _f.u64(srcDevice), _f.u64(ByteCount),
-        _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u64, _p.u64, _p.address])
+def cuMemcpyDtoDAsync(dstDevice: int, srcDevice: int, ByteCount: int, hStream: int) -> None: ...
 cuMemcpyDtoDAsync_ptsz = _f.per_thread(cuMemcpyDtoDAsync)
 
-def cuMemcpyDtoH(dstHost: _f.Memory, srcDevice: int, ByteCount: int) -> None:
-    if _s := _c.cul_cuMemcpyDtoH(_f.writable(dstHost, ByteCount), _f.u64(srcDevice),
-        _f.u64(ByteCount)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(length=2), _p.u64, _p.u64])
+def cuMemcpyDtoH(dstHost: _f.Memory, srcDevice: int, ByteCount: int) -> None: ...
 cuMemcpyDtoH_ptsz = _f.per_thread(cuMemcpyDtoH)
 
-def cuMemcpyDtoHAsync(dstHost: _f.Kept, srcDevice: int, ByteCount: int, hStream: int) -> None:
-    if _s := _c.cul_cuMemcpyDtoHAsync(_f.kept(dstHost), _f.u64(srcDevice), _f.u64(ByteCount),
-        _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.kept, _p.u64, _p.u64, _p.address])
+def cuMemcpyDtoHAsync(dstHost: _f.Kept, srcDevice: int, ByteCount: int, hStream: int) -> None: ...
 cuMemcpyDtoHAsync_ptsz = _f.per_thread(cuMemcpyDtoHAsync)
 
-def cuMemcpyHtoA(dstArray: int, dstOffset: int, srcHost: _f.Memory, ByteCount: int) -> None:
-    if _s := _c.cul_cuMemcpyHtoA(_h(dstArray), _f.u64(dstOffset), _f.readable(srcHost, ByteCount),
-        _f.u64(ByteCount)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u64, _p.readable(length=3), _p.u64])
+def cuMemcpyHtoA(dstArray: int, dstOffset: int, srcHost: _f.Memory, ByteCount: int) -> None: ...
 cuMemcpyHtoA_ptsz = _f.per_thread(cuMemcpyHtoA)
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.kept, _p.u64, _p.address])
 def cuMemcpyHtoAAsync(dstArray: int, dstOffset: int, srcHost: _f.Kept, ByteCount: int,
-        hStream: int) -> None:
-    if _s := _c.cul_cuMemcpyHtoAAsync(_h(dstArray), _f.u64(dstOffset), _f.kept(srcHost),
-        _f.u64(ByteCount), _h(hStream)): _f.fail(_s)
+        hStream: int) -> None: ...
 cuMemcpyHtoAAsync_ptsz = _f.per_thread(cuMemcpyHtoAAsync)
 
-def cuMemcpyHtoD(dstDevice: int, srcHost: _f.Memory, ByteCount: int) -> None:
-    if _s := _c.cul_cuMemcpyHtoD(_f.u64(dstDevice), _f.readable(srcHost, ByteCount),
-        _f.u64(ByteCount)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.readable(length=2), _p.u64])
+def cuMemcpyHtoD(dstDevice: int, srcHost: _f.Memory, ByteCount: int) -> None: ...
 cuMemcpyHtoD_ptsz = _f.per_thread(cuMemcpyHtoD)
 
-def cuMemcpyHtoDAsync(dstDevice: int, srcHost: _f.Kept, ByteCount: int, hStream: int) -> None:
-    if _s := _c.cul_cuMemcpyHtoDAsync(_f.u64(dstDevice), _f.kept(srcHost), _f.u64(ByteCount),
-        _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.kept, _p.u64, _p.address])
+def cuMemcpyHtoDAsync(dstDevice: int, srcHost: _f.Kept, ByteCount: int, hStream: int) -> None: ...
 cuMemcpyHtoDAsync_ptsz = _f.per_thread(cuMemcpyHtoDAsync)
 
+@_f.calls(lambda: [_p.u64, _p.address, _p.u64, _p.address, _p.u64])
 def cuMemcpyPeer(dstDevice: int, dstContext: int, srcDevice: int, srcContext: int,
-        ByteCount: int) -> None:
-    if _s := _c.cul_cuMemcpyPeer(_f.u64(dstDevice), _h(dstContext), _f.u64(srcDevice),
-        _h(srcContext), _f.u64(ByteCount)): _f.fail(_s)
+        ByteCount: int) -> None: ...
 cuMemcpyPeer_ptsz = _f.per_thread(cuMemcpyPeer)
 
+@_f.calls(lambda: [_p.u64, _p.address, _p.u64, _p.address, _p.u64, _p.address])
 def cuMemcpyPeerAsync(dstDevice: int, dstContext: int, srcDevice: int, srcContext: int,
-        ByteCount: int, hStream: int) -> None:
-    if _s := _c.cul_cuMemcpyPeerAsync(_f.u64(dstDevice), _h(dstContext), _f.u64(srcDevice),
-        _h(srcContext), _f.u64(ByteCount), _h(hStream)): _f.fail(_s)
+        ByteCount: int, hStream: int) -> None: ...
 cuMemcpyPeerAsync_ptsz = _f.per_thread(cuMemcpyPeerAsync)
 
-def cuMemsetD16(dstDevice: int, us: int, N: int) -> None:
-    if _s := _c.cul_cuMemsetD16(_f.u64(dstDevice), _f.u16(us), _f.u64(N)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u16, _p.u64])
+def cuMemsetD16(dstDevice: int, us: int, N: int) -> None: ...
 cuMemsetD16_ptsz = _f.per_thread(cuMemsetD16)
 
-def cuMemsetD16Async(dstDevice: int, us: int, N: int, hStream: int) -> None:
-    if _s := _c.cul_cuMemsetD16Async(_f.u64(dstDevice), _f.u16(us), _f.u64(N),
-        _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u16, _p.u64, _p.address])
+def cuMemsetD16Async(dstDevice: int, us: int, N: int, hStream: int) -> None: ...
 cuMemsetD16Async_ptsz = _f.per_thread(cuMemsetD16Async)
 
-def cuMemsetD2D16(dstDevice: int, dstPitch: int, us: int, Width: int, Height: int) -> None:
-    if _s := _c.cul_cuMemsetD2D16(_f.u64(dstDevice), _f.u64(dstPitch), _f.u16(us), _f.u64(Width),
-        _f.u64(Height)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u64, _p.u16, _p.u64, _p.u64])
+def cuMemsetD2D16(dstDevice: int, dstPitch: int, us: int, Width: int, Height: int) -> None: ...
 cuMemsetD2D16_ptsz = _f.per_thread(cuMemsetD2D16)
 
+@_f.calls(lambda: [_p.u64, _p.u64, _p.u16, _p.u64, _p.u64, _p.address])
 def cuMemsetD2D16Async(dstDevice: int, dstPitch: int, us: int, Width: int, Height: int,
-        hStream: int) -> None:
-    if _s := _c.cul_cuMemsetD2D16Async(_f.u64(dstDevice), _f.u64(dstPitch), _f.u16(us),
-        _f.u64(Width), _f.u64(Height), _h(hStream)): _f.fail(_s)
+        hStream: int) -> None: ...
 cuMemsetD2D16Async_ptsz = _f.per_thread(cuMemsetD2D16Async)
 
-def cuMemsetD2D32(dstDevice: int, dstPitch: int, ui: int, Width: int, Height: int) -> None:
-    if _s := _c.cul_cuMemsetD2D32(_f.u64(dstDevice), _f.u64(dstPitch), _f.u32(ui), _f.u64(Width),
-        _f.u64(Height)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u64, _p.u32, _p.u64, _p.u64])
+def cuMemsetD2D32(dstDevice: int, dstPitch: int, ui: int, Width: int, Height: int) -> None: ...
 cuMemsetD2D32_ptsz = _f.per_thread(cuMemsetD2D32)
 
+@_f.calls(lambda: [_p.u64, _p.u64, _p.u32, _p.u64, _p.u64, _p.address])
 def cuMemsetD2D32Async(dstDevice: int, dstPitch: int, ui: int, Width: int, Height: int,
-        hStream: int) -> None:
-    if _s := _c.cul_cuMemsetD2D32Async(_f.u64(dstDevice), _f.u64(dstPitch), _f.u32(ui),
-        _f.u64(Width), _f.u64(Height), _h(hStream)): _f.fail(_s)
+        hStream: int) -> None: ...
 cuMemsetD2D32Async_ptsz = _f.per_thread(cuMemsetD2D32Async)
 
-def cuMemsetD2D8(dstDevice: int, dstPitch: int, uc: int, Width: int, Height: int) -> None:
-    if _s := _c.cul_cuMemsetD2D8(_f.u64(dstDevice), _f.u64(dstPitch), _f.u8(uc), _f.u64(Width),
-        _f.u64(Height)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u64, _p.u8, _p.u64, _p.u64])
+def cuMemsetD2D8(dstDevice: int, dstPitch: int, uc: int, Width: int, Height: int) -> None: ...
 cuMemsetD2D8_ptsz = _f.per_thread(cuMemsetD2D8)
 
+@_f.calls(lambda: [_p.u64, _p.u64, _p.u8, _p.u64, _p.u64, _p.address])
 def cuMemsetD2D8Async(dstDevice: int, dstPitch: int, uc: int, Width: int, Height: int,
-        hStream: int) -> None:
-    if _s := _c.cul_cuMemsetD2D8Async(_f.u64(dstDevice), _f.u64(dstPitch), _f.u8(uc), _f.u64(Width),
-        _f.u64(Height), _h(hStream)): _f.fail(_s)
+        hStream: int) -> None: ...
 cuMemsetD2D8Async_ptsz = _f.per_thread(cuMemsetD2D8Async)
 
-def cuMemsetD32(dstDevice: int, ui: int, N: int) -> None:
-    if _s := _c.cul_cuMemsetD32(_f.u64(dstDevice), _f.u32(ui), _f.u64(N)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u32, _p.u64])
+def cuMemsetD32(dstDevice: int, ui: int, N: int) -> None: ...
 cuMemsetD32_ptsz = _f.per_thread(cuMemsetD32)
 
-def cuMemsetD32Async(dstDevice: int, ui: int, N: int, hStream: int) -> None:
-    if _s := _c.cul_cuMemsetD32Async(_f.u64(dstDevice), _f.u32(ui), _f.u64(N),
-        _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u32, _p.u64, _p.address])
+def cuMemsetD32Async(dstDevice: int, ui: int, N: int, hStream: int) -> None: ...
 cuMemsetD32Async_ptsz = _f.per_thread(cuMemsetD32Async)
 
-def cuMemsetD8(dstDevice: int, uc: int, N: int) -> None:
-    if _s := _c.cul_cuMemsetD8(_f.u64(dstDevice), _f.u8(uc), _f.u64(N)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u8, _p.u64])
+def cuMemsetD8(dstDevice: int, uc: int, N: int) -> None: ...
 cuMemsetD8_ptsz = _f.per_thread(cuMemsetD8)
 
-def cuMemsetD8Async(dstDevice: int, uc: int, N: int, hStream: int) -> None:
-    if _s := _c.cul_cuMemsetD8Async(_f.u64(dstDevice), _f.u8(uc), _f.u64(N),
-        _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64, _p.u8, _p.u64, _p.address])
+def cuMemsetD8Async(dstDevice: int, uc: int, N: int, hStream: int) -> None: ...
 cuMemsetD8Async_ptsz = _f.per_thread(cuMemsetD8Async)
 
+@_f.calls(lambda: [_p.out(_p.address), _p.reference(CUDA_ARRAY3D_DESCRIPTOR_st), _p.u32])
 def cuMipmappedArrayCreate(pMipmappedArrayDesc: CUDA_ARRAY3D_DESCRIPTOR,
-        numMipmapLevels: int) -> int:
-    _pHandle = _f.one_uint64()
-    if _s := _c.cul_cuMipmappedArrayCreate(_pHandle,
-        _f.ref(pMipmappedArrayDesc, CUDA_ARRAY3D_DESCRIPTOR_st),
-        _f.u32(numMipmapLevels)): _f.fail(_s)
-    return _pHandle[0]
+        numMipmapLevels: int) -> int: ...
 
-def cuMipmappedArrayDestroy(hMipmappedArray: int) -> None:
-    if _s := _c.cul_cuMipmappedArrayDestroy(_h(hMipmappedArray)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuMipmappedArrayDestroy(hMipmappedArray: int) -> None: ...
 
-def cuMipmappedArrayGetLevel(hMipmappedArray: int, level: int) -> int:
-    _pLevelArray = _f.one_uint64()
-    if _s := _c.cul_cuMipmappedArrayGetLevel(_pLevelArray, _h(hMipmappedArray),
-        _f.u32(level)): _f.fail(_s)
-    return _pLevelArray[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u32])
+def cuMipmappedArrayGetLevel(hMipmappedArray: int, level: int) -> int: ...
 
+@_f.calls(lambda: [_p.new(CUDA_ARRAY_MEMORY_REQUIREMENTS_st), _p.address, _p.i32])
 def cuMipmappedArrayGetMemoryRequirements(mipmap: int,
-        device: int) -> CUDA_ARRAY_MEMORY_REQUIREMENTS:
-    _memoryRequirements = CUDA_ARRAY_MEMORY_REQUIREMENTS_st()
-    if _s := _c.cul_cuMipmappedArrayGetMemoryRequirements(byref(_memoryRequirements), _h(mipmap),
-        _f.i32(device)): _f.fail(_s)
-    return _memoryRequirements
+        device: int) -> CUDA_ARRAY_MEMORY_REQUIREMENTS: ...
 
-def cuMipmappedArrayGetSparseProperties(mipmap: int) -> CUDA_ARRAY_SPARSE_PROPERTIES:
-    _sparseProperties = CUDA_ARRAY_SPARSE_PROPERTIES_st()
-    if _s := _c.cul_cuMipmappedArrayGetSparseProperties(byref(_sparseProperties),
-        _h(mipmap)): _f.fail(_s)
-    return _sparseProperties
+@_f.calls(lambda: [_p.new(CUDA_ARRAY_SPARSE_PROPERTIES_st), _p.address])
+def cuMipmappedArrayGetSparseProperties(mipmap: int) -> CUDA_ARRAY_SPARSE_PROPERTIES: ...
 
-def cuModuleGetFunction(hmod: int, name: _f.Text) -> int:
-    _hfunc = _f.one_uint64()
-    if _s := _c.cul_cuModuleGetFunction(_hfunc, _h(hmod), _f.text(name)): _f.fail(_s)
-    return _hfunc[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.text])
+def cuModuleGetFunction(hmod: int, name: _f.Text) -> int: ...
 
-def cuModuleGetGlobal(hmod: int, name: _f.Text) -> tuple[int, int]:
-    _dptr = _f.one_ulonglong()
-    _bytes = _f.one_ulong()
-    if _s := _c.cul_cuModuleGetGlobal(_dptr, _bytes, _h(hmod), _f.text(name)): _f.fail(_s)
-    return _dptr[0], _bytes[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.out(_p.u64), _p.address, _p.text])
+def cuModuleGetGlobal(hmod: int, name: _f.Text) -> tuple[int, int]: ...
 
-def cuModuleGetLoadingMode() -> int:
-    _mode = _f.one_uint()
-    if _s := _c.cul_cuModuleGetLoadingMode(_mode): _f.fail(_s)
-    return _mode[0]
+@_f.calls(lambda: [_p.out(_p.u32)])
+def cuModuleGetLoadingMode() -> int: ...
 
-def cuModuleGetSurfRef(hmod: int, name: _f.Text) -> int:
-    _pSurfRef = _f.one_uint64()
-    if _s := _c.cul_cuModuleGetSurfRef(_pSurfRef, _h(hmod), _f.text(name)): _f.fail(_s)
-    return _pSurfRef[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.text])
+def cuModuleGetSurfRef(hmod: int, name: _f.Text) -> int: ...
 
-def cuModuleGetTexRef(hmod: int, name: _f.Text) -> int:
-    _pTexRef = _f.one_uint64()
-    if _s := _c.cul_cuModuleGetTexRef(_pTexRef, _h(hmod), _f.text(name)): _f.fail(_s)
-    return _pTexRef[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.text])
+def cuModuleGetTexRef(hmod: int, name: _f.Text) -> int: ...
 
-def cuModuleLoad(fname: _f.Text) -> int:
-    _module = _f.one_uint64()
-    if _s := _c.cul_cuModuleLoad(_module, _f.text(fname)): _f.fail(_s)
-    return _module[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.text])
+def cuModuleLoad(fname: _f.Text) -> int: ...
 
-def cuModuleLoadData(image: _f.Memory) -> int:
-    _module = _f.one_uint64()
-    if _s := _c.cul_cuModuleLoadData(_module, _f.readable(image)): _f.fail(_s)
-    return _module[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.readable()])
+def cuModuleLoadData(image: _f.Memory) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.readable(), _p.u32, _p.items(_p.u32, length=2),
+        _p.writable(c_uint64, length=2)])
 def cuModuleLoadDataEx(image: _f.Memory, numOptions: int, options: _f.Items[int],
-        optionValues: _f.Memory) -> int:
-    _module = _f.one_uint64()
-    if _s := _c.cul_cuModuleLoadDataEx(_module, _f.readable(image), _f.u32(numOptions),
-        _f.items(options, numOptions, c_uint),
-        _f.writable(optionValues, numOptions, c_uint64)): _f.fail(_s)
-    return _module[0]
+        optionValues: _f.Memory) -> int: ...
 
-def cuModuleLoadFatBinary(fatCubin: _f.Memory) -> int:
-    _module = _f.one_uint64()
-    if _s := _c.cul_cuModuleLoadFatBinary(_module, _f.readable(fatCubin)): _f.fail(_s)
-    return _module[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.readable()])
+def cuModuleLoadFatBinary(fatCubin: _f.Memory) -> int: ...
 
-def cuModuleUnload(hmod: int) -> None:
-    if _s := _c.cul_cuModuleUnload(_h(hmod)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuModuleUnload(hmod: int) -> None: ...
 
-def cuOccupancyAvailableDynamicSMemPerBlock(func: int, numBlocks: int, blockSize: int) -> int:
-    if (_n := numBlocks | blockSize).__class__ is not int or _n >> 31:
-        numBlocks = _f.i32(numBlocks); blockSize = _f.i32(blockSize)
-    _dynamicSmemSize = _f.one_ulong()
-    if _s := _c.cul_cuOccupancyAvailableDynamicSMemPerBlock(_dynamicSmemSize, _h(func), numBlocks,
-        blockSize): _f.fail(_s)
-    return _dynamicSmemSize[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.address, _p.i32, _p.i32])
+def cuOccupancyAvailableDynamicSMemPerBlock(func: int, numBlocks: int, blockSize: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.i32), _p.address, _p.i32, _p.u64])
 def cuOccupancyMaxActiveBlocksPerMultiprocessor(func: int, blockSize: int,
-        dynamicSMemSize: int) -> int:
-    _numBlocks = _f.one_int()
-    if _s := _c.cul_cuOccupancyMaxActiveBlocksPerMultiprocessor(_numBlocks, _h(func),
-        _f.i32(blockSize), _f.u64(dynamicSMemSize)): _f.fail(_s)
-    return _numBlocks[0]
+        dynamicSMemSize: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.i32), _p.address, _p.i32, _p.u64, _p.u32])
 def cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func: int, blockSize: int,
-        dynamicSMemSize: int, flags: int) -> int:
-    if (_n := blockSize | flags).__class__ is not int or _n >> 31:
-        blockSize = _f.i32(blockSize); flags = _f.u32(flags)
-    _numBlocks = _f.one_int()
-    if _s := _c.cul_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(_numBlocks, _h(func),
-        blockSize, _f.u64(dynamicSMemSize), flags): _f.fail(_s)
-    return _numBlocks[0]
+        dynamicSMemSize: int, flags: int) -> int: ...
 
-def cuOccupancyMaxActiveClusters(func: int, config: CUlaunchConfig) -> int:
-    _numClusters = _f.one_int()
-    if _s := _c.cul_cuOccupancyMaxActiveClusters(_numClusters, _h(func),
-        _f.ref(config, CUlaunchConfig_st)): _f.fail(_s)
-    return _numClusters[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.address, _p.reference(CUlaunchConfig_st)])
+def cuOccupancyMaxActiveClusters(func: int, config: CUlaunchConfig) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.i32), _p.out(_p.i32), _p.address,
+        _p.callback(_f.prototype(c_ulong, c_int), None, "call", nvidia=True), _p.u64, _p.i32])
 def cuOccupancyMaxPotentialBlockSize(func: int,
         blockSizeToDynamicSMemSize: Callable[[int], int] | None, dynamicSMemSize: int,
-        blockSizeLimit: int) -> tuple[int, int]:
-    _minGridSize = _f.one_int()
-    _blockSize = _f.one_int()
-    with _f.Callback(blockSizeToDynamicSMemSize, _f.prototype(c_ulong, c_int), None, "call", True) as _blockSizeToDynamicSMemSize:
-        if _s := _c.cul_cuOccupancyMaxPotentialBlockSize(_minGridSize, _blockSize, _h(func),
-            _blockSizeToDynamicSMemSize.function, _f.u64(dynamicSMemSize),
-            _f.i32(blockSizeLimit)): _f.fail(_s)
-    return _minGridSize[0], _blockSize[0]
+        blockSizeLimit: int) -> tuple[int, int]: ...
 
+@_f.calls(lambda: [_p.out(_p.i32), _p.out(_p.i32), _p.address,
+        _p.callback(_f.prototype(c_ulong, c_int), None, "call", nvidia=True), _p.u64, _p.i32,
+        _p.u32])
 def cuOccupancyMaxPotentialBlockSizeWithFlags(func: int,
         blockSizeToDynamicSMemSize: Callable[[int], int] | None, dynamicSMemSize: int,
-        blockSizeLimit: int, flags: int) -> tuple[int, int]:
-    if (_n := blockSizeLimit | flags).__class__ is not int or _n >> 31:
-        blockSizeLimit = _f.i32(blockSizeLimit); flags = _f.u32(flags)
-    _minGridSize = _f.one_int()
-    _blockSize = _f.one_int()
-    with _f.Callback(blockSizeToDynamicSMemSize, _f.prototype(c_ulong, c_int), None, "call", True) as _blockSizeToDynamicSMemSize:
-        if _s := _c.cul_cuOccupancyMaxPotentialBlockSizeWithFlags(_minGridSize, _blockSize, _h(func),
-            _blockSizeToDynamicSMemSize.function, _f.u64(dynamicSMemSize), blockSizeLimit,
-            flags): _f.fail(_s)
-    return _minGridSize[0], _blockSize[0]
+        blockSizeLimit: int, flags: int) -> tuple[int, int]: ...
 
-def cuOccupancyMaxPotentialClusterSize(func: int, config: CUlaunchConfig) -> int:
-    _clusterSize = _f.one_int()
-    if _s := _c.cul_cuOccupancyMaxPotentialClusterSize(_clusterSize, _h(func),
-        _f.ref(config, CUlaunchConfig_st)): _f.fail(_s)
-    return _clusterSize[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.address, _p.reference(CUlaunchConfig_st)])
+def cuOccupancyMaxPotentialClusterSize(func: int, config: CUlaunchConfig) -> int: ...
 
-def cuParamSetSize(hfunc: int, numbytes: int) -> None:
-    if _s := _c.cul_cuParamSetSize(_h(hfunc), _f.u32(numbytes)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cuParamSetSize(hfunc: int, numbytes: int) -> None: ...
 
-def cuParamSetTexRef(hfunc: int, texunit: int, hTexRef: int) -> None:
-    if _s := _c.cul_cuParamSetTexRef(_h(hfunc), _f.i32(texunit), _h(hTexRef)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32, _p.address])
+def cuParamSetTexRef(hfunc: int, texunit: int, hTexRef: int) -> None: ...
 
-def cuParamSetf(hfunc: int, offset: int, value: float) -> None:
-    if _s := _c.cul_cuParamSetf(_h(hfunc), _f.i32(offset), c_float(value)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32, _p.f32])
+def cuParamSetf(hfunc: int, offset: int, value: float) -> None: ...
 
-def cuParamSeti(hfunc: int, offset: int, value: int) -> None:
-    if (_n := offset | value).__class__ is not int or _n >> 31:
-        offset = _f.i32(offset); value = _f.u32(value)
-    if _s := _c.cul_cuParamSeti(_h(hfunc), offset, value): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32, _p.u32])
+def cuParamSeti(hfunc: int, offset: int, value: int) -> None: ...
 
-def cuParamSetv(hfunc: int, offset: int, ptr: _f.Memory, numbytes: int) -> None:
-    if (_n := offset | numbytes).__class__ is not int or _n >> 31:
-        offset = _f.i32(offset); numbytes = _f.u32(numbytes)
-    if _s := _c.cul_cuParamSetv(_h(hfunc), offset, _f.readable(ptr, numbytes),
-        numbytes): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32, _p.readable(length=3), _p.u32])
+def cuParamSetv(hfunc: int, offset: int, ptr: _f.Memory, numbytes: int) -> None: ...
 
-def cuPointerGetAttribute(data: _f.Memory, attribute: int, ptr: int) -> None:
-    if _s := _c.cul_cuPointerGetAttribute(_f.writable(data), _f.u32(attribute),
-        _f.u64(ptr)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(), _p.u32, _p.u64])
+def cuPointerGetAttribute(data: _f.Memory, attribute: int, ptr: int) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.items(_p.u32, length=0), _p.items(_p.address, length=0), _p.u64])
 def cuPointerGetAttributes(numAttributes: int, attributes: _f.Items[int], data: _f.Items[_f.Kept],
-        ptr: int) -> None:
-    if _s := _c.cul_cuPointerGetAttributes(_f.u32(numAttributes),
-        _f.items(attributes, numAttributes, c_uint), _f.items(data, numAttributes, c_uint64),
-        _f.u64(ptr)): _f.fail(_s)
+        ptr: int) -> None: ...
 
-def cuPointerSetAttribute(value: _f.Memory, attribute: int, ptr: int) -> None:
-    if _s := _c.cul_cuPointerSetAttribute(_f.readable(value), _f.u32(attribute),
-        _f.u64(ptr)): _f.fail(_s)
+@_f.calls(lambda: [_p.readable(), _p.u32, _p.u64])
+def cuPointerSetAttribute(value: _f.Memory, attribute: int, ptr: int) -> None: ...
 
+@_f.calls(lambda: [_p.items(_p.address, length=2),
+        _p.items(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st, length=2), _p.u32, _p.address])
 def cuSignalExternalSemaphoresAsync(extSemArray: _f.Items[_f.Kept],
         paramsArray: _f.Items[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS], numExtSems: int,
-        stream: int) -> None:
-    if _s := _c.cul_cuSignalExternalSemaphoresAsync(_f.items(extSemArray, numExtSems, c_uint64),
-        _f.items(paramsArray, numExtSems, CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st),
-        _f.u32(numExtSems), _h(stream)): _f.fail(_s)
+        stream: int) -> None: ...
 cuSignalExternalSemaphoresAsync_ptsz = _f.per_thread(cuSignalExternalSemaphoresAsync)
 
-def cuStreamAddCallback(hStream: int, callback: Callable[[int, int], object], flags: int) -> None:
-    with _f.Callback(callback, _f.prototype(None, c_void_p, c_uint, c_void_p), 2, "once", True) as _callback:
-        if _s := _c.cul_cuStreamAddCallback(_h(hStream), _callback.function, _callback.data,
-            _f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address,
+        _p.callback(_f.prototype(None, c_void_p, c_uint, c_void_p), 2, "once", nvidia=True),
+        _p.part("data", of=1), _p.u32])
+def cuStreamAddCallback(hStream: int, callback: Callable[[int, int], object],
+        flags: int) -> None: ...
 cuStreamAddCallback_ptsz = _f.per_thread(cuStreamAddCallback)
 
-def cuStreamAttachMemAsync(hStream: int, dptr: int, length: int, flags: int) -> None:
-    if _s := _c.cul_cuStreamAttachMemAsync(_h(hStream), _f.u64(dptr), _f.u64(length),
-        _f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u64, _p.u64, _p.u32])
+def cuStreamAttachMemAsync(hStream: int, dptr: int, length: int, flags: int) -> None: ...
 cuStreamAttachMemAsync_ptsz = _f.per_thread(cuStreamAttachMemAsync)
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.items(CUstreamBatchMemOpParams_union, length=1), _p.u32])
 def cuStreamBatchMemOp(stream: int, count: int, paramArray: _f.Items[CUstreamBatchMemOpParams],
-        flags: int) -> None:
-    if (_n := count | flags).__class__ is not int or _n >> 31:
-        count = _f.u32(count); flags = _f.u32(flags)
-    if _s := _c.cul_cuStreamBatchMemOp(_h(stream), count,
-        _f.items(paramArray, count, CUstreamBatchMemOpParams_union), flags): _f.fail(_s)
+        flags: int) -> None: ...
 cuStreamBatchMemOp_ptsz = _f.per_thread(cuStreamBatchMemOp)
 
-def cuStreamBeginCapture(hStream: int, mode: int) -> None:
-    if _s := _c.cul_cuStreamBeginCapture(_h(hStream), _f.u32(mode)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cuStreamBeginCapture(hStream: int, mode: int) -> None: ...
 cuStreamBeginCapture_ptsz = _f.per_thread(cuStreamBeginCapture)
 
-def cuStreamCopyAttributes(dst: int, src: int) -> None:
-    if _s := _c.cul_cuStreamCopyAttributes(_h(dst), _h(src)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def cuStreamCopyAttributes(dst: int, src: int) -> None: ...
 cuStreamCopyAttributes_ptsz = _f.per_thread(cuStreamCopyAttributes)
 
-def cuStreamCreate(Flags: int) -> int:
-    _phStream = _f.one_uint64()
-    if _s := _c.cul_cuStreamCreate(_phStream, _f.u32(Flags)): _f.fail(_s)
-    return _phStream[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u32])
+def cuStreamCreate(Flags: int) -> int: ...
 
-def cuStreamCreateWithPriority(flags: int, priority: int) -> int:
-    if (_n := flags | priority).__class__ is not int or _n >> 31:
-        flags = _f.u32(flags); priority = _f.i32(priority)
-    _phStream = _f.one_uint64()
-    if _s := _c.cul_cuStreamCreateWithPriority(_phStream, flags, priority): _f.fail(_s)
-    return _phStream[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u32, _p.i32])
+def cuStreamCreateWithPriority(flags: int, priority: int) -> int: ...
 
-def cuStreamDestroy(hStream: int) -> None:
-    if _s := _c.cul_cuStreamDestroy(_h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuStreamDestroy(hStream: int) -> None: ...
 
-def cuStreamEndCapture(hStream: int) -> int:
-    _phGraph = _f.one_uint64()
-    if _s := _c.cul_cuStreamEndCapture(_h(hStream), _phGraph): _f.fail(_s)
-    return _phGraph[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.address)])
+def cuStreamEndCapture(hStream: int) -> int: ...
 cuStreamEndCapture_ptsz = _f.per_thread(cuStreamEndCapture)
 
-def cuStreamGetAttribute(hStream: int, attr: int) -> CUstreamAttrValue:
-    _value_out = CUlaunchAttributeValue_union()
-    if _s := _c.cul_cuStreamGetAttribute(_h(hStream), _f.u32(attr), byref(_value_out)): _f.fail(_s)
-    return _value_out
+@_f.calls(lambda: [_p.address, _p.u32, _p.new(CUlaunchAttributeValue_union)])
+def cuStreamGetAttribute(hStream: int, attr: int) -> CUstreamAttrValue: ...
 cuStreamGetAttribute_ptsz = _f.per_thread(cuStreamGetAttribute)
 
-def cuStreamGetCtx(hStream: int) -> int:
-    _pctx = _f.one_uint64()
-    if _s := _c.cul_cuStreamGetCtx(_h(hStream), _pctx): _f.fail(_s)
-    return _pctx[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.address)])
+def cuStreamGetCtx(hStream: int) -> int: ...
 cuStreamGetCtx_ptsz = _f.per_thread(cuStreamGetCtx)
 
-def cuStreamGetFlags(hStream: int) -> int:
-    _flags = _f.one_uint()
-    if _s := _c.cul_cuStreamGetFlags(_h(hStream), _flags): _f.fail(_s)
-    return _flags[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u32)])
+def cuStreamGetFlags(hStream: int) -> int: ...
 cuStreamGetFlags_ptsz = _f.per_thread(cuStreamGetFlags)
 
-def cuStreamGetId(hStream: int) -> int:
-    _streamId = _f.one_ulonglong()
-    if _s := _c.cul_cuStreamGetId(_h(hStream), _streamId): _f.fail(_s)
-    return _streamId[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def cuStreamGetId(hStream: int) -> int: ...
 cuStreamGetId_ptsz = _f.per_thread(cuStreamGetId)
 
-def cuStreamGetPriority(hStream: int) -> int:
-    _priority = _f.one_int()
-    if _s := _c.cul_cuStreamGetPriority(_h(hStream), _priority): _f.fail(_s)
-    return _priority[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.i32)])
+def cuStreamGetPriority(hStream: int) -> int: ...
 cuStreamGetPriority_ptsz = _f.per_thread(cuStreamGetPriority)
 
-def cuStreamIsCapturing(hStream: int) -> int:
-    _captureStatus = _f.one_uint()
-    if _s := _c.cul_cuStreamIsCapturing(_h(hStream), _captureStatus): _f.fail(_s)
-    return _captureStatus[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u32)])
+def cuStreamIsCapturing(hStream: int) -> int: ...
 cuStreamIsCapturing_ptsz = _f.per_thread(cuStreamIsCapturing)
 
-def cuStreamQuery(hStream: int) -> bool:
-    _s = _c.cul_cuStreamQuery(_h(hStream))
-    return not _s or _f.answer(_s)
+@_f.calls(lambda: [_p.address], returns=_p.answer)
+def cuStreamQuery(hStream: int) -> bool: ...
 cuStreamQuery_ptsz = _f.per_thread(cuStreamQuery)
 
-def cuStreamSetAttribute(hStream: int, attr: int, value: CUstreamAttrValue) -> None:
-    if _s := _c.cul_cuStreamSetAttribute(_h(hStream), _f.u32(attr),
-        _f.ref(value, CUlaunchAttributeValue_union)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.reference(CUlaunchAttributeValue_union)])
+def cuStreamSetAttribute(hStream: int, attr: int, value: CUstreamAttrValue) -> None: ...
 cuStreamSetAttribute_ptsz = _f.per_thread(cuStreamSetAttribute)
 
-def cuStreamSynchronize(hStream: int) -> None:
-    if _s := _c.cul_cuStreamSynchronize(_h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuStreamSynchronize(hStream: int) -> None: ...
 cuStreamSynchronize_ptsz = _f.per_thread(cuStreamSynchronize)
 
-def cuStreamWaitEvent(hStream: int, hEvent: int, Flags: int) -> None:
-    if _s := _c.cul_cuStreamWaitEvent(_h(hStream), _h(hEvent), _f.u32(Flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u32])
+def cuStreamWaitEvent(hStream: int, hEvent: int, Flags: int) -> None: ...
 cuStreamWaitEvent_ptsz = _f.per_thread(cuStreamWaitEvent)
 
-def cuStreamWaitValue32(stream: int, addr: int, value: int, flags: int) -> None:
-    if (_n := value | flags).__class__ is not int or _n >> 31:
-        value = _f.u32(value); flags = _f.u32(flags)
-    if _s := _c.cul_cuStreamWaitValue32(_h(stream), _f.u64(addr), value, flags): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u64, _p.u32, _p.u32])
+def cuStreamWaitValue32(stream: int, addr: int, value: int, flags: int) -> None: ...
 cuStreamWaitValue32_ptsz = _f.per_thread(cuStreamWaitValue32)
 
-def cuStreamWaitValue64(stream: int, addr: int, value: int, flags: int) -> None:
-    if _s := _c.cul_cuStreamWaitValue64(_h(stream), _f.u64(addr), _f.u64(value),
-        _f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u64, _p.u64, _p.u32])
+def cuStreamWaitValue64(stream: int, addr: int, value: int, flags: int) -> None: ...
 cuStreamWaitValue64_ptsz = _f.per_thread(cuStreamWaitValue64)
 
-def cuStreamWriteValue32(stream: int, addr: int, value: int, flags: int) -> None:
-    if (_n := value | flags).__class__ is not int or _n >> 31:
-        value = _f.u32(value); flags = _f.u32(flags)
-    if _s := _c.cul_cuStreamWriteValue32(_h(stream), _f.u64(addr), value, flags): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u64, _p.u32, _p.u32])
+def cuStreamWriteValue32(stream: int, addr: int, value: int, flags: int) -> None: ...
 cuStreamWriteValue32_ptsz = _f.per_thread(cuStreamWriteValue32)
 
-def cuStreamWriteValue64(stream: int, addr: int, value: int, flags: int) -> None:
-    if _s := _c.cul_cuStreamWriteValue64(_h(stream), _f.u64(addr), _f.u64(value),
-        _f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u64, _p.u64, _p.u32])
+def cuStreamWriteValue64(stream: int, addr: int, value: int, flags: int) -> None: ...
 cuStreamWriteValue64_ptsz = _f.per_thread(cuStreamWriteValue64)
 
-def cuSurfObjectCreate(pResDesc: CUDA_RESOURCE_DESC) -> int:
-    _pSurfObject = _f.one_ulonglong()
-    if _s := _c.cul_cuSurfObjectCreate(_pSurfObject,
-        _f.ref(pResDesc, CUDA_RESOURCE_DESC_st)): _f.fail(_s)
-    return _pSurfObject[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.reference(CUDA_RESOURCE_DESC_st)])
+def cuSurfObjectCreate(pResDesc: CUDA_RESOURCE_DESC) -> int: ...
 
-def cuSurfObjectDestroy(surfObject: int) -> None:
-    if _s := _c.cul_cuSurfObjectDestroy(_f.u64(surfObject)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64])
+def cuSurfObjectDestroy(surfObject: int) -> None: ...
 
-def cuSurfObjectGetResourceDesc(surfObject: int) -> CUDA_RESOURCE_DESC:
-    _pResDesc = CUDA_RESOURCE_DESC_st()
-    if _s := _c.cul_cuSurfObjectGetResourceDesc(byref(_pResDesc), _f.u64(surfObject)): _f.fail(_s)
-    return _pResDesc
+@_f.calls(lambda: [_p.new(CUDA_RESOURCE_DESC_st), _p.u64])
+def cuSurfObjectGetResourceDesc(surfObject: int) -> CUDA_RESOURCE_DESC: ...
 
-def cuSurfRefGetArray(hSurfRef: int) -> int:
-    _phArray = _f.one_uint64()
-    if _s := _c.cul_cuSurfRefGetArray(_phArray, _h(hSurfRef)): _f.fail(_s)
-    return _phArray[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address])
+def cuSurfRefGetArray(hSurfRef: int) -> int: ...
 
-def cuSurfRefSetArray(hSurfRef: int, hArray: int, Flags: int) -> None:
-    if _s := _c.cul_cuSurfRefSetArray(_h(hSurfRef), _h(hArray), _f.u32(Flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u32])
+def cuSurfRefSetArray(hSurfRef: int, hArray: int, Flags: int) -> None: ...
 
-def cuTensorMapReplaceAddress(tensorMap: CUtensorMap, globalAddress: int) -> None:
-    if _s := _c.cul_cuTensorMapReplaceAddress(_f.ref(tensorMap, CUtensorMap_st),
-        _h(globalAddress)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(CUtensorMap_st), _p.address])
+def cuTensorMapReplaceAddress(tensorMap: CUtensorMap, globalAddress: int) -> None: ...
 
+@_f.calls(lambda: [_p.out(_p.u64), _p.reference(CUDA_RESOURCE_DESC_st),
+        _p.reference(CUDA_TEXTURE_DESC_st), _p.reference(CUDA_RESOURCE_VIEW_DESC_st)])
 def cuTexObjectCreate(pResDesc: CUDA_RESOURCE_DESC, pTexDesc: CUDA_TEXTURE_DESC,
-        pResViewDesc: CUDA_RESOURCE_VIEW_DESC | None) -> int:
-    _pTexObject = _f.one_ulonglong()
-    if _s := _c.cul_cuTexObjectCreate(_pTexObject, _f.ref(pResDesc, CUDA_RESOURCE_DESC_st),
-        _f.ref(pTexDesc, CUDA_TEXTURE_DESC_st),
-        _f.ref(pResViewDesc, CUDA_RESOURCE_VIEW_DESC_st)): _f.fail(_s)
-    return _pTexObject[0]
+        pResViewDesc: CUDA_RESOURCE_VIEW_DESC | None) -> int: ...
 
-def cuTexObjectDestroy(texObject: int) -> None:
-    if _s := _c.cul_cuTexObjectDestroy(_f.u64(texObject)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64])
+def cuTexObjectDestroy(texObject: int) -> None: ...
 
-def cuTexObjectGetResourceDesc(texObject: int) -> CUDA_RESOURCE_DESC:
-    _pResDesc = CUDA_RESOURCE_DESC_st()
-    if _s := _c.cul_cuTexObjectGetResourceDesc(byref(_pResDesc), _f.u64(texObject)): _f.fail(_s)
-    return _pResDesc
+@_f.calls(lambda: [_p.new(CUDA_RESOURCE_DESC_st), _p.u64])
+def cuTexObjectGetResourceDesc(texObject: int) -> CUDA_RESOURCE_DESC: ...
 
-def cuTexObjectGetResourceViewDesc(texObject: int) -> CUDA_RESOURCE_VIEW_DESC:
-    _pResViewDesc = CUDA_RESOURCE_VIEW_DESC_st()
-    if _s := _c.cul_cuTexObjectGetResourceViewDesc(byref(_pResViewDesc),
-        _f.u64(texObject)): _f.fail(_s)
-    return _pResViewDesc
+@_f.calls(lambda: [_p.new(CUDA_RESOURCE_VIEW_DESC_st), _p.u64])
+def cuTexObjectGetResourceViewDesc(texObject: int) -> CUDA_RESOURCE_VIEW_DESC: ...
 
-def cuTexObjectGetTextureDesc(texObject: int) -> CUDA_TEXTURE_DESC:
-    _pTexDesc = CUDA_TEXTURE_DESC_st()
-    if _s := _c.cul_cuTexObjectGetTextureDesc(byref(_pTexDesc), _f.u64(texObject)): _f.fail(_s)
-    return _pTexDesc
+@_f.calls(lambda: [_p.new(CUDA_TEXTURE_DESC_st), _p.u64])
+def cuTexObjectGetTextureDesc(texObject: int) -> CUDA_TEXTURE_DESC: ...
 
-def cuTexRefCreate() -> int:
-    _pTexRef = _f.one_uint64()
-    if _s := _c.cul_cuTexRefCreate(_pTexRef): _f.fail(_s)
-    return _pTexRef[0]
+@_f.calls(lambda: [_p.out(_p.address)])
+def cuTexRefCreate() -> int: ...
 
-def cuTexRefDestroy(hTexRef: int) -> None:
-    if _s := _c.cul_cuTexRefDestroy(_h(hTexRef)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cuTexRefDestroy(hTexRef: int) -> None: ...
 
-def cuTexRefGetAddress(hTexRef: int) -> int:
-    _pdptr = _f.one_ulonglong()
-    if _s := _c.cul_cuTexRefGetAddress(_pdptr, _h(hTexRef)): _f.fail(_s)
-    return _pdptr[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.address])
+def cuTexRefGetAddress(hTexRef: int) -> int: ...
 
-def cuTexRefGetAddressMode(hTexRef: int, dim: int) -> int:
-    _pam = _f.one_uint()
-    if _s := _c.cul_cuTexRefGetAddressMode(_pam, _h(hTexRef), _f.i32(dim)): _f.fail(_s)
-    return _pam[0]
+@_f.calls(lambda: [_p.out(_p.u32), _p.address, _p.i32])
+def cuTexRefGetAddressMode(hTexRef: int, dim: int) -> int: ...
 
-def cuTexRefGetArray(hTexRef: int) -> int:
-    _phArray = _f.one_uint64()
-    if _s := _c.cul_cuTexRefGetArray(_phArray, _h(hTexRef)): _f.fail(_s)
-    return _phArray[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address])
+def cuTexRefGetArray(hTexRef: int) -> int: ...
 
-def cuTexRefGetBorderColor(hTexRef: int) -> list[float]:
-    _pBorderColor = (c_float * 4)()
-    if _s := _c.cul_cuTexRefGetBorderColor(_pBorderColor or None, _h(hTexRef)): _f.fail(_s)
-    return _pBorderColor[:]
+@_f.calls(lambda: [_p.new_array(c_float, count=4), _p.address])
+def cuTexRefGetBorderColor(hTexRef: int) -> list[float]: ...
 
-def cuTexRefGetFilterMode(hTexRef: int) -> int:
-    _pfm = _f.one_uint()
-    if _s := _c.cul_cuTexRefGetFilterMode(_pfm, _h(hTexRef)): _f.fail(_s)
-    return _pfm[0]
+@_f.calls(lambda: [_p.out(_p.u32), _p.address])
+def cuTexRefGetFilterMode(hTexRef: int) -> int: ...
 
-def cuTexRefGetFlags(hTexRef: int) -> int:
-    _pFlags = _f.one_uint()
-    if _s := _c.cul_cuTexRefGetFlags(_pFlags, _h(hTexRef)): _f.fail(_s)
-    return _pFlags[0]
+@_f.calls(lambda: [_p.out(_p.u32), _p.address])
+def cuTexRefGetFlags(hTexRef: int) -> int: ...
 
-def cuTexRefGetFormat(hTexRef: int) -> tuple[int, int]:
-    _pFormat = _f.one_uint()
-    _pNumChannels = _f.one_int()
-    if _s := _c.cul_cuTexRefGetFormat(_pFormat, _pNumChannels, _h(hTexRef)): _f.fail(_s)
-    return _pFormat[0], _pNumChannels[0]
+@_f.calls(lambda: [_p.out(_p.u32), _p.out(_p.i32), _p.address])
+def cuTexRefGetFormat(hTexRef: int) -> tuple[int, int]: ...
 
-def cuTexRefGetMaxAnisotropy(hTexRef: int) -> int:
-    _pmaxAniso = _f.one_int()
-    if _s := _c.cul_cuTexRefGetMaxAnisotropy(_pmaxAniso, _h(hTexRef)): _f.fail(_s)
-    return _pmaxAniso[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.address])
+def cuTexRefGetMaxAnisotropy(hTexRef: int) -> int: ...
 
-def cuTexRefGetMipmapFilterMode(hTexRef: int) -> int:
-    _pfm = _f.one_uint()
-    if _s := _c.cul_cuTexRefGetMipmapFilterMode(_pfm, _h(hTexRef)): _f.fail(_s)
-    return _pfm[0]
+@_f.calls(lambda: [_p.out(_p.u32), _p.address])
+def cuTexRefGetMipmapFilterMode(hTexRef: int) -> int: ...
 
-def cuTexRefGetMipmapLevelBias(hTexRef: int) -> float:
-    _pbias = _f.one_float()
-    if _s := _c.cul_cuTexRefGetMipmapLevelBias(_pbias, _h(hTexRef)): _f.fail(_s)
-    return _pbias[0]
+@_f.calls(lambda: [_p.out(_p.f32), _p.address])
+def cuTexRefGetMipmapLevelBias(hTexRef: int) -> float: ...
 
-def cuTexRefGetMipmapLevelClamp(hTexRef: int) -> tuple[float, float]:
-    _pminMipmapLevelClamp = _f.one_float()
-    _pmaxMipmapLevelClamp = _f.one_float()
-    if _s := _c.cul_cuTexRefGetMipmapLevelClamp(_pminMipmapLevelClamp, _pmaxMipmapLevelClamp,
-        _h(hTexRef)): _f.fail(_s)
-    return _pminMipmapLevelClamp[0], _pmaxMipmapLevelClamp[0]
+@_f.calls(lambda: [_p.out(_p.f32), _p.out(_p.f32), _p.address])
+def cuTexRefGetMipmapLevelClamp(hTexRef: int) -> tuple[float, float]: ...
 
-def cuTexRefGetMipmappedArray(hTexRef: int) -> int:
-    _phMipmappedArray = _f.one_uint64()
-    if _s := _c.cul_cuTexRefGetMipmappedArray(_phMipmappedArray, _h(hTexRef)): _f.fail(_s)
-    return _phMipmappedArray[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address])
+def cuTexRefGetMipmappedArray(hTexRef: int) -> int: ...
 
-def cuTexRefSetAddress(hTexRef: int, dptr: int, bytes: int) -> int:
-    _ByteOffset = _f.one_ulong()
-    if _s := _c.cul_cuTexRefSetAddress(_ByteOffset, _h(hTexRef), _f.u64(dptr),
-        _f.u64(bytes)): _f.fail(_s)
-    return _ByteOffset[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.address, _p.u64, _p.u64])
+def cuTexRefSetAddress(hTexRef: int, dptr: int, bytes: int) -> int: ...
 
-def cuTexRefSetAddress2D(hTexRef: int, desc: CUDA_ARRAY_DESCRIPTOR, dptr: int, Pitch: int) -> None:
-    if _s := _c.cul_cuTexRefSetAddress2D(_h(hTexRef), _f.ref(desc, CUDA_ARRAY_DESCRIPTOR_st),
-        _f.u64(dptr), _f.u64(Pitch)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(CUDA_ARRAY_DESCRIPTOR_st), _p.u64, _p.u64])
+def cuTexRefSetAddress2D(hTexRef: int, desc: CUDA_ARRAY_DESCRIPTOR, dptr: int,
+        Pitch: int) -> None: ...
 
-def cuTexRefSetAddressMode(hTexRef: int, dim: int, am: int) -> None:
-    if (_n := dim | am).__class__ is not int or _n >> 31:
-        dim = _f.i32(dim); am = _f.u32(am)
-    if _s := _c.cul_cuTexRefSetAddressMode(_h(hTexRef), dim, am): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32, _p.u32])
+def cuTexRefSetAddressMode(hTexRef: int, dim: int, am: int) -> None: ...
 
-def cuTexRefSetArray(hTexRef: int, hArray: int, Flags: int) -> None:
-    if _s := _c.cul_cuTexRefSetArray(_h(hTexRef), _h(hArray), _f.u32(Flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u32])
+def cuTexRefSetArray(hTexRef: int, hArray: int, Flags: int) -> None: ...
 
-def cuTexRefSetBorderColor(hTexRef: int, pBorderColor: _f.Items[float]) -> None:
-    if _s := _c.cul_cuTexRefSetBorderColor(_h(hTexRef),
-        _f.items(pBorderColor, 4, c_float)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.items(_p.f32, count=4)])
+def cuTexRefSetBorderColor(hTexRef: int, pBorderColor: _f.Items[float]) -> None: ...
 
-def cuTexRefSetFilterMode(hTexRef: int, fm: int) -> None:
-    if _s := _c.cul_cuTexRefSetFilterMode(_h(hTexRef), _f.u32(fm)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cuTexRefSetFilterMode(hTexRef: int, fm: int) -> None: ...
 
-def cuTexRefSetFlags(hTexRef: int, Flags: int) -> None:
-    if _s := _c.cul_cuTexRefSetFlags(_h(hTexRef), _f.u32(Flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cuTexRefSetFlags(hTexRef: int, Flags: int) -> None: ...
 
-def cuTexRefSetFormat(hTexRef: int, fmt: int, NumPackedComponents: int) -> None:
-    if (_n := fmt | NumPackedComponents).__class__ is not int or _n >> 31:
-        fmt = _f.u32(fmt); NumPackedComponents = _f.i32(NumPackedComponents)
-    if _s := _c.cul_cuTexRefSetFormat(_h(hTexRef), fmt, NumPackedComponents): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32])
+def cuTexRefSetFormat(hTexRef: int, fmt: int, NumPackedComponents: int) -> None: ...
 
-def cuTexRefSetMaxAnisotropy(hTexRef: int, maxAniso: int) -> None:
-    if _s := _c.cul_cuTexRefSetMaxAnisotropy(_h(hTexRef), _f.u32(maxAniso)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cuTexRefSetMaxAnisotropy(hTexRef: int, maxAniso: int) -> None: ...
 
-def cuTexRefSetMipmapFilterMode(hTexRef: int, fm: int) -> None:
-    if _s := _c.cul_cuTexRefSetMipmapFilterMode(_h(hTexRef), _f.u32(fm)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cuTexRefSetMipmapFilterMode(hTexRef: int, fm: int) -> None: ...
 
-def cuTexRefSetMipmapLevelBias(hTexRef: int, bias: float) -> None:
-    if _s := _c.cul_cuTexRefSetMipmapLevelBias(_h(hTexRef), c_float(bias)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.f32])
+def cuTexRefSetMipmapLevelBias(hTexRef: int, bias: float) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.f32, _p.f32])
 def cuTexRefSetMipmapLevelClamp(hTexRef: int, minMipmapLevelClamp: float,
-        maxMipmapLevelClamp: float) -> None:
-    if _s := _c.cul_cuTexRefSetMipmapLevelClamp(_h(hTexRef), c_float(minMipmapLevelClamp),
-        c_float(maxMipmapLevelClamp)): _f.fail(_s)
+        maxMipmapLevelClamp: float) -> None: ...
 
-def cuTexRefSetMipmappedArray(hTexRef: int, hMipmappedArray: int, Flags: int) -> None:
-    if _s := _c.cul_cuTexRefSetMipmappedArray(_h(hTexRef), _h(hMipmappedArray),
-        _f.u32(Flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u32])
+def cuTexRefSetMipmappedArray(hTexRef: int, hMipmappedArray: int, Flags: int) -> None: ...
 
-def cuThreadExchangeStreamCaptureMode(mode: int) -> int:
-    _mode = _f.one_uint(_f.fit(mode, c_uint))
-    if _s := _c.cul_cuThreadExchangeStreamCaptureMode(_mode): _f.fail(_s)
-    return _mode[0]
+@_f.calls(lambda: [_p.inout(_p.u32)])
+def cuThreadExchangeStreamCaptureMode(mode: int) -> int: ...
 
-def cuUserObjectCreate(destroy: Callable[[], object], initialRefcount: int, flags: int) -> int:
-    if (_n := initialRefcount | flags).__class__ is not int or _n >> 31:
-        initialRefcount = _f.u32(initialRefcount); flags = _f.u32(flags)
-    _object_out = _f.one_uint64()
-    with _f.Callback(destroy, _f.prototype(None, c_void_p), 0, "once", True) as _destroy:
-        if _s := _c.cul_cuUserObjectCreate(_object_out, _destroy.data, _destroy.function,
-            initialRefcount, flags): _f.fail(_s)
-    return _object_out[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.part("data", of=2),
+        _p.callback(_f.prototype(None, c_void_p), 0, "once", nvidia=True), _p.u32, _p.u32])
+def cuUserObjectCreate(destroy: Callable[[], object], initialRefcount: int, flags: int) -> int: ...
 
-def cuUserObjectRelease(object: int, count: int) -> None:
-    if _s := _c.cul_cuUserObjectRelease(_h(object), _f.u32(count)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cuUserObjectRelease(object: int, count: int) -> None: ...
 
-def cuUserObjectRetain(object: int, count: int) -> None:
-    if _s := _c.cul_cuUserObjectRetain(_h(object), _f.u32(count)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cuUserObjectRetain(object: int, count: int) -> None: ...
 
+@_f.calls(lambda: [_p.items(_p.address, length=2),
+        _p.items(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st, length=2), _p.u32, _p.address])
 def cuWaitExternalSemaphoresAsync(extSemArray: _f.Items[_f.Kept],
         paramsArray: _f.Items[CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS], numExtSems: int,
-        stream: int) -> None:
-    if _s := _c.cul_cuWaitExternalSemaphoresAsync(_f.items(extSemArray, numExtSems, c_uint64),
-        _f.items(paramsArray, numExtSems, CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st),
-        _f.u32(numExtSems), _h(stream)): _f.fail(_s)
+        stream: int) -> None: ...
 cuWaitExternalSemaphoresAsync_ptsz = _f.per_thread(cuWaitExternalSemaphoresAsync)
 
 if _V >= 12010:
-    def cuCoredumpGetAttribute(attrib: int, value: _f.Memory | None, size: int) -> int:
-        _size = _f.one_ulong(_f.fit(size, c_ulong))
-        if _s := _c.cul_cuCoredumpGetAttribute(_f.u32(attrib), _f.writable(value, size),
-            _size): _f.fail(_s)
-        return _size[0]
+    @_f.calls(lambda: [_p.u32, _p.writable(length=2), _p.inout(_p.u64)])
+    def cuCoredumpGetAttribute(attrib: int, value: _f.Memory | None, size: int) -> int: ...
 
-    def cuCoredumpGetAttributeGlobal(attrib: int, value: _f.Memory | None, size: int) -> int:
-        _size = _f.one_ulong(_f.fit(size, c_ulong))
-        if _s := _c.cul_cuCoredumpGetAttributeGlobal(_f.u32(attrib), _f.writable(value, size),
-            _size): _f.fail(_s)
-        return _size[0]
+    @_f.calls(lambda: [_p.u32, _p.writable(length=2), _p.inout(_p.u64)])
+    def cuCoredumpGetAttributeGlobal(attrib: int, value: _f.Memory | None, size: int) -> int: ...
 
-    def cuCoredumpSetAttribute(attrib: int, value: _f.Memory | None, size: int) -> int:
-        _size = _f.one_ulong(_f.fit(size, c_ulong))
-        if _s := _c.cul_cuCoredumpSetAttribute(_f.u32(attrib), _f.readable(value, size),
-            _size): _f.fail(_s)
-        return _size[0]
+    @_f.calls(lambda: [_p.u32, _p.readable(length=2), _p.inout(_p.u64)])
+    def cuCoredumpSetAttribute(attrib: int, value: _f.Memory | None, size: int) -> int: ...
 
-    def cuCoredumpSetAttributeGlobal(attrib: int, value: _f.Memory | None, size: int) -> int:
-        _size = _f.one_ulong(_f.fit(size, c_ulong))
-        if _s := _c.cul_cuCoredumpSetAttributeGlobal(_f.u32(attrib), _f.readable(value, size),
-            _size): _f.fail(_s)
-        return _size[0]
+    @_f.calls(lambda: [_p.u32, _p.readable(length=2), _p.inout(_p.u64)])
+    def cuCoredumpSetAttributeGlobal(attrib: int, value: _f.Memory | None, size: int) -> int: ...
 
-    def cuCtxSetFlags(flags: int) -> None:
-        if _s := _c.cul_cuCtxSetFlags(_f.u32(flags)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u32])
+    def cuCtxSetFlags(flags: int) -> None: ...
 
-    def cuMulticastAddDevice(mcHandle: int, dev: int) -> None:
-        if _s := _c.cul_cuMulticastAddDevice(_f.u64(mcHandle), _f.i32(dev)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u64, _p.i32])
+    def cuMulticastAddDevice(mcHandle: int, dev: int) -> None: ...
 
-    def cuMulticastBindAddr(mcHandle: int, mcOffset: int, memptr: int, size: int, flags: int) -> None:
-        if _s := _c.cul_cuMulticastBindAddr(_f.u64(mcHandle), _f.u64(mcOffset), _f.u64(memptr),
-            _f.u64(size), _f.u64(flags)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u64, _p.u64, _p.u64, _p.u64, _p.u64])
+    def cuMulticastBindAddr(mcHandle: int, mcOffset: int, memptr: int, size: int,
+            flags: int) -> None: ...
 
+    @_f.calls(lambda: [_p.u64, _p.u64, _p.u64, _p.u64, _p.u64, _p.u64])
     def cuMulticastBindMem(mcHandle: int, mcOffset: int, memHandle: int, memOffset: int, size: int,
-            flags: int) -> None:
-        if _s := _c.cul_cuMulticastBindMem(_f.u64(mcHandle), _f.u64(mcOffset), _f.u64(memHandle),
-            _f.u64(memOffset), _f.u64(size), _f.u64(flags)): _f.fail(_s)
+            flags: int) -> None: ...
 
-    def cuMulticastCreate(prop: CUmulticastObjectProp) -> int:
-        _mcHandle = _f.one_ulonglong()
-        if _s := _c.cul_cuMulticastCreate(_mcHandle,
-            _f.ref(prop, CUmulticastObjectProp_st)): _f.fail(_s)
-        return _mcHandle[0]
+    @_f.calls(lambda: [_p.out(_p.u64), _p.reference(CUmulticastObjectProp_st)])
+    def cuMulticastCreate(prop: CUmulticastObjectProp) -> int: ...
 
-    def cuMulticastGetGranularity(prop: CUmulticastObjectProp, option: int) -> int:
-        _granularity = _f.one_ulong()
-        if _s := _c.cul_cuMulticastGetGranularity(_granularity, _f.ref(prop, CUmulticastObjectProp_st),
-            _f.u32(option)): _f.fail(_s)
-        return _granularity[0]
+    @_f.calls(lambda: [_p.out(_p.u64), _p.reference(CUmulticastObjectProp_st), _p.u32])
+    def cuMulticastGetGranularity(prop: CUmulticastObjectProp, option: int) -> int: ...
 
-    def cuMulticastUnbind(mcHandle: int, dev: int, mcOffset: int, size: int) -> None:
-        if _s := _c.cul_cuMulticastUnbind(_f.u64(mcHandle), _f.i32(dev), _f.u64(mcOffset),
-            _f.u64(size)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u64, _p.i32, _p.u64, _p.u64])
+    def cuMulticastUnbind(mcHandle: int, dev: int, mcOffset: int, size: int) -> None: ...
 
 if _V >= 12020:
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+            _p.reference(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st)])
     def cuGraphAddBatchMemOpNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
-            nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS) -> int:
-        _phGraphNode = _f.one_uint64()
-        if _s := _c.cul_cuGraphAddBatchMemOpNode(_phGraphNode, _h(hGraph),
-            _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-            _f.ref(nodeParams, CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st)): _f.fail(_s)
-        return _phGraphNode[0]
+            nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS) -> int: ...
 
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+            _p.reference(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st)])
     def cuGraphAddMemAllocNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
-            nodeParams: CUDA_MEM_ALLOC_NODE_PARAMS) -> int:
-        _phGraphNode = _f.one_uint64()
-        if _s := _c.cul_cuGraphAddMemAllocNode(_phGraphNode, _h(hGraph),
-            _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-            _f.ref(nodeParams, CUDA_MEM_ALLOC_NODE_PARAMS_v1_st)): _f.fail(_s)
-        return _phGraphNode[0]
+            nodeParams: CUDA_MEM_ALLOC_NODE_PARAMS) -> int: ...
 
-    def cuGraphBatchMemOpNodeGetParams(hNode: int) -> CUDA_BATCH_MEM_OP_NODE_PARAMS:
-        _nodeParams_out = CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st()
-        if _s := _c.cul_cuGraphBatchMemOpNodeGetParams(_h(hNode), byref(_nodeParams_out)): _f.fail(_s)
-        return _nodeParams_out
+    @_f.calls(lambda: [_p.address, _p.new(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st)])
+    def cuGraphBatchMemOpNodeGetParams(hNode: int) -> CUDA_BATCH_MEM_OP_NODE_PARAMS: ...
 
-    def cuGraphBatchMemOpNodeSetParams(hNode: int, nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS) -> None:
-        if _s := _c.cul_cuGraphBatchMemOpNodeSetParams(_h(hNode),
-            _f.ref(nodeParams, CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st)])
+    def cuGraphBatchMemOpNodeSetParams(hNode: int,
+            nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.address, _p.reference(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st)])
     def cuGraphExecBatchMemOpNodeSetParams(hGraphExec: int, hNode: int,
-            nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS) -> None:
-        if _s := _c.cul_cuGraphExecBatchMemOpNodeSetParams(_h(hGraphExec), _h(hNode),
-            _f.ref(nodeParams, CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st)): _f.fail(_s)
+            nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS) -> None: ...
 
-    def cuGraphMemAllocNodeGetParams(hNode: int) -> CUDA_MEM_ALLOC_NODE_PARAMS:
-        _params_out = CUDA_MEM_ALLOC_NODE_PARAMS_v1_st()
-        if _s := _c.cul_cuGraphMemAllocNodeGetParams(_h(hNode), byref(_params_out)): _f.fail(_s)
-        return _params_out
+    @_f.calls(lambda: [_p.address, _p.new(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st)])
+    def cuGraphMemAllocNodeGetParams(hNode: int) -> CUDA_MEM_ALLOC_NODE_PARAMS: ...
 
-    def cuGraphExecNodeSetParams(hGraphExec: int, hNode: int, nodeParams: CUgraphNodeParams) -> None:
-        if _s := _c.cul_cuGraphExecNodeSetParams(_h(hGraphExec), _h(hNode),
-            _f.ref(nodeParams, CUgraphNodeParams_st)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.address, _p.reference(CUgraphNodeParams_st)])
+    def cuGraphExecNodeSetParams(hGraphExec: int, hNode: int,
+            nodeParams: CUgraphNodeParams) -> None: ...
 
-    def cuGraphNodeSetParams(hNode: int, nodeParams: CUgraphNodeParams) -> None:
-        if _s := _c.cul_cuGraphNodeSetParams(_h(hNode),
-            _f.ref(nodeParams, CUgraphNodeParams_st)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(CUgraphNodeParams_st)])
+    def cuGraphNodeSetParams(hNode: int, nodeParams: CUgraphNodeParams) -> None: ...
 
 if _V >= 12040:
-    def cuCtxFromGreenCtx(hCtx: int) -> int:
-        _pContext = _f.one_uint64()
-        if _s := _c.cul_cuCtxFromGreenCtx(_pContext, _h(hCtx)): _f.fail(_s)
-        return _pContext[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.address])
+    def cuCtxFromGreenCtx(hCtx: int) -> int: ...
 
-    def cuCtxGetDevResource(hCtx: int, type: int) -> CUdevResource:
-        _resource = CUdevResource_st()
-        if _s := _c.cul_cuCtxGetDevResource(_h(hCtx), byref(_resource), _f.u32(type)): _f.fail(_s)
-        return _resource
+    @_f.calls(lambda: [_p.address, _p.new(CUdevResource_st), _p.u32])
+    def cuCtxGetDevResource(hCtx: int, type: int) -> CUdevResource: ...
 
-    def cuDevResourceGenerateDesc(resources: _f.Items[CUdevResource], nbResources: int) -> int:
-        _phDesc = _f.one_uint64()
-        if _s := _c.cul_cuDevResourceGenerateDesc(_phDesc,
-            _f.items(resources, nbResources, CUdevResource_st), _f.u32(nbResources)): _f.fail(_s)
-        return _phDesc[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.items(CUdevResource_st, length=2), _p.u32])
+    def cuDevResourceGenerateDesc(resources: _f.Items[CUdevResource], nbResources: int) -> int: ...
 
-    def cuDeviceGetDevResource(device: int, type: int) -> CUdevResource:
-        if (_n := device | type).__class__ is not int or _n >> 31:
-            device = _f.i32(device); type = _f.u32(type)
-        _resource = CUdevResource_st()
-        if _s := _c.cul_cuDeviceGetDevResource(device, byref(_resource), type): _f.fail(_s)
-        return _resource
+    @_f.calls(lambda: [_p.i32, _p.new(CUdevResource_st), _p.u32])
+    def cuDeviceGetDevResource(device: int, type: int) -> CUdevResource: ...
 
+    @_f.calls(lambda: [_p.i32,
+            _p.callback(_f.prototype(None, c_void_p, c_void_p, c_void_p), 1, "until_ended", nvidia=True),
+            _p.part("data", of=1), _p.out(_p.address)])
     def cuDeviceRegisterAsyncNotification(device: int,
-            callbackFunc: Callable[[int, int], object]) -> int:
-        _callback = _f.one_uint64()
-        with _f.Callback(callbackFunc, _f.prototype(None, c_void_p, c_void_p, c_void_p), 1, "until_ended", True) as _callbackFunc:
-            if _s := _c.cul_cuDeviceRegisterAsyncNotification(_f.i32(device), _callbackFunc.function,
-                _callbackFunc.data, _callback): _f.fail(_s)
-        return _callback[0]
+            callbackFunc: Callable[[int, int], object]) -> int: ...
 
-    def cuDeviceUnregisterAsyncNotification(device: int, callback: int) -> None:
-        if _s := _c.cul_cuDeviceUnregisterAsyncNotification(_f.i32(device), _h(callback)): _f.fail(_s)
+    @_f.calls(lambda: [_p.i32, _p.address])
+    def cuDeviceUnregisterAsyncNotification(device: int, callback: int) -> None: ...
 
-    def cuFuncGetName(hfunc: int) -> str:
-        _name = _f.one_char_p()
-        if _s := _c.cul_cuFuncGetName(_name, _h(hfunc)): _f.fail(_s)
-        return _f.string(_name[0])
+    @_f.calls(lambda: [_p.out(_p.string), _p.address])
+    def cuFuncGetName(hfunc: int) -> str: ...
 
-    def cuFuncGetParamInfo(func: int, paramIndex: int) -> tuple[int, int]:
-        _paramOffset = _f.one_ulong()
-        _paramSize = _f.one_ulong()
-        if _s := _c.cul_cuFuncGetParamInfo(_h(func), _f.u64(paramIndex), _paramOffset,
-            _paramSize): _f.fail(_s)
-        return _paramOffset[0], _paramSize[0]
+    @_f.calls(lambda: [_p.address, _p.u64, _p.out(_p.u64), _p.out(_p.u64)])
+    def cuFuncGetParamInfo(func: int, paramIndex: int) -> tuple[int, int]: ...
 
-    def cuFuncIsLoaded(function: int) -> int:
-        _state = _f.one_uint()
-        if _s := _c.cul_cuFuncIsLoaded(_state, _h(function)): _f.fail(_s)
-        return _state[0]
+    @_f.calls(lambda: [_p.out(_p.u32), _p.address])
+    def cuFuncIsLoaded(function: int) -> int: ...
 
-    def cuFuncLoad(function: int) -> None:
-        if _s := _c.cul_cuFuncLoad(_h(function)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address])
+    def cuFuncLoad(function: int) -> None: ...
 
+    @_f.calls(lambda: [_p.out(_p.u64), _p.address, _p.address, _p.u32, _p.u32])
     def cuGraphConditionalHandleCreate(hGraph: int, ctx: int, defaultLaunchValue: int,
-            flags: int) -> int:
-        if (_n := defaultLaunchValue | flags).__class__ is not int or _n >> 31:
-            defaultLaunchValue = _f.u32(defaultLaunchValue); flags = _f.u32(flags)
-        _pHandle_out = _f.one_ulong()
-        if _s := _c.cul_cuGraphConditionalHandleCreate(_pHandle_out, _h(hGraph), _h(ctx),
-            defaultLaunchValue, flags): _f.fail(_s)
-        return _pHandle_out[0]
+            flags: int) -> int: ...
 
-    def cuGreenCtxCreate(desc: int, dev: int, flags: int) -> int:
-        if (_n := dev | flags).__class__ is not int or _n >> 31:
-            dev = _f.i32(dev); flags = _f.u32(flags)
-        _phCtx = _f.one_uint64()
-        if _s := _c.cul_cuGreenCtxCreate(_phCtx, _h(desc), dev, flags): _f.fail(_s)
-        return _phCtx[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.i32, _p.u32])
+    def cuGreenCtxCreate(desc: int, dev: int, flags: int) -> int: ...
 
-    def cuGreenCtxDestroy(hCtx: int) -> None:
-        if _s := _c.cul_cuGreenCtxDestroy(_h(hCtx)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address])
+    def cuGreenCtxDestroy(hCtx: int) -> None: ...
 
-    def cuGreenCtxGetDevResource(hCtx: int, type: int) -> CUdevResource:
-        _resource = CUdevResource_st()
-        if _s := _c.cul_cuGreenCtxGetDevResource(_h(hCtx), byref(_resource), _f.u32(type)): _f.fail(_s)
-        return _resource
+    @_f.calls(lambda: [_p.address, _p.new(CUdevResource_st), _p.u32])
+    def cuGreenCtxGetDevResource(hCtx: int, type: int) -> CUdevResource: ...
 
-    def cuGreenCtxRecordEvent(hCtx: int, hEvent: int) -> None:
-        if _s := _c.cul_cuGreenCtxRecordEvent(_h(hCtx), _h(hEvent)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.address])
+    def cuGreenCtxRecordEvent(hCtx: int, hEvent: int) -> None: ...
 
-    def cuGreenCtxWaitEvent(hCtx: int, hEvent: int) -> None:
-        if _s := _c.cul_cuGreenCtxWaitEvent(_h(hCtx), _h(hEvent)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.address])
+    def cuGreenCtxWaitEvent(hCtx: int, hEvent: int) -> None: ...
 
-    def cuKernelGetName(hfunc: int) -> str:
-        _name = _f.one_char_p()
-        if _s := _c.cul_cuKernelGetName(_name, _h(hfunc)): _f.fail(_s)
-        return _f.string(_name[0])
+    @_f.calls(lambda: [_p.out(_p.string), _p.address])
+    def cuKernelGetName(hfunc: int) -> str: ...
 
-    def cuKernelGetParamInfo(kernel: int, paramIndex: int) -> tuple[int, int]:
-        _paramOffset = _f.one_ulong()
-        _paramSize = _f.one_ulong()
-        if _s := _c.cul_cuKernelGetParamInfo(_h(kernel), _f.u64(paramIndex), _paramOffset,
-            _paramSize): _f.fail(_s)
-        return _paramOffset[0], _paramSize[0]
+    @_f.calls(lambda: [_p.address, _p.u64, _p.out(_p.u64), _p.out(_p.u64)])
+    def cuKernelGetParamInfo(kernel: int, paramIndex: int) -> tuple[int, int]: ...
 
-    def cuLibraryEnumerateKernels(numKernels: int, lib: int) -> list[int]:
-        _kernels = (c_uint64 * numKernels)()
-        if _s := _c.cul_cuLibraryEnumerateKernels(_kernels or None, _f.u32(numKernels),
-            _h(lib)): _f.fail(_s)
-        return _kernels[:]
+    @_f.calls(lambda: [_p.new_array(c_uint64, length=1), _p.u32, _p.address])
+    def cuLibraryEnumerateKernels(numKernels: int, lib: int) -> list[int]: ...
 
-    def cuLibraryGetKernelCount(lib: int) -> int:
-        _count = _f.one_uint()
-        if _s := _c.cul_cuLibraryGetKernelCount(_count, _h(lib)): _f.fail(_s)
-        return _count[0]
+    @_f.calls(lambda: [_p.out(_p.u32), _p.address])
+    def cuLibraryGetKernelCount(lib: int) -> int: ...
 
-    def cuModuleEnumerateFunctions(numFunctions: int, mod: int) -> list[int]:
-        _functions = (c_uint64 * numFunctions)()
-        if _s := _c.cul_cuModuleEnumerateFunctions(_functions or None, _f.u32(numFunctions),
-            _h(mod)): _f.fail(_s)
-        return _functions[:]
+    @_f.calls(lambda: [_p.new_array(c_uint64, length=1), _p.u32, _p.address])
+    def cuModuleEnumerateFunctions(numFunctions: int, mod: int) -> list[int]: ...
 
-    def cuModuleGetFunctionCount(mod: int) -> int:
-        _count = _f.one_uint()
-        if _s := _c.cul_cuModuleGetFunctionCount(_count, _h(mod)): _f.fail(_s)
-        return _count[0]
+    @_f.calls(lambda: [_p.out(_p.u32), _p.address])
+    def cuModuleGetFunctionCount(mod: int) -> int: ...
 
+    @_f.calls(lambda: [_p.address, _p.address, _p.items(_p.address, length=4),
+            _p.items(CUgraphEdgeData_st, length=4), _p.u64, _p.u32])
     def cuStreamBeginCaptureToGraph(hStream: int, hGraph: int, dependencies: _f.Items[_f.Kept],
-            dependencyData: _f.Items[CUgraphEdgeData] | None, numDependencies: int, mode: int) -> None:
-        if _s := _c.cul_cuStreamBeginCaptureToGraph(_h(hStream), _h(hGraph),
-            _f.items(dependencies, numDependencies, c_uint64),
-            _f.items(dependencyData, numDependencies, CUgraphEdgeData_st), _f.u64(numDependencies),
-            _f.u32(mode)): _f.fail(_s)
+            dependencyData: _f.Items[CUgraphEdgeData] | None, numDependencies: int,
+            mode: int) -> None: ...
     cuStreamBeginCaptureToGraph_ptsz = _f.per_thread(cuStreamBeginCaptureToGraph)
 
-    def cuStreamGetGreenCtx(hStream: int) -> int:
-        _phCtx = _f.one_uint64()
-        if _s := _c.cul_cuStreamGetGreenCtx(_h(hStream), _phCtx): _f.fail(_s)
-        return _phCtx[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.address)])
+    def cuStreamGetGreenCtx(hStream: int) -> int: ...
 
 if _V >= 12060:
-    def cuCtxRecordEvent(hCtx: int, hEvent: int) -> None:
-        if _s := _c.cul_cuCtxRecordEvent(_h(hCtx), _h(hEvent)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.address])
+    def cuCtxRecordEvent(hCtx: int, hEvent: int) -> None: ...
 
-    def cuCtxWaitEvent(hCtx: int, hEvent: int) -> None:
-        if _s := _c.cul_cuCtxWaitEvent(_h(hCtx), _h(hEvent)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.address])
+    def cuCtxWaitEvent(hCtx: int, hEvent: int) -> None: ...
 
-    def cuGreenCtxStreamCreate(greenCtx: int, flags: int, priority: int) -> int:
-        if (_n := flags | priority).__class__ is not int or _n >> 31:
-            flags = _f.u32(flags); priority = _f.i32(priority)
-        _phStream = _f.one_uint64()
-        if _s := _c.cul_cuGreenCtxStreamCreate(_phStream, _h(greenCtx), flags, priority): _f.fail(_s)
-        return _phStream[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u32, _p.i32])
+    def cuGreenCtxStreamCreate(greenCtx: int, flags: int, priority: int) -> int: ...
 
-    def cuKernelGetLibrary(kernel: int) -> int:
-        _pLib = _f.one_uint64()
-        if _s := _c.cul_cuKernelGetLibrary(_pLib, _h(kernel)): _f.fail(_s)
-        return _pLib[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.address])
+    def cuKernelGetLibrary(kernel: int) -> int: ...
 
-    def cuStreamGetCtx_v2(hStream: int) -> tuple[int, int]:
-        _pCtx = _f.one_uint64()
-        _pGreenCtx = _f.one_uint64()
-        if _s := _c.cul_cuStreamGetCtx_v2(_h(hStream), _pCtx, _pGreenCtx): _f.fail(_s)
-        return _pCtx[0], _pGreenCtx[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.address), _p.out(_p.address)])
+    def cuStreamGetCtx_v2(hStream: int) -> tuple[int, int]: ...
     cuStreamGetCtx_v2_ptsz = _f.per_thread(cuStreamGetCtx_v2)
 
 if _V >= 12080:
-    def cuCheckpointProcessCheckpoint(pid: int, args: CUcheckpointCheckpointArgs | None) -> None:
-        if _s := _c.cul_cuCheckpointProcessCheckpoint(_f.i32(pid),
-            _f.ref(args, CUcheckpointCheckpointArgs_st)): _f.fail(_s)
+    @_f.calls(lambda: [_p.i32, _p.reference(CUcheckpointCheckpointArgs_st)])
+    def cuCheckpointProcessCheckpoint(pid: int, args: CUcheckpointCheckpointArgs | None) -> None: ...
 
-    def cuCheckpointProcessGetRestoreThreadId(pid: int) -> int:
-        _tid = _f.one_int()
-        if _s := _c.cul_cuCheckpointProcessGetRestoreThreadId(_f.i32(pid), _tid): _f.fail(_s)
-        return _tid[0]
+    @_f.calls(lambda: [_p.i32, _p.out(_p.i32)])
+    def cuCheckpointProcessGetRestoreThreadId(pid: int) -> int: ...
 
-    def cuCheckpointProcessGetState(pid: int) -> int:
-        _state = _f.one_uint()
-        if _s := _c.cul_cuCheckpointProcessGetState(_f.i32(pid), _state): _f.fail(_s)
-        return _state[0]
+    @_f.calls(lambda: [_p.i32, _p.out(_p.u32)])
+    def cuCheckpointProcessGetState(pid: int) -> int: ...
 
-    def cuCheckpointProcessLock(pid: int, args: CUcheckpointLockArgs | None) -> bool:
-        _s = _c.cul_cuCheckpointProcessLock(_f.i32(pid), _f.ref(args, CUcheckpointLockArgs_st))
-        return not _s or _f.answer(_s)
+    @_f.calls(lambda: [_p.i32, _p.reference(CUcheckpointLockArgs_st)], returns=_p.answer)
+    def cuCheckpointProcessLock(pid: int, args: CUcheckpointLockArgs | None) -> bool: ...
 
-    def cuCheckpointProcessRestore(pid: int, args: CUcheckpointRestoreArgs | None) -> None:
-        if _s := _c.cul_cuCheckpointProcessRestore(_f.i32(pid),
-            _f.ref(args, CUcheckpointRestoreArgs_st)): _f.fail(_s)
+    @_f.calls(lambda: [_p.i32, _p.reference(CUcheckpointRestoreArgs_st)])
+    def cuCheckpointProcessRestore(pid: int, args: CUcheckpointRestoreArgs | None) -> None: ...
 
-    def cuCheckpointProcessUnlock(pid: int, args: CUcheckpointUnlockArgs | None) -> None:
-        if _s := _c.cul_cuCheckpointProcessUnlock(_f.i32(pid),
-            _f.ref(args, CUcheckpointUnlockArgs_st)): _f.fail(_s)
+    @_f.calls(lambda: [_p.i32, _p.reference(CUcheckpointUnlockArgs_st)])
+    def cuCheckpointProcessUnlock(pid: int, args: CUcheckpointUnlockArgs | None) -> None: ...
 
+    @_f.calls(lambda: [_p.items(CUmemDecompressParams_st, length=1), _p.u64, _p.u32, _p.out(_p.u64),
+            _p.address])
     def cuMemBatchDecompressAsync(paramsArray: _f.Items[CUmemDecompressParams], count: int, flags: int,
-            stream: int) -> int:
-        _errorIndex = _f.one_ulong()
-        if _s := _c.cul_cuMemBatchDecompressAsync(
-            _f.items(paramsArray, count, CUmemDecompressParams_st), _f.u64(count), _f.u32(flags),
-            _errorIndex, _h(stream)): _f.fail(_s)
-        return _errorIndex[0]
+            stream: int) -> int: ...
     cuMemBatchDecompressAsync_ptsz = _f.per_thread(cuMemBatchDecompressAsync)
 
-    def cuStreamGetDevice(hStream: int) -> int:
-        _device = _f.one_int()
-        if _s := _c.cul_cuStreamGetDevice(_h(hStream), _device): _f.fail(_s)
-        return _device[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.i32)])
+    def cuStreamGetDevice(hStream: int) -> int: ...
     cuStreamGetDevice_ptsz = _f.per_thread(cuStreamGetDevice)
 
 if _V >= 12090:
-    def cuLogsCurrent(flags: int) -> int:
-        _iterator_out = _f.one_uint()
-        if _s := _c.cul_cuLogsCurrent(_iterator_out, _f.u32(flags)): _f.fail(_s)
-        return _iterator_out[0]
+    @_f.calls(lambda: [_p.out(_p.u32), _p.u32])
+    def cuLogsCurrent(flags: int) -> int: ...
 
-    def cuLogsDumpToFile(iterator: int, pathToFile: _f.Text, flags: int) -> int:
-        _iterator = _f.one_uint(_f.fit(iterator, c_uint))
-        if _s := _c.cul_cuLogsDumpToFile(_iterator, _f.text(pathToFile), _f.u32(flags)): _f.fail(_s)
-        return _iterator[0]
+    @_f.calls(lambda: [_p.inout(_p.u32), _p.text, _p.u32])
+    def cuLogsDumpToFile(iterator: int, pathToFile: _f.Text, flags: int) -> int: ...
 
-    def cuLogsDumpToMemory(iterator: int, size: int, flags: int) -> tuple[int, str, int]:
-        _iterator = _f.one_uint(_f.fit(iterator, c_uint))
-        _buffer = create_string_buffer(size)
-        _size = _f.one_ulong(_f.fit(size, c_ulong))
-        if _s := _c.cul_cuLogsDumpToMemory(_iterator, _buffer, _size, _f.u32(flags)): _f.fail(_s)
-        return _iterator[0], _f.string(_buffer.value), _size[0]
+    @_f.calls(lambda: [_p.inout(_p.u32), _p.new_text(length=2), _p.inout(_p.u64), _p.u32])
+    def cuLogsDumpToMemory(iterator: int, size: int, flags: int) -> tuple[int, str, int]: ...
 
-    def cuLogsRegisterCallback(callbackFunc: Callable[[int, int, int], object]) -> int:
-        _callback_out = _f.one_uint64()
-        with _f.Callback(callbackFunc, _f.prototype(None, c_void_p, c_uint, c_void_p, c_ulong), 0, "until_ended", True) as _callbackFunc:
-            if _s := _c.cul_cuLogsRegisterCallback(_callbackFunc.function, _callbackFunc.data,
-                _callback_out): _f.fail(_s)
-        return _callback_out[0]
+    @_f.calls(lambda: [
+            _p.callback(_f.prototype(None, c_void_p, c_uint, c_void_p, c_ulong), 0, "until_ended", nvidia=True),
+            _p.part("data", of=0), _p.out(_p.address)])
+    def cuLogsRegisterCallback(callbackFunc: Callable[[int, int, int], object]) -> int: ...
 
-    def cuLogsUnregisterCallback(callback: int) -> None:
-        if _s := _c.cul_cuLogsUnregisterCallback(_h(callback)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address])
+    def cuLogsUnregisterCallback(callback: int) -> None: ...
 
 if _V >= 13000:
-    def cuCtxCreate(ctxCreateParams: CUctxCreateParams | None, flags: int, dev: int) -> int:
-        if (_n := flags | dev).__class__ is not int or _n >> 31:
-            flags = _f.u32(flags); dev = _f.i32(dev)
-        _pctx = _f.one_uint64()
-        if _s := _c.cul_cuCtxCreate(_pctx, _f.ref(ctxCreateParams, CUctxCreateParams_st), flags,
-            dev): _f.fail(_s)
-        return _pctx[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.reference(CUctxCreateParams_st), _p.u32, _p.i32])
+    def cuCtxCreate(ctxCreateParams: CUctxCreateParams | None, flags: int, dev: int) -> int: ...
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=4), _p.items(_p.address, length=4),
+            _p.items(CUgraphEdgeData_st, length=4), _p.u64])
     def cuGraphAddDependencies(hGraph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
-            edgeData: _f.Items[CUgraphEdgeData] | None, numDependencies: int) -> None:
-        if _s := _c.cul_cuGraphAddDependencies(_h(hGraph), _f.items(from_, numDependencies, c_uint64),
-            _f.items(to, numDependencies, c_uint64),
-            _f.items(edgeData, numDependencies, CUgraphEdgeData_st),
-            _f.u64(numDependencies)): _f.fail(_s)
+            edgeData: _f.Items[CUgraphEdgeData] | None, numDependencies: int) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=4, counted_by=4),
+            _p.new_array(c_uint64, length=4, counted_by=4),
+            _p.new_array(CUgraphEdgeData_st, length=4, counted_by=4), _p.inout(_p.u64)])
     def cuGraphGetEdges(hGraph: int,
-            numEdges: int) -> tuple[list[int], list[int], list[CUgraphEdgeData], int]:
-        _from_ = (c_uint64 * numEdges)()
-        _to = (c_uint64 * numEdges)()
-        _edgeData = (CUgraphEdgeData_st * numEdges)()
-        _numEdges = _f.one_ulong(_f.fit(numEdges, c_ulong))
-        if _s := _c.cul_cuGraphGetEdges(_h(hGraph), _from_ or None, _to or None, _edgeData or None,
-            _numEdges): _f.fail(_s)
-        return _from_[:_numEdges[0]], _to[:_numEdges[0]], _edgeData[:_numEdges[0]], _numEdges[0]
+            numEdges: int) -> tuple[list[int], list[int], list[CUgraphEdgeData], int]: ...
 
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=3, counted_by=3),
+            _p.new_array(CUgraphEdgeData_st, length=3, counted_by=3), _p.inout(_p.u64)])
     def cuGraphNodeGetDependencies(hNode: int,
-            numDependencies: int) -> tuple[list[int], list[CUgraphEdgeData], int]:
-        _dependencies = (c_uint64 * numDependencies)()
-        _edgeData = (CUgraphEdgeData_st * numDependencies)()
-        _numDependencies = _f.one_ulong(_f.fit(numDependencies, c_ulong))
-        if _s := _c.cul_cuGraphNodeGetDependencies(_h(hNode), _dependencies or None, _edgeData or None,
-            _numDependencies): _f.fail(_s)
-        return _dependencies[:_numDependencies[0]], _edgeData[:_numDependencies[0]], _numDependencies[0]
+            numDependencies: int) -> tuple[list[int], list[CUgraphEdgeData], int]: ...
 
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=3, counted_by=3),
+            _p.new_array(CUgraphEdgeData_st, length=3, counted_by=3), _p.inout(_p.u64)])
     def cuGraphNodeGetDependentNodes(hNode: int,
-            numDependentNodes: int) -> tuple[list[int], list[CUgraphEdgeData], int]:
-        _dependentNodes = (c_uint64 * numDependentNodes)()
-        _edgeData = (CUgraphEdgeData_st * numDependentNodes)()
-        _numDependentNodes = _f.one_ulong(_f.fit(numDependentNodes, c_ulong))
-        if _s := _c.cul_cuGraphNodeGetDependentNodes(_h(hNode), _dependentNodes or None,
-            _edgeData or None, _numDependentNodes): _f.fail(_s)
-        return _dependentNodes[:_numDependentNodes[0]], _edgeData[:_numDependentNodes[0]], \
-            _numDependentNodes[0]
+            numDependentNodes: int) -> tuple[list[int], list[CUgraphEdgeData], int]: ...
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=4), _p.items(_p.address, length=4),
+            _p.items(CUgraphEdgeData_st, length=4), _p.u64])
     def cuGraphRemoveDependencies(hGraph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
-            edgeData: _f.Items[CUgraphEdgeData] | None, numDependencies: int) -> None:
-        if _s := _c.cul_cuGraphRemoveDependencies(_h(hGraph),
-            _f.items(from_, numDependencies, c_uint64), _f.items(to, numDependencies, c_uint64),
-            _f.items(edgeData, numDependencies, CUgraphEdgeData_st),
-            _f.u64(numDependencies)): _f.fail(_s)
+            edgeData: _f.Items[CUgraphEdgeData] | None, numDependencies: int) -> None: ...
 
-    def cuMemAdvise(devPtr: int, count: int, advice: int, location: CUmemLocation) -> None:
-        if _s := _c.cul_cuMemAdvise(_f.u64(devPtr), _f.u64(count), _f.u32(advice),
-            _f.value(location, CUmemLocation_st)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u64, _p.u64, _p.u32, _p.struct(CUmemLocation_st)])
+    def cuMemAdvise(devPtr: int, count: int, advice: int, location: CUmemLocation) -> None: ...
 
+    @_f.calls(lambda: [_p.u64, _p.u64, _p.struct(CUmemLocation_st), _p.u32, _p.address])
     def cuMemPrefetchAsync(devPtr: int, count: int, location: CUmemLocation, flags: int,
-            hStream: int) -> None:
-        if _s := _c.cul_cuMemPrefetchAsync(_f.u64(devPtr), _f.u64(count),
-            _f.value(location, CUmemLocation_st), _f.u32(flags), _h(hStream)): _f.fail(_s)
+            hStream: int) -> None: ...
     cuMemPrefetchAsync_ptsz = _f.per_thread(cuMemPrefetchAsync)
 
+    @_f.calls(lambda: [_p.address, _p.out(_p.u32), _p.out(_p.u64), _p.out(_p.address),
+            _p.lent_array(c_uint64, counted_by=6), _p.lent_array(CUgraphEdgeData_st, counted_by=6),
+            _p.out(_p.u64)])
     def cuStreamGetCaptureInfo(
-            hStream: int) -> tuple[int, int, int, list[int], list[CUgraphEdgeData], int]:
-        _captureStatus_out = _f.one_uint()
-        _id_out = _f.one_ulong()
-        _graph_out = _f.one_uint64()
-        _dependencies_out = _f.one_uint64()
-        _edgeData_out = _f.one_uint64()
-        _numDependencies_out = _f.one_ulong()
-        if _s := _c.cul_cuStreamGetCaptureInfo(_h(hStream), _captureStatus_out, _id_out, _graph_out,
-            _dependencies_out, _edgeData_out, _numDependencies_out): _f.fail(_s)
-        return _captureStatus_out[0], _id_out[0], _graph_out[0], \
-            _f.borrowed(_dependencies_out[0], c_uint64, _numDependencies_out[0]), \
-            _f.borrowed(_edgeData_out[0], CUgraphEdgeData_st, _numDependencies_out[0]), \
-            _numDependencies_out[0]
+            hStream: int) -> tuple[int, int, int, list[int], list[CUgraphEdgeData], int]: ...
     cuStreamGetCaptureInfo_ptsz = _f.per_thread(cuStreamGetCaptureInfo)
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=3),
+            _p.items(CUgraphEdgeData_st, length=3), _p.u64, _p.u32])
     def cuStreamUpdateCaptureDependencies(hStream: int, dependencies: _f.Items[_f.Kept],
-            dependencyData: _f.Items[CUgraphEdgeData] | None, numDependencies: int, flags: int) -> None:
-        if _s := _c.cul_cuStreamUpdateCaptureDependencies(_h(hStream),
-            _f.items(dependencies, numDependencies, c_uint64),
-            _f.items(dependencyData, numDependencies, CUgraphEdgeData_st), _f.u64(numDependencies),
-            _f.u32(flags)): _f.fail(_s)
+            dependencyData: _f.Items[CUgraphEdgeData] | None, numDependencies: int,
+            flags: int) -> None: ...
     cuStreamUpdateCaptureDependencies_ptsz = _f.per_thread(cuStreamUpdateCaptureDependencies)
 
+    @_f.calls(lambda: [_p.new(CUtensorMap_st, alignment=128), _p.u32, _p.u32, _p.address,
+            _p.items(_p.u64, length=2), _p.items(_p.u64), _p.items(_p.i32), _p.items(_p.i32), _p.u32,
+            _p.u32, _p.items(_p.u32, length=2), _p.u32, _p.u32, _p.u32, _p.u32])
     def cuTensorMapEncodeIm2col(tensorDataType: int, tensorRank: int, globalAddress: int,
             globalDim: _f.Items[int], globalStrides: _f.Items[int], pixelBoxLowerCorner: _f.Items[int],
             pixelBoxUpperCorner: _f.Items[int], channelsPerPixel: int, pixelsPerColumn: int,
             elementStrides: _f.Items[int], interleave: int, swizzle: int, l2Promotion: int,
-            oobFill: int) -> CUtensorMap:
-        if (_n := tensorDataType | tensorRank | channelsPerPixel | pixelsPerColumn | interleave |
-                swizzle | l2Promotion | oobFill).__class__ is not int or _n >> 31:
-            tensorDataType = _f.u32(tensorDataType); tensorRank = _f.u32(tensorRank); channelsPerPixel = _f.u32(channelsPerPixel)
-            pixelsPerColumn = _f.u32(pixelsPerColumn); interleave = _f.u32(interleave); swizzle = _f.u32(swizzle)
-            l2Promotion = _f.u32(l2Promotion); oobFill = _f.u32(oobFill)
-        _tensorMap = _f.aligned(CUtensorMap_st, 128)
-        if _s := _c.cul_cuTensorMapEncodeIm2col(byref(_tensorMap), tensorDataType, tensorRank,
-            _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
-            _f.items(globalStrides, 0, c_ulong), _f.items(pixelBoxLowerCorner, 0, c_int),
-            _f.items(pixelBoxUpperCorner, 0, c_int), channelsPerPixel, pixelsPerColumn,
-            _f.items(elementStrides, tensorRank, c_uint), interleave, swizzle, l2Promotion,
-            oobFill): _f.fail(_s)
-        return _tensorMap
+            oobFill: int) -> CUtensorMap: ...
 
+    @_f.calls(lambda: [_p.new(CUtensorMap_st, alignment=128), _p.u32, _p.u32, _p.address,
+            _p.items(_p.u64, length=2), _p.items(_p.u64), _p.items(_p.u32, length=2),
+            _p.items(_p.u32, length=2), _p.u32, _p.u32, _p.u32, _p.u32])
     def cuTensorMapEncodeTiled(tensorDataType: int, tensorRank: int, globalAddress: int,
             globalDim: _f.Items[int], globalStrides: _f.Items[int], boxDim: _f.Items[int],
             elementStrides: _f.Items[int], interleave: int, swizzle: int, l2Promotion: int,
-            oobFill: int) -> CUtensorMap:
-        if (_n := tensorDataType | tensorRank | interleave | swizzle | l2Promotion |
-                oobFill).__class__ is not int or _n >> 31:
-            tensorDataType = _f.u32(tensorDataType); tensorRank = _f.u32(tensorRank); interleave = _f.u32(interleave)
-            swizzle = _f.u32(swizzle); l2Promotion = _f.u32(l2Promotion); oobFill = _f.u32(oobFill)
-        _tensorMap = _f.aligned(CUtensorMap_st, 128)
-        if _s := _c.cul_cuTensorMapEncodeTiled(byref(_tensorMap), tensorDataType, tensorRank,
-            _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
-            _f.items(globalStrides, 0, c_ulong), _f.items(boxDim, tensorRank, c_uint),
-            _f.items(elementStrides, tensorRank, c_uint), interleave, swizzle, l2Promotion,
-            oobFill): _f.fail(_s)
-        return _tensorMap
+            oobFill: int) -> CUtensorMap: ...
 
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=4),
+            _p.items(CUgraphEdgeData_st, length=4), _p.u64, _p.reference(CUgraphNodeParams_st)])
     def cuGraphAddNode(hGraph: int, dependencies: _f.Items[_f.Kept],
             dependencyData: _f.Items[CUgraphEdgeData] | None, numDependencies: int,
-            nodeParams: CUgraphNodeParams) -> int:
-        _phGraphNode = _f.one_uint64()
-        if _s := _c.cul_cuGraphAddNode(_phGraphNode, _h(hGraph),
-            _f.items(dependencies, numDependencies, c_uint64),
-            _f.items(dependencyData, numDependencies, CUgraphEdgeData_st), _f.u64(numDependencies),
-            _f.ref(nodeParams, CUgraphNodeParams_st)): _f.fail(_s)
-        return _phGraphNode[0]
+            nodeParams: CUgraphNodeParams) -> int: ...
 
+    @_f.calls(lambda: [_p.u64, _p.items(CUDA_MEMCPY3D_BATCH_OP_st, length=0), _p.u64, _p.address])
     def cuMemcpy3DBatchAsync(numOps: int, opList: _f.Items[CUDA_MEMCPY3D_BATCH_OP], flags: int,
-            hStream: int) -> None:
-        if _s := _c.cul_cuMemcpy3DBatchAsync(_f.u64(numOps),
-            _f.items(opList, numOps, CUDA_MEMCPY3D_BATCH_OP_st), _f.u64(flags),
-            _h(hStream)): _f.fail(_s)
+            hStream: int) -> None: ...
     cuMemcpy3DBatchAsync_ptsz = _f.per_thread(cuMemcpy3DBatchAsync)
 
+    @_f.calls(lambda: [_p.items(_p.u64, length=3), _p.items(_p.u64, length=3),
+            _p.items(_p.u64, length=3), _p.u64, _p.items(CUmemcpyAttributes_st, length=6),
+            _p.items(_p.u64, length=6), _p.u64, _p.address])
     def cuMemcpyBatchAsync(dsts: _f.Items[int], srcs: _f.Items[int], sizes: _f.Items[int], count: int,
             attrs: _f.Items[CUmemcpyAttributes], attrsIdxs: _f.Items[int], numAttrs: int,
-            hStream: int) -> None:
-        if _s := _c.cul_cuMemcpyBatchAsync(_f.items(dsts, count, c_ulonglong),
-            _f.items(srcs, count, c_ulonglong), _f.items(sizes, count, c_ulong), _f.u64(count),
-            _f.items(attrs, numAttrs, CUmemcpyAttributes_st), _f.items(attrsIdxs, numAttrs, c_ulong),
-            _f.u64(numAttrs), _h(hStream)): _f.fail(_s)
+            hStream: int) -> None: ...
     cuMemcpyBatchAsync_ptsz = _f.per_thread(cuMemcpyBatchAsync)
 
+    @_f.calls(lambda: [_p.new(CUtensorMap_st, alignment=128), _p.u32, _p.u32, _p.address,
+            _p.items(_p.u64, length=2), _p.items(_p.u64), _p.i32, _p.i32, _p.u32, _p.u32,
+            _p.items(_p.u32, length=2), _p.u32, _p.u32, _p.u32, _p.u32, _p.u32])
     def cuTensorMapEncodeIm2colWide(tensorDataType: int, tensorRank: int, globalAddress: int,
             globalDim: _f.Items[int], globalStrides: _f.Items[int], pixelBoxLowerCornerWidth: int,
             pixelBoxUpperCornerWidth: int, channelsPerPixel: int, pixelsPerColumn: int,
             elementStrides: _f.Items[int], interleave: int, mode: int, swizzle: int, l2Promotion: int,
-            oobFill: int) -> CUtensorMap:
-        if (_n := tensorDataType | tensorRank | pixelBoxLowerCornerWidth | pixelBoxUpperCornerWidth |
-                channelsPerPixel | pixelsPerColumn | interleave | mode | swizzle | l2Promotion |
-                oobFill).__class__ is not int or _n >> 31:
-            tensorDataType = _f.u32(tensorDataType); tensorRank = _f.u32(tensorRank); pixelBoxLowerCornerWidth = _f.i32(pixelBoxLowerCornerWidth)
-            pixelBoxUpperCornerWidth = _f.i32(pixelBoxUpperCornerWidth); channelsPerPixel = _f.u32(channelsPerPixel); pixelsPerColumn = _f.u32(pixelsPerColumn)
-            interleave = _f.u32(interleave); mode = _f.u32(mode); swizzle = _f.u32(swizzle)
-            l2Promotion = _f.u32(l2Promotion); oobFill = _f.u32(oobFill)
-        _tensorMap = _f.aligned(CUtensorMap_st, 128)
-        if _s := _c.cul_cuTensorMapEncodeIm2colWide(byref(_tensorMap), tensorDataType, tensorRank,
-            _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
-            _f.items(globalStrides, 0, c_ulong), pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth,
-            channelsPerPixel, pixelsPerColumn, _f.items(elementStrides, tensorRank, c_uint), interleave,
-            mode, swizzle, l2Promotion, oobFill): _f.fail(_s)
-        return _tensorMap
+            oobFill: int) -> CUtensorMap: ...
 
-    def cuCtxGetDevice_v2(ctx: int) -> int:
-        _device = _f.one_int()
-        if _s := _c.cul_cuCtxGetDevice_v2(_device, _h(ctx)): _f.fail(_s)
-        return _device[0]
+    @_f.calls(lambda: [_p.out(_p.i32), _p.address])
+    def cuCtxGetDevice_v2(ctx: int) -> int: ...
 
-    def cuCtxSynchronize_v2(ctx: int) -> None:
-        if _s := _c.cul_cuCtxSynchronize_v2(_h(ctx)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address])
+    def cuCtxSynchronize_v2(ctx: int) -> None: ...
 
-    def cuDeviceGetHostAtomicCapabilities(operations: _f.Items[int], count: int, dev: int) -> list[int]:
-        if (_n := count | dev).__class__ is not int or _n >> 31:
-            count = _f.u32(count); dev = _f.i32(dev)
-        _capabilities = (c_uint * count)()
-        if _s := _c.cul_cuDeviceGetHostAtomicCapabilities(_capabilities or None,
-            _f.items(operations, count, c_uint), count, dev): _f.fail(_s)
-        return _capabilities[:]
+    @_f.calls(lambda: [_p.new_array(c_uint, length=2), _p.items(_p.u32, length=2), _p.u32, _p.i32])
+    def cuDeviceGetHostAtomicCapabilities(operations: _f.Items[int], count: int,
+            dev: int) -> list[int]: ...
 
+    @_f.calls(lambda: [_p.new_array(c_uint, length=2), _p.items(_p.u32, length=2), _p.u32, _p.i32,
+            _p.i32])
     def cuDeviceGetP2PAtomicCapabilities(operations: _f.Items[int], count: int, srcDevice: int,
-            dstDevice: int) -> list[int]:
-        if (_n := count | srcDevice | dstDevice).__class__ is not int or _n >> 31:
-            count = _f.u32(count); srcDevice = _f.i32(srcDevice); dstDevice = _f.i32(dstDevice)
-        _capabilities = (c_uint * count)()
-        if _s := _c.cul_cuDeviceGetP2PAtomicCapabilities(_capabilities or None,
-            _f.items(operations, count, c_uint), count, srcDevice, dstDevice): _f.fail(_s)
-        return _capabilities[:]
+            dstDevice: int) -> list[int]: ...
 
-    def cuGreenCtxGetId(greenCtx: int) -> int:
-        _greenCtxId = _f.one_ulonglong()
-        if _s := _c.cul_cuGreenCtxGetId(_h(greenCtx), _greenCtxId): _f.fail(_s)
-        return _greenCtxId[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+    def cuGreenCtxGetId(greenCtx: int) -> int: ...
 
+    @_f.calls(lambda: [_p.items(_p.u64, length=2), _p.items(_p.u64, length=2), _p.u64,
+            _p.items(CUmemLocation_st, length=5), _p.items(_p.u64, length=5), _p.u64, _p.u64,
+            _p.address])
     def cuMemDiscardAndPrefetchBatchAsync(dptrs: _f.Items[int], sizes: _f.Items[int], count: int,
             prefetchLocs: _f.Items[CUmemLocation], prefetchLocIdxs: _f.Items[int], numPrefetchLocs: int,
-            flags: int, hStream: int) -> None:
-        if _s := _c.cul_cuMemDiscardAndPrefetchBatchAsync(_f.items(dptrs, count, c_ulonglong),
-            _f.items(sizes, count, c_ulong), _f.u64(count),
-            _f.items(prefetchLocs, numPrefetchLocs, CUmemLocation_st),
-            _f.items(prefetchLocIdxs, numPrefetchLocs, c_ulong), _f.u64(numPrefetchLocs), _f.u64(flags),
-            _h(hStream)): _f.fail(_s)
+            flags: int, hStream: int) -> None: ...
     cuMemDiscardAndPrefetchBatchAsync_ptsz = _f.per_thread(cuMemDiscardAndPrefetchBatchAsync)
 
+    @_f.calls(lambda: [_p.items(_p.u64, length=2), _p.items(_p.u64, length=2), _p.u64, _p.u64,
+            _p.address])
     def cuMemDiscardBatchAsync(dptrs: _f.Items[int], sizes: _f.Items[int], count: int, flags: int,
-            hStream: int) -> None:
-        if _s := _c.cul_cuMemDiscardBatchAsync(_f.items(dptrs, count, c_ulonglong),
-            _f.items(sizes, count, c_ulong), _f.u64(count), _f.u64(flags), _h(hStream)): _f.fail(_s)
+            hStream: int) -> None: ...
     cuMemDiscardBatchAsync_ptsz = _f.per_thread(cuMemDiscardBatchAsync)
 
-    def cuMemGetDefaultMemPool(location: CUmemLocation, type: int) -> int:
-        _pool_out = _f.one_uint64()
-        if _s := _c.cul_cuMemGetDefaultMemPool(_pool_out, _f.ref(location, CUmemLocation_st),
-            _f.u32(type)): _f.fail(_s)
-        return _pool_out[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.reference(CUmemLocation_st), _p.u32])
+    def cuMemGetDefaultMemPool(location: CUmemLocation, type: int) -> int: ...
 
-    def cuMemGetMemPool(location: CUmemLocation, type: int) -> int:
-        _pool = _f.one_uint64()
-        if _s := _c.cul_cuMemGetMemPool(_pool, _f.ref(location, CUmemLocation_st),
-            _f.u32(type)): _f.fail(_s)
-        return _pool[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.reference(CUmemLocation_st), _p.u32])
+    def cuMemGetMemPool(location: CUmemLocation, type: int) -> int: ...
 
+    @_f.calls(lambda: [_p.items(_p.u64, length=2), _p.items(_p.u64, length=2), _p.u64,
+            _p.items(CUmemLocation_st, length=5), _p.items(_p.u64, length=5), _p.u64, _p.u64,
+            _p.address])
     def cuMemPrefetchBatchAsync(dptrs: _f.Items[int], sizes: _f.Items[int], count: int,
             prefetchLocs: _f.Items[CUmemLocation], prefetchLocIdxs: _f.Items[int], numPrefetchLocs: int,
-            flags: int, hStream: int) -> None:
-        if _s := _c.cul_cuMemPrefetchBatchAsync(_f.items(dptrs, count, c_ulonglong),
-            _f.items(sizes, count, c_ulong), _f.u64(count),
-            _f.items(prefetchLocs, numPrefetchLocs, CUmemLocation_st),
-            _f.items(prefetchLocIdxs, numPrefetchLocs, c_ulong), _f.u64(numPrefetchLocs), _f.u64(flags),
-            _h(hStream)): _f.fail(_s)
+            flags: int, hStream: int) -> None: ...
     cuMemPrefetchBatchAsync_ptsz = _f.per_thread(cuMemPrefetchBatchAsync)
 
-    def cuMemSetMemPool(location: CUmemLocation, type: int, pool: int) -> None:
-        if _s := _c.cul_cuMemSetMemPool(_f.ref(location, CUmemLocation_st), _f.u32(type),
-            _h(pool)): _f.fail(_s)
+    @_f.calls(lambda: [_p.reference(CUmemLocation_st), _p.u32, _p.address])
+    def cuMemSetMemPool(location: CUmemLocation, type: int, pool: int) -> None: ...
 
 if _V >= 13010:
+    @_f.calls(lambda: [_p.new_array(CUdevResource_st, length=1, counted_by=1), _p.inout(_p.u32),
+            _p.reference(CUdevResource_st), _p.new(CUdevResource_st), _p.u32, _p.u32])
     def cuDevSmResourceSplitByCount(nbGroups: int, input: CUdevResource, flags: int,
-            minCount: int) -> tuple[list[CUdevResource], int, CUdevResource]:
-        if (_n := flags | minCount).__class__ is not int or _n >> 31:
-            flags = _f.u32(flags); minCount = _f.u32(minCount)
-        _result = (CUdevResource_st * nbGroups)()
-        _nbGroups = _f.one_uint(_f.fit(nbGroups, c_uint))
-        _remainder = CUdevResource_st()
-        if _s := _c.cul_cuDevSmResourceSplitByCount(_result or None, _nbGroups,
-            _f.ref(input, CUdevResource_st), byref(_remainder), flags, minCount): _f.fail(_s)
-        return _result[:_nbGroups[0]], _nbGroups[0], _remainder
+            minCount: int) -> tuple[list[CUdevResource], int, CUdevResource]: ...
 
+    @_f.calls(lambda: [_p.new_array(CUdevResource_st, length=1), _p.u32, _p.reference(CUdevResource_st),
+            _p.new(CUdevResource_st), _p.u32,
+            _p.writable(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, length=1)])
     def cuDevSmResourceSplit(nbGroups: int, input: CUdevResource, flags: int,
-            groupParams: _f.Memory) -> tuple[list[CUdevResource], CUdevResource]:
-        if (_n := nbGroups | flags).__class__ is not int or _n >> 31:
-            nbGroups = _f.u32(nbGroups); flags = _f.u32(flags)
-        _result = (CUdevResource_st * nbGroups)()
-        _remainder = CUdevResource_st()
-        if _s := _c.cul_cuDevSmResourceSplit(_result or None, nbGroups, _f.ref(input, CUdevResource_st),
-            byref(_remainder), flags,
-            _f.writable(groupParams, nbGroups, CU_DEV_SM_RESOURCE_GROUP_PARAMS_st)): _f.fail(_s)
-        return _result[:], _remainder
+            groupParams: _f.Memory) -> tuple[list[CUdevResource], CUdevResource]: ...
 
-    def cuGraphExecGetId(hGraphExec: int) -> int:
-        _graphId = _f.one_uint()
-        if _s := _c.cul_cuGraphExecGetId(_h(hGraphExec), _graphId): _f.fail(_s)
-        return _graphId[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u32)])
+    def cuGraphExecGetId(hGraphExec: int) -> int: ...
 
-    def cuGraphGetId(hGraph: int) -> int:
-        _graphId = _f.one_uint()
-        if _s := _c.cul_cuGraphGetId(_h(hGraph), _graphId): _f.fail(_s)
-        return _graphId[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u32)])
+    def cuGraphGetId(hGraph: int) -> int: ...
 
-    def cuGraphNodeGetContainingGraph(hNode: int) -> int:
-        _phGraph = _f.one_uint64()
-        if _s := _c.cul_cuGraphNodeGetContainingGraph(_h(hNode), _phGraph): _f.fail(_s)
-        return _phGraph[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.address)])
+    def cuGraphNodeGetContainingGraph(hNode: int) -> int: ...
 
-    def cuGraphNodeGetLocalId(hNode: int) -> int:
-        _nodeId = _f.one_uint()
-        if _s := _c.cul_cuGraphNodeGetLocalId(_h(hNode), _nodeId): _f.fail(_s)
-        return _nodeId[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u32)])
+    def cuGraphNodeGetLocalId(hNode: int) -> int: ...
 
-    def cuGraphNodeGetToolsId(hNode: int) -> int:
-        _toolsNodeId = _f.one_ulonglong()
-        if _s := _c.cul_cuGraphNodeGetToolsId(_h(hNode), _toolsNodeId): _f.fail(_s)
-        return _toolsNodeId[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+    def cuGraphNodeGetToolsId(hNode: int) -> int: ...
 
+    @_f.calls(lambda: [_p.u64, _p.i32, _p.u64, _p.u64, _p.u64, _p.u64])
     def cuMulticastBindAddr_v2(mcHandle: int, dev: int, mcOffset: int, memptr: int, size: int,
-            flags: int) -> None:
-        if _s := _c.cul_cuMulticastBindAddr_v2(_f.u64(mcHandle), _f.i32(dev), _f.u64(mcOffset),
-            _f.u64(memptr), _f.u64(size), _f.u64(flags)): _f.fail(_s)
+            flags: int) -> None: ...
 
+    @_f.calls(lambda: [_p.u64, _p.i32, _p.u64, _p.u64, _p.u64, _p.u64, _p.u64])
     def cuMulticastBindMem_v2(mcHandle: int, dev: int, mcOffset: int, memHandle: int, memOffset: int,
-            size: int, flags: int) -> None:
-        if _s := _c.cul_cuMulticastBindMem_v2(_f.u64(mcHandle), _f.i32(dev), _f.u64(mcOffset),
-            _f.u64(memHandle), _f.u64(memOffset), _f.u64(size), _f.u64(flags)): _f.fail(_s)
+            size: int, flags: int) -> None: ...
 
-    def cuStreamGetDevResource(hStream: int, type: int) -> CUdevResource:
-        _resource = CUdevResource_st()
-        if _s := _c.cul_cuStreamGetDevResource(_h(hStream), byref(_resource), _f.u32(type)): _f.fail(_s)
-        return _resource
+    @_f.calls(lambda: [_p.address, _p.new(CUdevResource_st), _p.u32])
+    def cuStreamGetDevResource(hStream: int, type: int) -> CUdevResource: ...
     cuStreamGetDevResource_ptsz = _f.per_thread(cuStreamGetDevResource)
 
 if _V >= 13020:
-    def cuCoredumpDeregisterCompleteCallback(callback: int) -> None:
-        if _s := _c.cul_cuCoredumpDeregisterCompleteCallback(_h(callback)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address])
+    def cuCoredumpDeregisterCompleteCallback(callback: int) -> None: ...
 
-    def cuCoredumpDeregisterStartCallback(callback: int) -> None:
-        if _s := _c.cul_cuCoredumpDeregisterStartCallback(_h(callback)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address])
+    def cuCoredumpDeregisterStartCallback(callback: int) -> None: ...
 
-    def cuCoredumpRegisterCompleteCallback(callback: Callable[[int, int], object]) -> int:
-        _callbackOut = _f.one_uint64()
-        with _f.Callback(callback, _f.prototype(None, c_void_p, c_int, c_int), 0, "until_ended", True) as _callback:
-            if _s := _c.cul_cuCoredumpRegisterCompleteCallback(_callback.function, _callback.data,
-                _callbackOut): _f.fail(_s)
-        return _callbackOut[0]
+    @_f.calls(lambda: [
+            _p.callback(_f.prototype(None, c_void_p, c_int, c_int), 0, "until_ended", nvidia=True),
+            _p.part("data", of=0), _p.out(_p.address)])
+    def cuCoredumpRegisterCompleteCallback(callback: Callable[[int, int], object]) -> int: ...
 
-    def cuCoredumpRegisterStartCallback(callback: Callable[[int, int], object]) -> int:
-        _callbackOut = _f.one_uint64()
-        with _f.Callback(callback, _f.prototype(None, c_void_p, c_int, c_int), 0, "until_ended", True) as _callback:
-            if _s := _c.cul_cuCoredumpRegisterStartCallback(_callback.function, _callback.data,
-                _callbackOut): _f.fail(_s)
-        return _callbackOut[0]
+    @_f.calls(lambda: [
+            _p.callback(_f.prototype(None, c_void_p, c_int, c_int), 0, "until_ended", nvidia=True),
+            _p.part("data", of=0), _p.out(_p.address)])
+    def cuCoredumpRegisterStartCallback(callback: Callable[[int, int], object]) -> int: ...
 
-    def cuFuncGetParamCount(func: int) -> int:
-        _paramCount = _f.one_ulong()
-        if _s := _c.cul_cuFuncGetParamCount(_h(func), _paramCount): _f.fail(_s)
-        return _paramCount[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+    def cuFuncGetParamCount(func: int) -> int: ...
 
-    def cuGraphNodeGetParams(hNode: int) -> CUgraphNodeParams:
-        _nodeParams = CUgraphNodeParams_st()
-        if _s := _c.cul_cuGraphNodeGetParams(_h(hNode), byref(_nodeParams)): _f.fail(_s)
-        return _nodeParams
+    @_f.calls(lambda: [_p.address, _p.new(CUgraphNodeParams_st)])
+    def cuGraphNodeGetParams(hNode: int) -> CUgraphNodeParams: ...
 
-    def cuKernelGetParamCount(kernel: int) -> int:
-        _paramCount = _f.one_ulong()
-        if _s := _c.cul_cuKernelGetParamCount(_h(kernel), _paramCount): _f.fail(_s)
-        return _paramCount[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+    def cuKernelGetParamCount(kernel: int) -> int: ...
 
-    def cuLaunchHostFunc_v2(hStream: int, fn: Callable[[], object], syncMode: int) -> None:
-        with _f.Callback(fn, _f.prototype(None, c_void_p), 0, "work", True) as _fn:
-            if _s := _c.cul_cuLaunchHostFunc_v2(_h(hStream), _fn.function, _fn.data,
-                _f.u32(syncMode)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.callback(_f.prototype(None, c_void_p), 0, "work", nvidia=True),
+            _p.part("data", of=1), _p.u32])
+    def cuLaunchHostFunc_v2(hStream: int, fn: Callable[[], object], syncMode: int) -> None: ...
     cuLaunchHostFunc_v2_ptsz = _f.per_thread(cuLaunchHostFunc_v2)
 
-    def cuMemcpy3DWithAttributesAsync(op: CUDA_MEMCPY3D_BATCH_OP, flags: int, hStream: int) -> None:
-        if _s := _c.cul_cuMemcpy3DWithAttributesAsync(_f.ref(op, CUDA_MEMCPY3D_BATCH_OP_st),
-            _f.u64(flags), _h(hStream)): _f.fail(_s)
+    @_f.calls(lambda: [_p.reference(CUDA_MEMCPY3D_BATCH_OP_st), _p.u64, _p.address])
+    def cuMemcpy3DWithAttributesAsync(op: CUDA_MEMCPY3D_BATCH_OP, flags: int, hStream: int) -> None: ...
     cuMemcpy3DWithAttributesAsync_ptsz = _f.per_thread(cuMemcpy3DWithAttributesAsync)
 
+    @_f.calls(lambda: [_p.u64, _p.u64, _p.u64, _p.reference(CUmemcpyAttributes_st), _p.address])
     def cuMemcpyWithAttributesAsync(dst: int, src: int, size: int, attr: CUmemcpyAttributes,
-            hStream: int) -> None:
-        if _s := _c.cul_cuMemcpyWithAttributesAsync(_f.u64(dst), _f.u64(src), _f.u64(size),
-            _f.ref(attr, CUmemcpyAttributes_st), _h(hStream)): _f.fail(_s)
+            hStream: int) -> None: ...
     cuMemcpyWithAttributesAsync_ptsz = _f.per_thread(cuMemcpyWithAttributesAsync)
 
+    @_f.calls(lambda: [_p.address, _p.reference(CUstreamCigCaptureParams_st)])
     def cuStreamBeginCaptureToCig(hStream: int,
-            streamCigCaptureParams: CUstreamCigCaptureParams) -> None:
-        if _s := _c.cul_cuStreamBeginCaptureToCig(_h(hStream),
-            _f.ref(streamCigCaptureParams, CUstreamCigCaptureParams_st)): _f.fail(_s)
+            streamCigCaptureParams: CUstreamCigCaptureParams) -> None: ...
     cuStreamBeginCaptureToCig_ptsz = _f.per_thread(cuStreamBeginCaptureToCig)
 
-    def cuStreamEndCaptureToCig(hStream: int) -> None:
-        if _s := _c.cul_cuStreamEndCaptureToCig(_h(hStream)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address])
+    def cuStreamEndCaptureToCig(hStream: int) -> None: ...
     cuStreamEndCaptureToCig_ptsz = _f.per_thread(cuStreamEndCaptureToCig)
 
 if 12040 <= _V < 13010:
+    @_f.calls(lambda: [_p.new_array(CUdevResource_st, length=1, counted_by=1), _p.inout(_p.u32),
+            _p.reference(CUdevResource_st), _p.new(CUdevResource_st), _p.u32, _p.u32])
     def cuDevSmResourceSplitByCount(nbGroups: int, input: CUdevResource, useFlags: int,
-            minCount: int) -> tuple[list[CUdevResource], int, CUdevResource]:
-        if (_n := useFlags | minCount).__class__ is not int or _n >> 31:
-            useFlags = _f.u32(useFlags); minCount = _f.u32(minCount)
-        _result = (CUdevResource_st * nbGroups)()
-        _nbGroups = _f.one_uint(_f.fit(nbGroups, c_uint))
-        _remaining = CUdevResource_st()
-        if _s := _c.cul_cuDevSmResourceSplitByCount(_result or None, _nbGroups,
-            _f.ref(input, CUdevResource_st), byref(_remaining), useFlags, minCount): _f.fail(_s)
-        return _result[:_nbGroups[0]], _nbGroups[0], _remaining
+            minCount: int) -> tuple[list[CUdevResource], int, CUdevResource]: ...
 
 if _V < 13000:
-    def cuCtxCreate(flags: int, dev: int) -> int:
-        if (_n := flags | dev).__class__ is not int or _n >> 31:
-            flags = _f.u32(flags); dev = _f.i32(dev)
-        _pctx = _f.one_uint64()
-        if _s := _c.cul_cuCtxCreate(_pctx, flags, dev): _f.fail(_s)
-        return _pctx[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.u32, _p.i32])
+    def cuCtxCreate(flags: int, dev: int) -> int: ...
 
+    @_f.calls(lambda: [_p.out(_p.address), _p.items(CUexecAffinityParam_st, length=2), _p.i32, _p.u32,
+            _p.i32])
     def cuCtxCreate_v3(paramsArray: _f.Items[CUexecAffinityParam], numParams: int, flags: int,
-            dev: int) -> int:
-        if (_n := numParams | flags | dev).__class__ is not int or _n >> 31:
-            numParams = _f.i32(numParams); flags = _f.u32(flags); dev = _f.i32(dev)
-        _pctx = _f.one_uint64()
-        if _s := _c.cul_cuCtxCreate_v3(_pctx, _f.items(paramsArray, numParams, CUexecAffinityParam_st),
-            numParams, flags, dev): _f.fail(_s)
-        return _pctx[0]
+            dev: int) -> int: ...
 
-    def cuDeviceGetUuid_v2(dev: int) -> CUuuid:
-        _uuid = CUuuid_st()
-        if _s := _c.cul_cuDeviceGetUuid_v2(byref(_uuid), _f.i32(dev)): _f.fail(_s)
-        return _uuid
+    @_f.calls(lambda: [_p.new(CUuuid_st), _p.i32])
+    def cuDeviceGetUuid_v2(dev: int) -> CUuuid: ...
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=3), _p.items(_p.address, length=3),
+            _p.u64])
     def cuGraphAddDependencies(hGraph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
-            numDependencies: int) -> None:
-        if _s := _c.cul_cuGraphAddDependencies(_h(hGraph), _f.items(from_, numDependencies, c_uint64),
-            _f.items(to, numDependencies, c_uint64), _f.u64(numDependencies)): _f.fail(_s)
+            numDependencies: int) -> None: ...
 
-    def cuGraphGetEdges(hGraph: int, numEdges: int) -> tuple[list[int], list[int], int]:
-        _from_ = (c_uint64 * numEdges)()
-        _to = (c_uint64 * numEdges)()
-        _numEdges = _f.one_ulong(_f.fit(numEdges, c_ulong))
-        if _s := _c.cul_cuGraphGetEdges(_h(hGraph), _from_ or None, _to or None, _numEdges): _f.fail(_s)
-        return _from_[:_numEdges[0]], _to[:_numEdges[0]], _numEdges[0]
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=3, counted_by=3),
+            _p.new_array(c_uint64, length=3, counted_by=3), _p.inout(_p.u64)])
+    def cuGraphGetEdges(hGraph: int, numEdges: int) -> tuple[list[int], list[int], int]: ...
 
-    def cuGraphNodeGetDependencies(hNode: int, numDependencies: int) -> tuple[list[int], int]:
-        _dependencies = (c_uint64 * numDependencies)()
-        _numDependencies = _f.one_ulong(_f.fit(numDependencies, c_ulong))
-        if _s := _c.cul_cuGraphNodeGetDependencies(_h(hNode), _dependencies or None,
-            _numDependencies): _f.fail(_s)
-        return _dependencies[:_numDependencies[0]], _numDependencies[0]
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=2, counted_by=2), _p.inout(_p.u64)])
+    def cuGraphNodeGetDependencies(hNode: int, numDependencies: int) -> tuple[list[int], int]: ...
 
-    def cuGraphNodeGetDependentNodes(hNode: int, numDependentNodes: int) -> tuple[list[int], int]:
-        _dependentNodes = (c_uint64 * numDependentNodes)()
-        _numDependentNodes = _f.one_ulong(_f.fit(numDependentNodes, c_ulong))
-        if _s := _c.cul_cuGraphNodeGetDependentNodes(_h(hNode), _dependentNodes or None,
-            _numDependentNodes): _f.fail(_s)
-        return _dependentNodes[:_numDependentNodes[0]], _numDependentNodes[0]
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=2, counted_by=2), _p.inout(_p.u64)])
+    def cuGraphNodeGetDependentNodes(hNode: int, numDependentNodes: int) -> tuple[list[int], int]: ...
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=3), _p.items(_p.address, length=3),
+            _p.u64])
     def cuGraphRemoveDependencies(hGraph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
-            numDependencies: int) -> None:
-        if _s := _c.cul_cuGraphRemoveDependencies(_h(hGraph),
-            _f.items(from_, numDependencies, c_uint64), _f.items(to, numDependencies, c_uint64),
-            _f.u64(numDependencies)): _f.fail(_s)
+            numDependencies: int) -> None: ...
 
-    def cuMemAdvise(devPtr: int, count: int, advice: int, device: int) -> None:
-        if (_n := advice | device).__class__ is not int or _n >> 31:
-            advice = _f.u32(advice); device = _f.i32(device)
-        if _s := _c.cul_cuMemAdvise(_f.u64(devPtr), _f.u64(count), advice, device): _f.fail(_s)
+    @_f.calls(lambda: [_p.u64, _p.u64, _p.u32, _p.i32])
+    def cuMemAdvise(devPtr: int, count: int, advice: int, device: int) -> None: ...
 
-    def cuMemPrefetchAsync(devPtr: int, count: int, dstDevice: int, hStream: int) -> None:
-        if _s := _c.cul_cuMemPrefetchAsync(_f.u64(devPtr), _f.u64(count), _f.i32(dstDevice),
-            _h(hStream)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u64, _p.u64, _p.i32, _p.address])
+    def cuMemPrefetchAsync(devPtr: int, count: int, dstDevice: int, hStream: int) -> None: ...
     cuMemPrefetchAsync_ptsz = _f.per_thread(cuMemPrefetchAsync)
 
-    def cuStreamGetCaptureInfo(hStream: int) -> tuple[int, int, int, list[int], int]:
-        _captureStatus_out = _f.one_uint()
-        _id_out = _f.one_ulong()
-        _graph_out = _f.one_uint64()
-        _dependencies_out = _f.one_uint64()
-        _numDependencies_out = _f.one_ulong()
-        if _s := _c.cul_cuStreamGetCaptureInfo(_h(hStream), _captureStatus_out, _id_out, _graph_out,
-            _dependencies_out, _numDependencies_out): _f.fail(_s)
-        return _captureStatus_out[0], _id_out[0], _graph_out[0], \
-            _f.borrowed(_dependencies_out[0], c_uint64, _numDependencies_out[0]), \
-            _numDependencies_out[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u32), _p.out(_p.u64), _p.out(_p.address),
+            _p.lent_array(c_uint64, counted_by=5), _p.out(_p.u64)])
+    def cuStreamGetCaptureInfo(hStream: int) -> tuple[int, int, int, list[int], int]: ...
     cuStreamGetCaptureInfo_ptsz = _f.per_thread(cuStreamGetCaptureInfo)
 
-    def cuStreamGetCaptureInfo_v2(hStream: int) -> tuple[int, int, int, list[int], int]:
-        _captureStatus_out = _f.one_uint()
-        _id_out = _f.one_ulong()
-        _graph_out = _f.one_uint64()
-        _dependencies_out = _f.one_uint64()
-        _numDependencies_out = _f.one_ulong()
-        if _s := _c.cul_cuStreamGetCaptureInfo_v2(_h(hStream), _captureStatus_out, _id_out, _graph_out,
-            _dependencies_out, _numDependencies_out): _f.fail(_s)
-        return _captureStatus_out[0], _id_out[0], _graph_out[0], \
-            _f.borrowed(_dependencies_out[0], c_uint64, _numDependencies_out[0]), \
-            _numDependencies_out[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u32), _p.out(_p.u64), _p.out(_p.address),
+            _p.lent_array(c_uint64, counted_by=5), _p.out(_p.u64)])
+    def cuStreamGetCaptureInfo_v2(hStream: int) -> tuple[int, int, int, list[int], int]: ...
     cuStreamGetCaptureInfo_v2_ptsz = _f.per_thread(cuStreamGetCaptureInfo_v2)
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=2), _p.u64, _p.u32])
     def cuStreamUpdateCaptureDependencies(hStream: int, dependencies: _f.Items[_f.Kept],
-            numDependencies: int, flags: int) -> None:
-        if _s := _c.cul_cuStreamUpdateCaptureDependencies(_h(hStream),
-            _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-            _f.u32(flags)): _f.fail(_s)
+            numDependencies: int, flags: int) -> None: ...
     cuStreamUpdateCaptureDependencies_ptsz = _f.per_thread(cuStreamUpdateCaptureDependencies)
 
+    @_f.calls(lambda: [_p.new(CUtensorMap_st, alignment=64), _p.u32, _p.u32, _p.address,
+            _p.items(_p.u64, length=2), _p.items(_p.u64), _p.items(_p.i32), _p.items(_p.i32), _p.u32,
+            _p.u32, _p.items(_p.u32, length=2), _p.u32, _p.u32, _p.u32, _p.u32])
     def cuTensorMapEncodeIm2col(tensorDataType: int, tensorRank: int, globalAddress: int,
             globalDim: _f.Items[int], globalStrides: _f.Items[int], pixelBoxLowerCorner: _f.Items[int],
             pixelBoxUpperCorner: _f.Items[int], channelsPerPixel: int, pixelsPerColumn: int,
             elementStrides: _f.Items[int], interleave: int, swizzle: int, l2Promotion: int,
-            oobFill: int) -> CUtensorMap:
-        if (_n := tensorDataType | tensorRank | channelsPerPixel | pixelsPerColumn | interleave |
-                swizzle | l2Promotion | oobFill).__class__ is not int or _n >> 31:
-            tensorDataType = _f.u32(tensorDataType); tensorRank = _f.u32(tensorRank); channelsPerPixel = _f.u32(channelsPerPixel)
-            pixelsPerColumn = _f.u32(pixelsPerColumn); interleave = _f.u32(interleave); swizzle = _f.u32(swizzle)
-            l2Promotion = _f.u32(l2Promotion); oobFill = _f.u32(oobFill)
-        _tensorMap = _f.aligned(CUtensorMap_st, 64)
-        if _s := _c.cul_cuTensorMapEncodeIm2col(byref(_tensorMap), tensorDataType, tensorRank,
-            _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
-            _f.items(globalStrides, 0, c_ulong), _f.items(pixelBoxLowerCorner, 0, c_int),
-            _f.items(pixelBoxUpperCorner, 0, c_int), channelsPerPixel, pixelsPerColumn,
-            _f.items(elementStrides, tensorRank, c_uint), interleave, swizzle, l2Promotion,
-            oobFill): _f.fail(_s)
-        return _tensorMap
+            oobFill: int) -> CUtensorMap: ...
 
+    @_f.calls(lambda: [_p.new(CUtensorMap_st, alignment=64), _p.u32, _p.u32, _p.address,
+            _p.items(_p.u64, length=2), _p.items(_p.u64), _p.items(_p.u32, length=2),
+            _p.items(_p.u32, length=2), _p.u32, _p.u32, _p.u32, _p.u32])
     def cuTensorMapEncodeTiled(tensorDataType: int, tensorRank: int, globalAddress: int,
             globalDim: _f.Items[int], globalStrides: _f.Items[int], boxDim: _f.Items[int],
             elementStrides: _f.Items[int], interleave: int, swizzle: int, l2Promotion: int,
-            oobFill: int) -> CUtensorMap:
-        if (_n := tensorDataType | tensorRank | interleave | swizzle | l2Promotion |
-                oobFill).__class__ is not int or _n >> 31:
-            tensorDataType = _f.u32(tensorDataType); tensorRank = _f.u32(tensorRank); interleave = _f.u32(interleave)
-            swizzle = _f.u32(swizzle); l2Promotion = _f.u32(l2Promotion); oobFill = _f.u32(oobFill)
-        _tensorMap = _f.aligned(CUtensorMap_st, 64)
-        if _s := _c.cul_cuTensorMapEncodeTiled(byref(_tensorMap), tensorDataType, tensorRank,
-            _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
-            _f.items(globalStrides, 0, c_ulong), _f.items(boxDim, tensorRank, c_uint),
-            _f.items(elementStrides, tensorRank, c_uint), interleave, swizzle, l2Promotion,
-            oobFill): _f.fail(_s)
-        return _tensorMap
+            oobFill: int) -> CUtensorMap: ...
 
 if 12020 <= _V < 13000:
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+            _p.reference(CUgraphNodeParams_st)])
     def cuGraphAddNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
-            nodeParams: CUgraphNodeParams) -> int:
-        _phGraphNode = _f.one_uint64()
-        if _s := _c.cul_cuGraphAddNode(_phGraphNode, _h(hGraph),
-            _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-            _f.ref(nodeParams, CUgraphNodeParams_st)): _f.fail(_s)
-        return _phGraphNode[0]
+            nodeParams: CUgraphNodeParams) -> int: ...
 
-    def cuMemAdvise_v2(devPtr: int, count: int, advice: int, location: CUmemLocation) -> None:
-        if _s := _c.cul_cuMemAdvise_v2(_f.u64(devPtr), _f.u64(count), _f.u32(advice),
-            _f.value(location, CUmemLocation_st)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u64, _p.u64, _p.u32, _p.struct(CUmemLocation_st)])
+    def cuMemAdvise_v2(devPtr: int, count: int, advice: int, location: CUmemLocation) -> None: ...
 
+    @_f.calls(lambda: [_p.u64, _p.u64, _p.struct(CUmemLocation_st), _p.u32, _p.address])
     def cuMemPrefetchAsync_v2(devPtr: int, count: int, location: CUmemLocation, flags: int,
-            hStream: int) -> None:
-        if _s := _c.cul_cuMemPrefetchAsync_v2(_f.u64(devPtr), _f.u64(count),
-            _f.value(location, CUmemLocation_st), _f.u32(flags), _h(hStream)): _f.fail(_s)
+            hStream: int) -> None: ...
     cuMemPrefetchAsync_v2_ptsz = _f.per_thread(cuMemPrefetchAsync_v2)
 
 if 12040 <= _V < 13000:
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=4), _p.items(_p.address, length=4),
+            _p.items(CUgraphEdgeData_st, length=4), _p.u64])
     def cuGraphAddDependencies_v2(hGraph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
-            edgeData: _f.Items[CUgraphEdgeData] | None, numDependencies: int) -> None:
-        if _s := _c.cul_cuGraphAddDependencies_v2(_h(hGraph),
-            _f.items(from_, numDependencies, c_uint64), _f.items(to, numDependencies, c_uint64),
-            _f.items(edgeData, numDependencies, CUgraphEdgeData_st),
-            _f.u64(numDependencies)): _f.fail(_s)
+            edgeData: _f.Items[CUgraphEdgeData] | None, numDependencies: int) -> None: ...
 
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=4),
+            _p.items(CUgraphEdgeData_st, length=4), _p.u64, _p.reference(CUgraphNodeParams_st)])
     def cuGraphAddNode_v2(hGraph: int, dependencies: _f.Items[_f.Kept],
             dependencyData: _f.Items[CUgraphEdgeData] | None, numDependencies: int,
-            nodeParams: CUgraphNodeParams) -> int:
-        _phGraphNode = _f.one_uint64()
-        if _s := _c.cul_cuGraphAddNode_v2(_phGraphNode, _h(hGraph),
-            _f.items(dependencies, numDependencies, c_uint64),
-            _f.items(dependencyData, numDependencies, CUgraphEdgeData_st), _f.u64(numDependencies),
-            _f.ref(nodeParams, CUgraphNodeParams_st)): _f.fail(_s)
-        return _phGraphNode[0]
+            nodeParams: CUgraphNodeParams) -> int: ...
 
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=4, counted_by=4),
+            _p.new_array(c_uint64, length=4, counted_by=4),
+            _p.new_array(CUgraphEdgeData_st, length=4, counted_by=4), _p.inout(_p.u64)])
     def cuGraphGetEdges_v2(hGraph: int,
-            numEdges: int) -> tuple[list[int], list[int], list[CUgraphEdgeData], int]:
-        _from_ = (c_uint64 * numEdges)()
-        _to = (c_uint64 * numEdges)()
-        _edgeData = (CUgraphEdgeData_st * numEdges)()
-        _numEdges = _f.one_ulong(_f.fit(numEdges, c_ulong))
-        if _s := _c.cul_cuGraphGetEdges_v2(_h(hGraph), _from_ or None, _to or None, _edgeData or None,
-            _numEdges): _f.fail(_s)
-        return _from_[:_numEdges[0]], _to[:_numEdges[0]], _edgeData[:_numEdges[0]], _numEdges[0]
+            numEdges: int) -> tuple[list[int], list[int], list[CUgraphEdgeData], int]: ...
 
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=3, counted_by=3),
+            _p.new_array(CUgraphEdgeData_st, length=3, counted_by=3), _p.inout(_p.u64)])
     def cuGraphNodeGetDependencies_v2(hNode: int,
-            numDependencies: int) -> tuple[list[int], list[CUgraphEdgeData], int]:
-        _dependencies = (c_uint64 * numDependencies)()
-        _edgeData = (CUgraphEdgeData_st * numDependencies)()
-        _numDependencies = _f.one_ulong(_f.fit(numDependencies, c_ulong))
-        if _s := _c.cul_cuGraphNodeGetDependencies_v2(_h(hNode), _dependencies or None,
-            _edgeData or None, _numDependencies): _f.fail(_s)
-        return _dependencies[:_numDependencies[0]], _edgeData[:_numDependencies[0]], _numDependencies[0]
+            numDependencies: int) -> tuple[list[int], list[CUgraphEdgeData], int]: ...
 
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=3, counted_by=3),
+            _p.new_array(CUgraphEdgeData_st, length=3, counted_by=3), _p.inout(_p.u64)])
     def cuGraphNodeGetDependentNodes_v2(hNode: int,
-            numDependentNodes: int) -> tuple[list[int], list[CUgraphEdgeData], int]:
-        _dependentNodes = (c_uint64 * numDependentNodes)()
-        _edgeData = (CUgraphEdgeData_st * numDependentNodes)()
-        _numDependentNodes = _f.one_ulong(_f.fit(numDependentNodes, c_ulong))
-        if _s := _c.cul_cuGraphNodeGetDependentNodes_v2(_h(hNode), _dependentNodes or None,
-            _edgeData or None, _numDependentNodes): _f.fail(_s)
-        return _dependentNodes[:_numDependentNodes[0]], _edgeData[:_numDependentNodes[0]], \
-            _numDependentNodes[0]
+            numDependentNodes: int) -> tuple[list[int], list[CUgraphEdgeData], int]: ...
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=4), _p.items(_p.address, length=4),
+            _p.items(CUgraphEdgeData_st, length=4), _p.u64])
     def cuGraphRemoveDependencies_v2(hGraph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
-            edgeData: _f.Items[CUgraphEdgeData] | None, numDependencies: int) -> None:
-        if _s := _c.cul_cuGraphRemoveDependencies_v2(_h(hGraph),
-            _f.items(from_, numDependencies, c_uint64), _f.items(to, numDependencies, c_uint64),
-            _f.items(edgeData, numDependencies, CUgraphEdgeData_st),
-            _f.u64(numDependencies)): _f.fail(_s)
+            edgeData: _f.Items[CUgraphEdgeData] | None, numDependencies: int) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.out(_p.u32), _p.out(_p.u64), _p.out(_p.address),
+            _p.lent_array(c_uint64, counted_by=6), _p.lent_array(CUgraphEdgeData_st, counted_by=6),
+            _p.out(_p.u64)])
     def cuStreamGetCaptureInfo_v3(
-            hStream: int) -> tuple[int, int, int, list[int], list[CUgraphEdgeData], int]:
-        _captureStatus_out = _f.one_uint()
-        _id_out = _f.one_ulong()
-        _graph_out = _f.one_uint64()
-        _dependencies_out = _f.one_uint64()
-        _edgeData_out = _f.one_uint64()
-        _numDependencies_out = _f.one_ulong()
-        if _s := _c.cul_cuStreamGetCaptureInfo_v3(_h(hStream), _captureStatus_out, _id_out, _graph_out,
-            _dependencies_out, _edgeData_out, _numDependencies_out): _f.fail(_s)
-        return _captureStatus_out[0], _id_out[0], _graph_out[0], \
-            _f.borrowed(_dependencies_out[0], c_uint64, _numDependencies_out[0]), \
-            _f.borrowed(_edgeData_out[0], CUgraphEdgeData_st, _numDependencies_out[0]), \
-            _numDependencies_out[0]
+            hStream: int) -> tuple[int, int, int, list[int], list[CUgraphEdgeData], int]: ...
     cuStreamGetCaptureInfo_v3_ptsz = _f.per_thread(cuStreamGetCaptureInfo_v3)
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=3),
+            _p.items(CUgraphEdgeData_st, length=3), _p.u64, _p.u32])
     def cuStreamUpdateCaptureDependencies_v2(hStream: int, dependencies: _f.Items[_f.Kept],
-            dependencyData: _f.Items[CUgraphEdgeData] | None, numDependencies: int, flags: int) -> None:
-        if _s := _c.cul_cuStreamUpdateCaptureDependencies_v2(_h(hStream),
-            _f.items(dependencies, numDependencies, c_uint64),
-            _f.items(dependencyData, numDependencies, CUgraphEdgeData_st), _f.u64(numDependencies),
-            _f.u32(flags)): _f.fail(_s)
+            dependencyData: _f.Items[CUgraphEdgeData] | None, numDependencies: int,
+            flags: int) -> None: ...
     cuStreamUpdateCaptureDependencies_v2_ptsz = _f.per_thread(cuStreamUpdateCaptureDependencies_v2)
 
 if 12060 <= _V < 13000:
-    def cuCtxCreate_v4(ctxCreateParams: CUctxCreateParams | None, flags: int, dev: int) -> int:
-        if (_n := flags | dev).__class__ is not int or _n >> 31:
-            flags = _f.u32(flags); dev = _f.i32(dev)
-        _pctx = _f.one_uint64()
-        if _s := _c.cul_cuCtxCreate_v4(_pctx, _f.ref(ctxCreateParams, CUctxCreateParams_st), flags,
-            dev): _f.fail(_s)
-        return _pctx[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.reference(CUctxCreateParams_st), _p.u32, _p.i32])
+    def cuCtxCreate_v4(ctxCreateParams: CUctxCreateParams | None, flags: int, dev: int) -> int: ...
 
 if 12080 <= _V < 13000:
-    def cuEventElapsedTime_v2(hStart: int, hEnd: int) -> float:
-        _pMilliseconds = _f.one_float()
-        if _s := _c.cul_cuEventElapsedTime_v2(_pMilliseconds, _h(hStart), _h(hEnd)): _f.fail(_s)
-        return _pMilliseconds[0]
+    @_f.calls(lambda: [_p.out(_p.f32), _p.address, _p.address])
+    def cuEventElapsedTime_v2(hStart: int, hEnd: int) -> float: ...
 
+    @_f.calls(lambda: [_p.u64, _p.items(CUDA_MEMCPY3D_BATCH_OP_st, length=0), _p.out(_p.u64), _p.u64,
+            _p.address])
     def cuMemcpy3DBatchAsync(numOps: int, opList: _f.Items[CUDA_MEMCPY3D_BATCH_OP], flags: int,
-            hStream: int) -> int:
-        _failIdx = _f.one_ulong()
-        if _s := _c.cul_cuMemcpy3DBatchAsync(_f.u64(numOps),
-            _f.items(opList, numOps, CUDA_MEMCPY3D_BATCH_OP_st), _failIdx, _f.u64(flags),
-            _h(hStream)): _f.fail(_s)
-        return _failIdx[0]
+            hStream: int) -> int: ...
     cuMemcpy3DBatchAsync_ptsz = _f.per_thread(cuMemcpy3DBatchAsync)
 
+    @_f.calls(lambda: [_p.items(_p.u64, length=3), _p.items(_p.u64, length=3),
+            _p.items(_p.u64, length=3), _p.u64, _p.items(CUmemcpyAttributes_st, length=6),
+            _p.items(_p.u64, length=6), _p.u64, _p.out(_p.u64), _p.address])
     def cuMemcpyBatchAsync(dsts: _f.Items[int], srcs: _f.Items[int], sizes: _f.Items[int], count: int,
             attrs: _f.Items[CUmemcpyAttributes], attrsIdxs: _f.Items[int], numAttrs: int,
-            hStream: int) -> int:
-        _failIdx = _f.one_ulong()
-        if _s := _c.cul_cuMemcpyBatchAsync(_f.items(dsts, count, c_ulonglong),
-            _f.items(srcs, count, c_ulonglong), _f.items(sizes, count, c_ulong), _f.u64(count),
-            _f.items(attrs, numAttrs, CUmemcpyAttributes_st), _f.items(attrsIdxs, numAttrs, c_ulong),
-            _f.u64(numAttrs), _failIdx, _h(hStream)): _f.fail(_s)
-        return _failIdx[0]
+            hStream: int) -> int: ...
     cuMemcpyBatchAsync_ptsz = _f.per_thread(cuMemcpyBatchAsync)
 
+    @_f.calls(lambda: [_p.new(CUtensorMap_st, alignment=64), _p.u32, _p.u32, _p.address,
+            _p.items(_p.u64, length=2), _p.items(_p.u64), _p.i32, _p.i32, _p.u32, _p.u32,
+            _p.items(_p.u32, length=2), _p.u32, _p.u32, _p.u32, _p.u32, _p.u32])
     def cuTensorMapEncodeIm2colWide(tensorDataType: int, tensorRank: int, globalAddress: int,
             globalDim: _f.Items[int], globalStrides: _f.Items[int], pixelBoxLowerCornerWidth: int,
             pixelBoxUpperCornerWidth: int, channelsPerPixel: int, pixelsPerColumn: int,
             elementStrides: _f.Items[int], interleave: int, mode: int, swizzle: int, l2Promotion: int,
-            oobFill: int) -> CUtensorMap:
-        if (_n := tensorDataType | tensorRank | pixelBoxLowerCornerWidth | pixelBoxUpperCornerWidth |
-                channelsPerPixel | pixelsPerColumn | interleave | mode | swizzle | l2Promotion |
-                oobFill).__class__ is not int or _n >> 31:
-            tensorDataType = _f.u32(tensorDataType); tensorRank = _f.u32(tensorRank); pixelBoxLowerCornerWidth = _f.i32(pixelBoxLowerCornerWidth)
-            pixelBoxUpperCornerWidth = _f.i32(pixelBoxUpperCornerWidth); channelsPerPixel = _f.u32(channelsPerPixel); pixelsPerColumn = _f.u32(pixelsPerColumn)
-            interleave = _f.u32(interleave); mode = _f.u32(mode); swizzle = _f.u32(swizzle)
-            l2Promotion = _f.u32(l2Promotion); oobFill = _f.u32(oobFill)
-        _tensorMap = _f.aligned(CUtensorMap_st, 64)
-        if _s := _c.cul_cuTensorMapEncodeIm2colWide(byref(_tensorMap), tensorDataType, tensorRank,
-            _h(globalAddress), _f.items(globalDim, tensorRank, c_ulong),
-            _f.items(globalStrides, 0, c_ulong), pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth,
-            channelsPerPixel, pixelsPerColumn, _f.items(elementStrides, tensorRank, c_uint), interleave,
-            mode, swizzle, l2Promotion, oobFill): _f.fail(_s)
-        return _tensorMap
+            oobFill: int) -> CUtensorMap: ...
 
 if _V < 12020:
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+            _p.reference(CUDA_BATCH_MEM_OP_NODE_PARAMS_st)])
     def cuGraphAddBatchMemOpNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
-            nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS) -> int:
-        _phGraphNode = _f.one_uint64()
-        if _s := _c.cul_cuGraphAddBatchMemOpNode(_phGraphNode, _h(hGraph),
-            _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-            _f.ref(nodeParams, CUDA_BATCH_MEM_OP_NODE_PARAMS_st)): _f.fail(_s)
-        return _phGraphNode[0]
+            nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS) -> int: ...
 
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+            _p.reference(CUDA_MEM_ALLOC_NODE_PARAMS_st)])
     def cuGraphAddMemAllocNode(hGraph: int, dependencies: _f.Items[_f.Kept], numDependencies: int,
-            nodeParams: CUDA_MEM_ALLOC_NODE_PARAMS) -> int:
-        _phGraphNode = _f.one_uint64()
-        if _s := _c.cul_cuGraphAddMemAllocNode(_phGraphNode, _h(hGraph),
-            _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-            _f.ref(nodeParams, CUDA_MEM_ALLOC_NODE_PARAMS_st)): _f.fail(_s)
-        return _phGraphNode[0]
+            nodeParams: CUDA_MEM_ALLOC_NODE_PARAMS) -> int: ...
 
-    def cuGraphBatchMemOpNodeGetParams(hNode: int) -> CUDA_BATCH_MEM_OP_NODE_PARAMS:
-        _nodeParams_out = CUDA_BATCH_MEM_OP_NODE_PARAMS_st()
-        if _s := _c.cul_cuGraphBatchMemOpNodeGetParams(_h(hNode), byref(_nodeParams_out)): _f.fail(_s)
-        return _nodeParams_out
+    @_f.calls(lambda: [_p.address, _p.new(CUDA_BATCH_MEM_OP_NODE_PARAMS_st)])
+    def cuGraphBatchMemOpNodeGetParams(hNode: int) -> CUDA_BATCH_MEM_OP_NODE_PARAMS: ...
 
-    def cuGraphBatchMemOpNodeSetParams(hNode: int, nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS) -> None:
-        if _s := _c.cul_cuGraphBatchMemOpNodeSetParams(_h(hNode),
-            _f.ref(nodeParams, CUDA_BATCH_MEM_OP_NODE_PARAMS_st)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(CUDA_BATCH_MEM_OP_NODE_PARAMS_st)])
+    def cuGraphBatchMemOpNodeSetParams(hNode: int,
+            nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.address, _p.reference(CUDA_BATCH_MEM_OP_NODE_PARAMS_st)])
     def cuGraphExecBatchMemOpNodeSetParams(hGraphExec: int, hNode: int,
-            nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS) -> None:
-        if _s := _c.cul_cuGraphExecBatchMemOpNodeSetParams(_h(hGraphExec), _h(hNode),
-            _f.ref(nodeParams, CUDA_BATCH_MEM_OP_NODE_PARAMS_st)): _f.fail(_s)
+            nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS) -> None: ...
 
-    def cuGraphMemAllocNodeGetParams(hNode: int) -> CUDA_MEM_ALLOC_NODE_PARAMS:
-        _params_out = CUDA_MEM_ALLOC_NODE_PARAMS_st()
-        if _s := _c.cul_cuGraphMemAllocNodeGetParams(_h(hNode), byref(_params_out)): _f.fail(_s)
-        return _params_out
+    @_f.calls(lambda: [_p.address, _p.new(CUDA_MEM_ALLOC_NODE_PARAMS_st)])
+    def cuGraphMemAllocNodeGetParams(hNode: int) -> CUDA_MEM_ALLOC_NODE_PARAMS: ...

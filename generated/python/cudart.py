@@ -8,8 +8,7 @@ from collections.abc import Callable
 from ctypes import *
 
 from culvert import _ffi as _f
-from culvert._ffi import handle as _h
-from culvert._library import functions as _c
+from culvert import _parameters as _p
 
 _V = _f.release_of("cudart")
 
@@ -1995,2096 +1994,1408 @@ if _V >= 13020:
 if 12090 <= _V < 13020:
     cudaGraphChildGraphNodeOwnership = c_uint
 
-def cudaArrayGetInfo(array: int) -> tuple[cudaChannelFormatDesc, cudaExtent, int]:
-    _desc = cudaChannelFormatDesc()
-    _extent = cudaExtent()
-    _flags = _f.one_uint()
-    if _s := _c.cul_cudaArrayGetInfo(byref(_desc), byref(_extent), _flags, _h(array)): _f.fail(_s)
-    return _desc, _extent, _flags[0]
+@_f.calls(lambda: [_p.new(cudaChannelFormatDesc), _p.new(cudaExtent), _p.out(_p.u32), _p.address])
+def cudaArrayGetInfo(array: int) -> tuple[cudaChannelFormatDesc, cudaExtent, int]: ...
 
-def cudaArrayGetMemoryRequirements(array: int, device: int) -> cudaArrayMemoryRequirements:
-    _memoryRequirements = cudaArrayMemoryRequirements()
-    if _s := _c.cul_cudaArrayGetMemoryRequirements(byref(_memoryRequirements), _h(array),
-        _f.i32(device)): _f.fail(_s)
-    return _memoryRequirements
+@_f.calls(lambda: [_p.new(cudaArrayMemoryRequirements), _p.address, _p.i32])
+def cudaArrayGetMemoryRequirements(array: int, device: int) -> cudaArrayMemoryRequirements: ...
 
-def cudaArrayGetPlane(hArray: int, planeIdx: int) -> int:
-    _pPlaneArray = _f.one_uint64()
-    if _s := _c.cul_cudaArrayGetPlane(_pPlaneArray, _h(hArray), _f.u32(planeIdx)): _f.fail(_s)
-    return _pPlaneArray[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u32])
+def cudaArrayGetPlane(hArray: int, planeIdx: int) -> int: ...
 
-def cudaArrayGetSparseProperties(array: int) -> cudaArraySparseProperties:
-    _sparseProperties = cudaArraySparseProperties()
-    if _s := _c.cul_cudaArrayGetSparseProperties(byref(_sparseProperties), _h(array)): _f.fail(_s)
-    return _sparseProperties
+@_f.calls(lambda: [_p.new(cudaArraySparseProperties), _p.address])
+def cudaArrayGetSparseProperties(array: int) -> cudaArraySparseProperties: ...
 
-def cudaChooseDevice(prop: cudaDeviceProp) -> int:
-    _device = _f.one_int()
-    if _s := _c.cul_cudaChooseDevice(_device, _f.ref(prop, cudaDeviceProp)): _f.fail(_s)
-    return _device[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.reference(cudaDeviceProp)])
+def cudaChooseDevice(prop: cudaDeviceProp) -> int: ...
 
-def cudaCreateChannelDesc(x: int, y: int, z: int, w: int, f: int) -> cudaChannelFormatDesc:
-    if (_n := x | y | z | w | f).__class__ is not int or _n >> 31:
-        x = _f.i32(x); y = _f.i32(y); z = _f.i32(z)
-        w = _f.i32(w); f = _f.u32(f)
-    _result = cudaChannelFormatDesc()
-    if _s := _c.cul_cudaCreateChannelDesc(x, y, z, w, f, byref(_result)): _f.fail(_s)
-    return _result
+@_f.calls(lambda: [_p.i32, _p.i32, _p.i32, _p.i32, _p.u32, _p.new(cudaChannelFormatDesc)])
+def cudaCreateChannelDesc(x: int, y: int, z: int, w: int, f: int) -> cudaChannelFormatDesc: ...
 
-def cudaCreateSurfaceObject(pResDesc: cudaResourceDesc) -> int:
-    _pSurfObject = _f.one_ulonglong()
-    if _s := _c.cul_cudaCreateSurfaceObject(_pSurfObject,
-        _f.ref(pResDesc, cudaResourceDesc)): _f.fail(_s)
-    return _pSurfObject[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.reference(cudaResourceDesc)])
+def cudaCreateSurfaceObject(pResDesc: cudaResourceDesc) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.u64), _p.reference(cudaResourceDesc), _p.reference(cudaTextureDesc),
+        _p.reference(cudaResourceViewDesc)])
 def cudaCreateTextureObject(pResDesc: cudaResourceDesc, pTexDesc: cudaTextureDesc,
-        pResViewDesc: cudaResourceViewDesc | None) -> int:
-    _pTexObject = _f.one_ulonglong()
-    if _s := _c.cul_cudaCreateTextureObject(_pTexObject, _f.ref(pResDesc, cudaResourceDesc),
-        _f.ref(pTexDesc, cudaTextureDesc), _f.ref(pResViewDesc, cudaResourceViewDesc)): _f.fail(_s)
-    return _pTexObject[0]
+        pResViewDesc: cudaResourceViewDesc | None) -> int: ...
 
-def cudaCtxResetPersistingL2Cache() -> None:
-    if _s := _c.cul_cudaCtxResetPersistingL2Cache(): _f.fail(_s)
+@_f.calls(lambda: [])
+def cudaCtxResetPersistingL2Cache() -> None: ...
 
-def cudaDestroyExternalMemory(extMem: int) -> None:
-    if _s := _c.cul_cudaDestroyExternalMemory(_h(extMem)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaDestroyExternalMemory(extMem: int) -> None: ...
 
-def cudaDestroyExternalSemaphore(extSem: int) -> None:
-    if _s := _c.cul_cudaDestroyExternalSemaphore(_h(extSem)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaDestroyExternalSemaphore(extSem: int) -> None: ...
 
-def cudaDestroySurfaceObject(surfObject: int) -> None:
-    if _s := _c.cul_cudaDestroySurfaceObject(_f.u64(surfObject)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64])
+def cudaDestroySurfaceObject(surfObject: int) -> None: ...
 
-def cudaDestroyTextureObject(texObject: int) -> None:
-    if _s := _c.cul_cudaDestroyTextureObject(_f.u64(texObject)): _f.fail(_s)
+@_f.calls(lambda: [_p.u64])
+def cudaDestroyTextureObject(texObject: int) -> None: ...
 
-def cudaDeviceCanAccessPeer(device: int, peerDevice: int) -> int:
-    if (_n := device | peerDevice).__class__ is not int or _n >> 31:
-        device = _f.i32(device); peerDevice = _f.i32(peerDevice)
-    _canAccessPeer = _f.one_int()
-    if _s := _c.cul_cudaDeviceCanAccessPeer(_canAccessPeer, device, peerDevice): _f.fail(_s)
-    return _canAccessPeer[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.i32, _p.i32])
+def cudaDeviceCanAccessPeer(device: int, peerDevice: int) -> int: ...
 
-def cudaDeviceDisablePeerAccess(peerDevice: int) -> None:
-    if _s := _c.cul_cudaDeviceDisablePeerAccess(_f.i32(peerDevice)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32])
+def cudaDeviceDisablePeerAccess(peerDevice: int) -> None: ...
 
-def cudaDeviceEnablePeerAccess(peerDevice: int, flags: int) -> None:
-    if (_n := peerDevice | flags).__class__ is not int or _n >> 31:
-        peerDevice = _f.i32(peerDevice); flags = _f.u32(flags)
-    if _s := _c.cul_cudaDeviceEnablePeerAccess(peerDevice, flags): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.u32])
+def cudaDeviceEnablePeerAccess(peerDevice: int, flags: int) -> None: ...
 
-def cudaDeviceFlushGPUDirectRDMAWrites(target: int, scope: int) -> None:
-    if (_n := target | scope).__class__ is not int or _n >> 31:
-        target = _f.u32(target); scope = _f.u32(scope)
-    if _s := _c.cul_cudaDeviceFlushGPUDirectRDMAWrites(target, scope): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.u32])
+def cudaDeviceFlushGPUDirectRDMAWrites(target: int, scope: int) -> None: ...
 
-def cudaDeviceGetAttribute(attr: int, device: int) -> int:
-    if (_n := attr | device).__class__ is not int or _n >> 31:
-        attr = _f.u32(attr); device = _f.i32(device)
-    _value = _f.one_int()
-    if _s := _c.cul_cudaDeviceGetAttribute(_value, attr, device): _f.fail(_s)
-    return _value[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.u32, _p.i32])
+def cudaDeviceGetAttribute(attr: int, device: int) -> int: ...
 
-def cudaDeviceGetByPCIBusId(pciBusId: _f.Text) -> int:
-    _device = _f.one_int()
-    if _s := _c.cul_cudaDeviceGetByPCIBusId(_device, _f.text(pciBusId)): _f.fail(_s)
-    return _device[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.text])
+def cudaDeviceGetByPCIBusId(pciBusId: _f.Text) -> int: ...
 
-def cudaDeviceGetCacheConfig() -> int:
-    _pCacheConfig = _f.one_uint()
-    if _s := _c.cul_cudaDeviceGetCacheConfig(_pCacheConfig): _f.fail(_s)
-    return _pCacheConfig[0]
+@_f.calls(lambda: [_p.out(_p.u32)])
+def cudaDeviceGetCacheConfig() -> int: ...
 
-def cudaDeviceGetDefaultMemPool(device: int) -> int:
-    _memPool = _f.one_uint64()
-    if _s := _c.cul_cudaDeviceGetDefaultMemPool(_memPool, _f.i32(device)): _f.fail(_s)
-    return _memPool[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.i32])
+def cudaDeviceGetDefaultMemPool(device: int) -> int: ...
 
-def cudaDeviceGetGraphMemAttribute(device: int, attr: int, value: _f.Memory) -> None:
-    if (_n := device | attr).__class__ is not int or _n >> 31:
-        device = _f.i32(device); attr = _f.u32(attr)
-    if _s := _c.cul_cudaDeviceGetGraphMemAttribute(device, attr, _f.writable(value)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.u32, _p.writable()])
+def cudaDeviceGetGraphMemAttribute(device: int, attr: int, value: _f.Memory) -> None: ...
 
-def cudaDeviceGetLimit(limit: int) -> int:
-    _pValue = _f.one_ulong()
-    if _s := _c.cul_cudaDeviceGetLimit(_pValue, _f.u32(limit)): _f.fail(_s)
-    return _pValue[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.u32])
+def cudaDeviceGetLimit(limit: int) -> int: ...
 
-def cudaDeviceGetMemPool(device: int) -> int:
-    _memPool = _f.one_uint64()
-    if _s := _c.cul_cudaDeviceGetMemPool(_memPool, _f.i32(device)): _f.fail(_s)
-    return _memPool[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.i32])
+def cudaDeviceGetMemPool(device: int) -> int: ...
 
-def cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList: int, device: int, flags: int) -> None:
-    if (_n := device | flags).__class__ is not int or _n >> 31:
-        device = _f.i32(device); flags = _f.i32(flags)
-    if _s := _c.cul_cudaDeviceGetNvSciSyncAttributes(_h(nvSciSyncAttrList), device,
-        flags): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32, _p.i32])
+def cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList: int, device: int, flags: int) -> None: ...
 
-def cudaDeviceGetP2PAttribute(attr: int, srcDevice: int, dstDevice: int) -> int:
-    if (_n := attr | srcDevice | dstDevice).__class__ is not int or _n >> 31:
-        attr = _f.u32(attr); srcDevice = _f.i32(srcDevice); dstDevice = _f.i32(dstDevice)
-    _value = _f.one_int()
-    if _s := _c.cul_cudaDeviceGetP2PAttribute(_value, attr, srcDevice, dstDevice): _f.fail(_s)
-    return _value[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.u32, _p.i32, _p.i32])
+def cudaDeviceGetP2PAttribute(attr: int, srcDevice: int, dstDevice: int) -> int: ...
 
-def cudaDeviceGetPCIBusId(len: int, device: int) -> str:
-    if (_n := len | device).__class__ is not int or _n >> 31:
-        len = _f.i32(len); device = _f.i32(device)
-    _pciBusId = create_string_buffer(len)
-    if _s := _c.cul_cudaDeviceGetPCIBusId(_pciBusId, len, device): _f.fail(_s)
-    return _f.string(_pciBusId.value)
+@_f.calls(lambda: [_p.new_text(length=1), _p.i32, _p.i32])
+def cudaDeviceGetPCIBusId(len: int, device: int) -> str: ...
 
-def cudaDeviceGetSharedMemConfig() -> int:
-    _pConfig = _f.one_uint()
-    if _s := _c.cul_cudaDeviceGetSharedMemConfig(_pConfig): _f.fail(_s)
-    return _pConfig[0]
+@_f.calls(lambda: [_p.out(_p.u32)])
+def cudaDeviceGetSharedMemConfig() -> int: ...
 
-def cudaDeviceGetStreamPriorityRange() -> tuple[int, int]:
-    _leastPriority = _f.one_int()
-    _greatestPriority = _f.one_int()
-    if _s := _c.cul_cudaDeviceGetStreamPriorityRange(_leastPriority, _greatestPriority): _f.fail(_s)
-    return _leastPriority[0], _greatestPriority[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.out(_p.i32)])
+def cudaDeviceGetStreamPriorityRange() -> tuple[int, int]: ...
 
-def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc: cudaChannelFormatDesc, device: int) -> int:
-    _maxWidthInElements = _f.one_ulong()
-    if _s := _c.cul_cudaDeviceGetTexture1DLinearMaxWidth(_maxWidthInElements,
-        _f.ref(fmtDesc, cudaChannelFormatDesc), _f.i32(device)): _f.fail(_s)
-    return _maxWidthInElements[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.reference(cudaChannelFormatDesc), _p.i32])
+def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc: cudaChannelFormatDesc, device: int) -> int: ...
 
-def cudaDeviceGraphMemTrim(device: int) -> None:
-    if _s := _c.cul_cudaDeviceGraphMemTrim(_f.i32(device)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32])
+def cudaDeviceGraphMemTrim(device: int) -> None: ...
 
-def cudaDeviceReset() -> None:
-    if _s := _c.cul_cudaDeviceReset(): _f.fail(_s)
+@_f.calls(lambda: [])
+def cudaDeviceReset() -> None: ...
 
-def cudaDeviceSetCacheConfig(cacheConfig: int) -> None:
-    if _s := _c.cul_cudaDeviceSetCacheConfig(_f.u32(cacheConfig)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32])
+def cudaDeviceSetCacheConfig(cacheConfig: int) -> None: ...
 
-def cudaDeviceSetGraphMemAttribute(device: int, attr: int, value: _f.Memory) -> None:
-    if (_n := device | attr).__class__ is not int or _n >> 31:
-        device = _f.i32(device); attr = _f.u32(attr)
-    if _s := _c.cul_cudaDeviceSetGraphMemAttribute(device, attr, _f.readable(value)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.u32, _p.readable()])
+def cudaDeviceSetGraphMemAttribute(device: int, attr: int, value: _f.Memory) -> None: ...
 
-def cudaDeviceSetLimit(limit: int, value: int) -> None:
-    if _s := _c.cul_cudaDeviceSetLimit(_f.u32(limit), _f.u64(value)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.u64])
+def cudaDeviceSetLimit(limit: int, value: int) -> None: ...
 
-def cudaDeviceSetMemPool(device: int, memPool: int) -> None:
-    if _s := _c.cul_cudaDeviceSetMemPool(_f.i32(device), _h(memPool)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.address])
+def cudaDeviceSetMemPool(device: int, memPool: int) -> None: ...
 
-def cudaDeviceSetSharedMemConfig(config: int) -> None:
-    if _s := _c.cul_cudaDeviceSetSharedMemConfig(_f.u32(config)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32])
+def cudaDeviceSetSharedMemConfig(config: int) -> None: ...
 
-def cudaDeviceSynchronize() -> None:
-    if _s := _c.cul_cudaDeviceSynchronize(): _f.fail(_s)
+@_f.calls(lambda: [])
+def cudaDeviceSynchronize() -> None: ...
 
-def cudaDriverGetVersion() -> int:
-    _driverVersion = _f.one_int()
-    if _s := _c.cul_cudaDriverGetVersion(_driverVersion): _f.fail(_s)
-    return _driverVersion[0]
+@_f.calls(lambda: [_p.out(_p.i32)])
+def cudaDriverGetVersion() -> int: ...
 
-def cudaEventCreate() -> int:
-    _event = _f.one_uint64()
-    if _s := _c.cul_cudaEventCreate(_event): _f.fail(_s)
-    return _event[0]
+@_f.calls(lambda: [_p.out(_p.address)])
+def cudaEventCreate() -> int: ...
 
-def cudaEventCreateWithFlags(flags: int) -> int:
-    _event = _f.one_uint64()
-    if _s := _c.cul_cudaEventCreateWithFlags(_event, _f.u32(flags)): _f.fail(_s)
-    return _event[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u32])
+def cudaEventCreateWithFlags(flags: int) -> int: ...
 
-def cudaEventDestroy(event: int) -> None:
-    if _s := _c.cul_cudaEventDestroy(_h(event)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaEventDestroy(event: int) -> None: ...
 
-def cudaEventElapsedTime(start: int, end: int) -> float:
-    _ms = _f.one_float()
-    if _s := _c.cul_cudaEventElapsedTime(_ms, _h(start), _h(end)): _f.fail(_s)
-    return _ms[0]
+@_f.calls(lambda: [_p.out(_p.f32), _p.address, _p.address])
+def cudaEventElapsedTime(start: int, end: int) -> float: ...
 
-def cudaEventQuery(event: int) -> bool:
-    _s = _c.cul_cudaEventQuery(_h(event))
-    return not _s or _f.answer(_s)
+@_f.calls(lambda: [_p.address], returns=_p.answer)
+def cudaEventQuery(event: int) -> bool: ...
 
-def cudaEventRecord(event: int, stream: int) -> None:
-    if _s := _c.cul_cudaEventRecord(_h(event), _h(stream)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def cudaEventRecord(event: int, stream: int) -> None: ...
 cudaEventRecord_ptsz = _f.per_thread(cudaEventRecord)
 
-def cudaEventRecordWithFlags(event: int, stream: int, flags: int) -> None:
-    if _s := _c.cul_cudaEventRecordWithFlags(_h(event), _h(stream), _f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u32])
+def cudaEventRecordWithFlags(event: int, stream: int, flags: int) -> None: ...
 cudaEventRecordWithFlags_ptsz = _f.per_thread(cudaEventRecordWithFlags)
 
-def cudaEventSynchronize(event: int) -> None:
-    if _s := _c.cul_cudaEventSynchronize(_h(event)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaEventSynchronize(event: int) -> None: ...
 
-def cudaExternalMemoryGetMappedBuffer(extMem: int, bufferDesc: cudaExternalMemoryBufferDesc) -> int:
-    _devPtr = _f.one_uint64()
-    if _s := _c.cul_cudaExternalMemoryGetMappedBuffer(_devPtr, _h(extMem),
-        _f.ref(bufferDesc, cudaExternalMemoryBufferDesc)): _f.fail(_s)
-    return _devPtr[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.reference(cudaExternalMemoryBufferDesc)])
+def cudaExternalMemoryGetMappedBuffer(extMem: int,
+        bufferDesc: cudaExternalMemoryBufferDesc) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address,
+        _p.reference(cudaExternalMemoryMipmappedArrayDesc)])
 def cudaExternalMemoryGetMappedMipmappedArray(extMem: int,
-        mipmapDesc: cudaExternalMemoryMipmappedArrayDesc) -> int:
-    _mipmap = _f.one_uint64()
-    if _s := _c.cul_cudaExternalMemoryGetMappedMipmappedArray(_mipmap, _h(extMem),
-        _f.ref(mipmapDesc, cudaExternalMemoryMipmappedArrayDesc)): _f.fail(_s)
-    return _mipmap[0]
+        mipmapDesc: cudaExternalMemoryMipmappedArrayDesc) -> int: ...
 
-def cudaFree(devPtr: int | None) -> None:
-    if _s := _c.cul_cudaFree(_h(devPtr)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaFree(devPtr: int | None) -> None: ...
 
-def cudaFreeArray(array: int) -> None:
-    if _s := _c.cul_cudaFreeArray(_h(array)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaFreeArray(array: int) -> None: ...
 
-def cudaFreeAsync(devPtr: int, hStream: int) -> None:
-    if _s := _c.cul_cudaFreeAsync(_h(devPtr), _h(hStream)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def cudaFreeAsync(devPtr: int, hStream: int) -> None: ...
 cudaFreeAsync_ptsz = _f.per_thread(cudaFreeAsync)
 
-def cudaFreeHost(ptr: int) -> None:
-    if _s := _c.cul_cudaFreeHost(_h(ptr)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaFreeHost(ptr: int) -> None: ...
 
-def cudaFreeMipmappedArray(mipmappedArray: int) -> None:
-    if _s := _c.cul_cudaFreeMipmappedArray(_h(mipmappedArray)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaFreeMipmappedArray(mipmappedArray: int) -> None: ...
 
-def cudaFuncGetAttributes(func: int) -> cudaFuncAttributes:
-    _attr = cudaFuncAttributes()
-    if _s := _c.cul_cudaFuncGetAttributes(byref(_attr), _h(func)): _f.fail(_s)
-    return _attr
+@_f.calls(lambda: [_p.new(cudaFuncAttributes), _p.address])
+def cudaFuncGetAttributes(func: int) -> cudaFuncAttributes: ...
 
-def cudaFuncSetAttribute(func: int, attr: int, value: int) -> None:
-    if (_n := attr | value).__class__ is not int or _n >> 31:
-        attr = _f.u32(attr); value = _f.i32(value)
-    if _s := _c.cul_cudaFuncSetAttribute(_h(func), attr, value): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.i32])
+def cudaFuncSetAttribute(func: int, attr: int, value: int) -> None: ...
 
-def cudaFuncSetCacheConfig(func: int, cacheConfig: int) -> None:
-    if _s := _c.cul_cudaFuncSetCacheConfig(_h(func), _f.u32(cacheConfig)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cudaFuncSetCacheConfig(func: int, cacheConfig: int) -> None: ...
 
-def cudaFuncSetSharedMemConfig(func: int, config: int) -> None:
-    if _s := _c.cul_cudaFuncSetSharedMemConfig(_h(func), _f.u32(config)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cudaFuncSetSharedMemConfig(func: int, config: int) -> None: ...
 
-def cudaGetChannelDesc(array: int) -> cudaChannelFormatDesc:
-    _desc = cudaChannelFormatDesc()
-    if _s := _c.cul_cudaGetChannelDesc(byref(_desc), _h(array)): _f.fail(_s)
-    return _desc
+@_f.calls(lambda: [_p.new(cudaChannelFormatDesc), _p.address])
+def cudaGetChannelDesc(array: int) -> cudaChannelFormatDesc: ...
 
-def cudaGetDevice() -> int:
-    _device = _f.one_int()
-    if _s := _c.cul_cudaGetDevice(_device): _f.fail(_s)
-    return _device[0]
+@_f.calls(lambda: [_p.out(_p.i32)])
+def cudaGetDevice() -> int: ...
 
-def cudaGetDeviceCount() -> int:
-    _count = _f.one_int()
-    if _s := _c.cul_cudaGetDeviceCount(_count): _f.fail(_s)
-    return _count[0]
+@_f.calls(lambda: [_p.out(_p.i32)])
+def cudaGetDeviceCount() -> int: ...
 
-def cudaGetDeviceFlags() -> int:
-    _flags = _f.one_uint()
-    if _s := _c.cul_cudaGetDeviceFlags(_flags): _f.fail(_s)
-    return _flags[0]
+@_f.calls(lambda: [_p.out(_p.u32)])
+def cudaGetDeviceFlags() -> int: ...
 
-def cudaGetDeviceProperties(device: int) -> cudaDeviceProp:
-    _prop = cudaDeviceProp()
-    if _s := _c.cul_cudaGetDeviceProperties(byref(_prop), _f.i32(device)): _f.fail(_s)
-    return _prop
+@_f.calls(lambda: [_p.new(cudaDeviceProp), _p.i32])
+def cudaGetDeviceProperties(device: int) -> cudaDeviceProp: ...
 
-def cudaGetDriverEntryPoint(symbol: _f.Text, flags: int) -> tuple[int, int]:
-    _funcPtr = _f.one_uint64()
-    _driverStatus = _f.one_uint()
-    if _s := _c.cul_cudaGetDriverEntryPoint(_f.text(symbol), _funcPtr, _f.u64(flags),
-        _driverStatus): _f.fail(_s)
-    return _funcPtr[0], _driverStatus[0]
+@_f.calls(lambda: [_p.text, _p.out(_p.address), _p.u64, _p.out(_p.u32)])
+def cudaGetDriverEntryPoint(symbol: _f.Text, flags: int) -> tuple[int, int]: ...
 cudaGetDriverEntryPoint_ptsz = _f.per_thread(cudaGetDriverEntryPoint)
 
-def cudaGetErrorName(error: int) -> str:
-    _result = _f.one_char_p()
-    if _s := _c.cul_cudaGetErrorName(_f.u32(error), _result): _f.fail(_s)
-    return _f.string(_result[0])
+@_f.calls(lambda: [_p.u32, _p.out(_p.string)])
+def cudaGetErrorName(error: int) -> str: ...
 
-def cudaGetErrorString(error: int) -> str:
-    _result = _f.one_char_p()
-    if _s := _c.cul_cudaGetErrorString(_f.u32(error), _result): _f.fail(_s)
-    return _f.string(_result[0])
+@_f.calls(lambda: [_p.u32, _p.out(_p.string)])
+def cudaGetErrorString(error: int) -> str: ...
 
-def cudaGetExportTable(pExportTableId: cudaUUID_t) -> int:
-    _ppExportTable = _f.one_uint64()
-    if _s := _c.cul_cudaGetExportTable(_ppExportTable,
-        _f.ref(pExportTableId, CUuuid_st)): _f.fail(_s)
-    return _ppExportTable[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.reference(CUuuid_st)])
+def cudaGetExportTable(pExportTableId: cudaUUID_t) -> int: ...
 
-def cudaGetFuncBySymbol(symbolPtr: int) -> int:
-    _functionPtr = _f.one_uint64()
-    if _s := _c.cul_cudaGetFuncBySymbol(_functionPtr, _h(symbolPtr)): _f.fail(_s)
-    return _functionPtr[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address])
+def cudaGetFuncBySymbol(symbolPtr: int) -> int: ...
 
-def cudaGetLastError() -> None:
-    if _s := _c.cul_cudaGetLastError(): _f.fail(_s)
+@_f.calls(lambda: [])
+def cudaGetLastError() -> None: ...
 
-def cudaGetMipmappedArrayLevel(mipmappedArray: int, level: int) -> int:
-    _levelArray = _f.one_uint64()
-    if _s := _c.cul_cudaGetMipmappedArrayLevel(_levelArray, _h(mipmappedArray),
-        _f.u32(level)): _f.fail(_s)
-    return _levelArray[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u32])
+def cudaGetMipmappedArrayLevel(mipmappedArray: int, level: int) -> int: ...
 
-def cudaGetSurfaceObjectResourceDesc(surfObject: int) -> cudaResourceDesc:
-    _pResDesc = cudaResourceDesc()
-    if _s := _c.cul_cudaGetSurfaceObjectResourceDesc(byref(_pResDesc),
-        _f.u64(surfObject)): _f.fail(_s)
-    return _pResDesc
+@_f.calls(lambda: [_p.new(cudaResourceDesc), _p.u64])
+def cudaGetSurfaceObjectResourceDesc(surfObject: int) -> cudaResourceDesc: ...
 
-def cudaGetSymbolAddress(symbol: int) -> int:
-    _devPtr = _f.one_uint64()
-    if _s := _c.cul_cudaGetSymbolAddress(_devPtr, _h(symbol)): _f.fail(_s)
-    return _devPtr[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address])
+def cudaGetSymbolAddress(symbol: int) -> int: ...
 
-def cudaGetSymbolSize(symbol: int) -> int:
-    _size = _f.one_ulong()
-    if _s := _c.cul_cudaGetSymbolSize(_size, _h(symbol)): _f.fail(_s)
-    return _size[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.address])
+def cudaGetSymbolSize(symbol: int) -> int: ...
 
-def cudaGetTextureObjectResourceDesc(texObject: int) -> cudaResourceDesc:
-    _pResDesc = cudaResourceDesc()
-    if _s := _c.cul_cudaGetTextureObjectResourceDesc(byref(_pResDesc),
-        _f.u64(texObject)): _f.fail(_s)
-    return _pResDesc
+@_f.calls(lambda: [_p.new(cudaResourceDesc), _p.u64])
+def cudaGetTextureObjectResourceDesc(texObject: int) -> cudaResourceDesc: ...
 
-def cudaGetTextureObjectResourceViewDesc(texObject: int) -> cudaResourceViewDesc:
-    _pResViewDesc = cudaResourceViewDesc()
-    if _s := _c.cul_cudaGetTextureObjectResourceViewDesc(byref(_pResViewDesc),
-        _f.u64(texObject)): _f.fail(_s)
-    return _pResViewDesc
+@_f.calls(lambda: [_p.new(cudaResourceViewDesc), _p.u64])
+def cudaGetTextureObjectResourceViewDesc(texObject: int) -> cudaResourceViewDesc: ...
 
-def cudaGetTextureObjectTextureDesc(texObject: int) -> cudaTextureDesc:
-    _pTexDesc = cudaTextureDesc()
-    if _s := _c.cul_cudaGetTextureObjectTextureDesc(byref(_pTexDesc),
-        _f.u64(texObject)): _f.fail(_s)
-    return _pTexDesc
+@_f.calls(lambda: [_p.new(cudaTextureDesc), _p.u64])
+def cudaGetTextureObjectTextureDesc(texObject: int) -> cudaTextureDesc: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.address])
 def cudaGraphAddChildGraphNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
-        childGraph: int) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddChildGraphNode(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _h(childGraph)): _f.fail(_s)
-    return _pGraphNode[0]
+        childGraph: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64])
 def cudaGraphAddEmptyNode(graph: int, pDependencies: _f.Items[_f.Kept],
-        numDependencies: int) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddEmptyNode(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies)): _f.fail(_s)
-    return _pGraphNode[0]
+        numDependencies: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.address])
 def cudaGraphAddEventRecordNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
-        event: int) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddEventRecordNode(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _h(event)): _f.fail(_s)
-    return _pGraphNode[0]
+        event: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.address])
 def cudaGraphAddEventWaitNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
-        event: int) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddEventWaitNode(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _h(event)): _f.fail(_s)
-    return _pGraphNode[0]
+        event: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.reference(cudaExternalSemaphoreSignalNodeParams)])
 def cudaGraphAddExternalSemaphoresSignalNode(graph: int, pDependencies: _f.Items[_f.Kept],
-        numDependencies: int, nodeParams: cudaExternalSemaphoreSignalNodeParams) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddExternalSemaphoresSignalNode(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _f.ref(nodeParams, cudaExternalSemaphoreSignalNodeParams)): _f.fail(_s)
-    return _pGraphNode[0]
+        numDependencies: int, nodeParams: cudaExternalSemaphoreSignalNodeParams) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.reference(cudaExternalSemaphoreWaitNodeParams)])
 def cudaGraphAddExternalSemaphoresWaitNode(graph: int, pDependencies: _f.Items[_f.Kept],
-        numDependencies: int, nodeParams: cudaExternalSemaphoreWaitNodeParams) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddExternalSemaphoresWaitNode(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _f.ref(nodeParams, cudaExternalSemaphoreWaitNodeParams)): _f.fail(_s)
-    return _pGraphNode[0]
+        numDependencies: int, nodeParams: cudaExternalSemaphoreWaitNodeParams) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.reference(cudaHostNodeParams)])
 def cudaGraphAddHostNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
-        pNodeParams: cudaHostNodeParams) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddHostNode(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _f.ref(pNodeParams, cudaHostNodeParams)): _f.fail(_s)
-    return _pGraphNode[0]
+        pNodeParams: cudaHostNodeParams) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.reference(cudaKernelNodeParams)])
 def cudaGraphAddKernelNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
-        pNodeParams: cudaKernelNodeParams) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddKernelNode(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _f.ref(pNodeParams, cudaKernelNodeParams)): _f.fail(_s)
-    return _pGraphNode[0]
+        pNodeParams: cudaKernelNodeParams) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.reference(cudaMemAllocNodeParams)])
 def cudaGraphAddMemAllocNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
-        nodeParams: cudaMemAllocNodeParams) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddMemAllocNode(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _f.ref(nodeParams, cudaMemAllocNodeParams)): _f.fail(_s)
-    return _pGraphNode[0]
+        nodeParams: cudaMemAllocNodeParams) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.address])
 def cudaGraphAddMemFreeNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
-        dptr: int) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddMemFreeNode(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _h(dptr)): _f.fail(_s)
-    return _pGraphNode[0]
+        dptr: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.reference(cudaMemcpy3DParms)])
 def cudaGraphAddMemcpyNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
-        pCopyParams: cudaMemcpy3DParms) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddMemcpyNode(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _f.ref(pCopyParams, cudaMemcpy3DParms)): _f.fail(_s)
-    return _pGraphNode[0]
+        pCopyParams: cudaMemcpy3DParms) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.address, _p.address, _p.u64, _p.u32])
 def cudaGraphAddMemcpyNode1D(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
-        dst: int, src: int, count: int, kind: int) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddMemcpyNode1D(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies), _h(dst),
-        _h(src), _f.u64(count), _f.u32(kind)): _f.fail(_s)
-    return _pGraphNode[0]
+        dst: int, src: int, count: int, kind: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.address, _p.address, _p.u64, _p.u64, _p.u32])
 def cudaGraphAddMemcpyNodeFromSymbol(graph: int, pDependencies: _f.Items[_f.Kept],
-        numDependencies: int, dst: int, symbol: int, count: int, offset: int, kind: int) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddMemcpyNodeFromSymbol(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies), _h(dst),
-        _h(symbol), _f.u64(count), _f.u64(offset), _f.u32(kind)): _f.fail(_s)
-    return _pGraphNode[0]
+        numDependencies: int, dst: int, symbol: int, count: int, offset: int, kind: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.address, _p.address, _p.u64, _p.u64, _p.u32])
 def cudaGraphAddMemcpyNodeToSymbol(graph: int, pDependencies: _f.Items[_f.Kept],
-        numDependencies: int, symbol: int, src: int, count: int, offset: int, kind: int) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddMemcpyNodeToSymbol(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies), _h(symbol),
-        _h(src), _f.u64(count), _f.u64(offset), _f.u32(kind)): _f.fail(_s)
-    return _pGraphNode[0]
+        numDependencies: int, symbol: int, src: int, count: int, offset: int, kind: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+        _p.reference(cudaMemsetParams)])
 def cudaGraphAddMemsetNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
-        pMemsetParams: cudaMemsetParams) -> int:
-    _pGraphNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphAddMemsetNode(_pGraphNode, _h(graph),
-        _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-        _f.ref(pMemsetParams, cudaMemsetParams)): _f.fail(_s)
-    return _pGraphNode[0]
+        pMemsetParams: cudaMemsetParams) -> int: ...
 
-def cudaGraphChildGraphNodeGetGraph(node: int) -> int:
-    _pGraph = _f.one_uint64()
-    if _s := _c.cul_cudaGraphChildGraphNodeGetGraph(_h(node), _pGraph): _f.fail(_s)
-    return _pGraph[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.address)])
+def cudaGraphChildGraphNodeGetGraph(node: int) -> int: ...
 
-def cudaGraphClone(originalGraph: int) -> int:
-    _pGraphClone = _f.one_uint64()
-    if _s := _c.cul_cudaGraphClone(_pGraphClone, _h(originalGraph)): _f.fail(_s)
-    return _pGraphClone[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address])
+def cudaGraphClone(originalGraph: int) -> int: ...
 
-def cudaGraphCreate(flags: int) -> int:
-    _pGraph = _f.one_uint64()
-    if _s := _c.cul_cudaGraphCreate(_pGraph, _f.u32(flags)): _f.fail(_s)
-    return _pGraph[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u32])
+def cudaGraphCreate(flags: int) -> int: ...
 
-def cudaGraphDebugDotPrint(graph: int, path: _f.Text, flags: int) -> None:
-    if _s := _c.cul_cudaGraphDebugDotPrint(_h(graph), _f.text(path), _f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.text, _p.u32])
+def cudaGraphDebugDotPrint(graph: int, path: _f.Text, flags: int) -> None: ...
 
-def cudaGraphDestroy(graph: int) -> None:
-    if _s := _c.cul_cudaGraphDestroy(_h(graph)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaGraphDestroy(graph: int) -> None: ...
 
-def cudaGraphDestroyNode(node: int) -> None:
-    if _s := _c.cul_cudaGraphDestroyNode(_h(node)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaGraphDestroyNode(node: int) -> None: ...
 
-def cudaGraphEventRecordNodeGetEvent(node: int) -> int:
-    _event_out = _f.one_uint64()
-    if _s := _c.cul_cudaGraphEventRecordNodeGetEvent(_h(node), _event_out): _f.fail(_s)
-    return _event_out[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.address)])
+def cudaGraphEventRecordNodeGetEvent(node: int) -> int: ...
 
-def cudaGraphEventRecordNodeSetEvent(node: int, event: int) -> None:
-    if _s := _c.cul_cudaGraphEventRecordNodeSetEvent(_h(node), _h(event)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def cudaGraphEventRecordNodeSetEvent(node: int, event: int) -> None: ...
 
-def cudaGraphEventWaitNodeGetEvent(node: int) -> int:
-    _event_out = _f.one_uint64()
-    if _s := _c.cul_cudaGraphEventWaitNodeGetEvent(_h(node), _event_out): _f.fail(_s)
-    return _event_out[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.address)])
+def cudaGraphEventWaitNodeGetEvent(node: int) -> int: ...
 
-def cudaGraphEventWaitNodeSetEvent(node: int, event: int) -> None:
-    if _s := _c.cul_cudaGraphEventWaitNodeSetEvent(_h(node), _h(event)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def cudaGraphEventWaitNodeSetEvent(node: int, event: int) -> None: ...
 
-def cudaGraphExecChildGraphNodeSetParams(hGraphExec: int, node: int, childGraph: int) -> None:
-    if _s := _c.cul_cudaGraphExecChildGraphNodeSetParams(_h(hGraphExec), _h(node),
-        _h(childGraph)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.address])
+def cudaGraphExecChildGraphNodeSetParams(hGraphExec: int, node: int, childGraph: int) -> None: ...
 
-def cudaGraphExecDestroy(graphExec: int) -> None:
-    if _s := _c.cul_cudaGraphExecDestroy(_h(graphExec)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaGraphExecDestroy(graphExec: int) -> None: ...
 
-def cudaGraphExecEventRecordNodeSetEvent(hGraphExec: int, hNode: int, event: int) -> None:
-    if _s := _c.cul_cudaGraphExecEventRecordNodeSetEvent(_h(hGraphExec), _h(hNode),
-        _h(event)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.address])
+def cudaGraphExecEventRecordNodeSetEvent(hGraphExec: int, hNode: int, event: int) -> None: ...
 
-def cudaGraphExecEventWaitNodeSetEvent(hGraphExec: int, hNode: int, event: int) -> None:
-    if _s := _c.cul_cudaGraphExecEventWaitNodeSetEvent(_h(hGraphExec), _h(hNode),
-        _h(event)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.address])
+def cudaGraphExecEventWaitNodeSetEvent(hGraphExec: int, hNode: int, event: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.reference(cudaExternalSemaphoreSignalNodeParams)])
 def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec: int, hNode: int,
-        nodeParams: cudaExternalSemaphoreSignalNodeParams) -> None:
-    if _s := _c.cul_cudaGraphExecExternalSemaphoresSignalNodeSetParams(_h(hGraphExec), _h(hNode),
-        _f.ref(nodeParams, cudaExternalSemaphoreSignalNodeParams)): _f.fail(_s)
+        nodeParams: cudaExternalSemaphoreSignalNodeParams) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.reference(cudaExternalSemaphoreWaitNodeParams)])
 def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec: int, hNode: int,
-        nodeParams: cudaExternalSemaphoreWaitNodeParams) -> None:
-    if _s := _c.cul_cudaGraphExecExternalSemaphoresWaitNodeSetParams(_h(hGraphExec), _h(hNode),
-        _f.ref(nodeParams, cudaExternalSemaphoreWaitNodeParams)): _f.fail(_s)
+        nodeParams: cudaExternalSemaphoreWaitNodeParams) -> None: ...
 
-def cudaGraphExecGetFlags(graphExec: int) -> int:
-    _flags = _f.one_ulonglong()
-    if _s := _c.cul_cudaGraphExecGetFlags(_h(graphExec), _flags): _f.fail(_s)
-    return _flags[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def cudaGraphExecGetFlags(graphExec: int) -> int: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.reference(cudaHostNodeParams)])
 def cudaGraphExecHostNodeSetParams(hGraphExec: int, node: int,
-        pNodeParams: cudaHostNodeParams) -> None:
-    if _s := _c.cul_cudaGraphExecHostNodeSetParams(_h(hGraphExec), _h(node),
-        _f.ref(pNodeParams, cudaHostNodeParams)): _f.fail(_s)
+        pNodeParams: cudaHostNodeParams) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.reference(cudaKernelNodeParams)])
 def cudaGraphExecKernelNodeSetParams(hGraphExec: int, node: int,
-        pNodeParams: cudaKernelNodeParams) -> None:
-    if _s := _c.cul_cudaGraphExecKernelNodeSetParams(_h(hGraphExec), _h(node),
-        _f.ref(pNodeParams, cudaKernelNodeParams)): _f.fail(_s)
+        pNodeParams: cudaKernelNodeParams) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.reference(cudaMemcpy3DParms)])
 def cudaGraphExecMemcpyNodeSetParams(hGraphExec: int, node: int,
-        pNodeParams: cudaMemcpy3DParms) -> None:
-    if _s := _c.cul_cudaGraphExecMemcpyNodeSetParams(_h(hGraphExec), _h(node),
-        _f.ref(pNodeParams, cudaMemcpy3DParms)): _f.fail(_s)
+        pNodeParams: cudaMemcpy3DParms) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.address, _p.address, _p.u64, _p.u32])
 def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec: int, node: int, dst: int, src: int, count: int,
-        kind: int) -> None:
-    if _s := _c.cul_cudaGraphExecMemcpyNodeSetParams1D(_h(hGraphExec), _h(node), _h(dst), _h(src),
-        _f.u64(count), _f.u32(kind)): _f.fail(_s)
+        kind: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.address, _p.address, _p.u64, _p.u64, _p.u32])
 def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec: int, node: int, dst: int, symbol: int,
-        count: int, offset: int, kind: int) -> None:
-    if _s := _c.cul_cudaGraphExecMemcpyNodeSetParamsFromSymbol(_h(hGraphExec), _h(node), _h(dst),
-        _h(symbol), _f.u64(count), _f.u64(offset), _f.u32(kind)): _f.fail(_s)
+        count: int, offset: int, kind: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.address, _p.address, _p.u64, _p.u64, _p.u32])
 def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec: int, node: int, symbol: int, src: int,
-        count: int, offset: int, kind: int) -> None:
-    if _s := _c.cul_cudaGraphExecMemcpyNodeSetParamsToSymbol(_h(hGraphExec), _h(node), _h(symbol),
-        _h(src), _f.u64(count), _f.u64(offset), _f.u32(kind)): _f.fail(_s)
+        count: int, offset: int, kind: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.reference(cudaMemsetParams)])
 def cudaGraphExecMemsetNodeSetParams(hGraphExec: int, node: int,
-        pNodeParams: cudaMemsetParams) -> None:
-    if _s := _c.cul_cudaGraphExecMemsetNodeSetParams(_h(hGraphExec), _h(node),
-        _f.ref(pNodeParams, cudaMemsetParams)): _f.fail(_s)
+        pNodeParams: cudaMemsetParams) -> None: ...
 
-def cudaGraphExecUpdate(hGraphExec: int, hGraph: int) -> cudaGraphExecUpdateResultInfo:
-    _resultInfo = cudaGraphExecUpdateResultInfo_st()
-    if _s := _c.cul_cudaGraphExecUpdate(_h(hGraphExec), _h(hGraph), byref(_resultInfo)): _f.fail(_s)
-    return _resultInfo
+@_f.calls(lambda: [_p.address, _p.address, _p.new(cudaGraphExecUpdateResultInfo_st)])
+def cudaGraphExecUpdate(hGraphExec: int, hGraph: int) -> cudaGraphExecUpdateResultInfo: ...
 
+@_f.calls(lambda: [_p.address, _p.new(cudaExternalSemaphoreSignalNodeParams)])
 def cudaGraphExternalSemaphoresSignalNodeGetParams(
-        hNode: int) -> cudaExternalSemaphoreSignalNodeParams:
-    _params_out = cudaExternalSemaphoreSignalNodeParams()
-    if _s := _c.cul_cudaGraphExternalSemaphoresSignalNodeGetParams(_h(hNode),
-        byref(_params_out)): _f.fail(_s)
-    return _params_out
+        hNode: int) -> cudaExternalSemaphoreSignalNodeParams: ...
 
+@_f.calls(lambda: [_p.address, _p.reference(cudaExternalSemaphoreSignalNodeParams)])
 def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode: int,
-        nodeParams: cudaExternalSemaphoreSignalNodeParams) -> None:
-    if _s := _c.cul_cudaGraphExternalSemaphoresSignalNodeSetParams(_h(hNode),
-        _f.ref(nodeParams, cudaExternalSemaphoreSignalNodeParams)): _f.fail(_s)
+        nodeParams: cudaExternalSemaphoreSignalNodeParams) -> None: ...
 
-def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode: int) -> cudaExternalSemaphoreWaitNodeParams:
-    _params_out = cudaExternalSemaphoreWaitNodeParams()
-    if _s := _c.cul_cudaGraphExternalSemaphoresWaitNodeGetParams(_h(hNode),
-        byref(_params_out)): _f.fail(_s)
-    return _params_out
+@_f.calls(lambda: [_p.address, _p.new(cudaExternalSemaphoreWaitNodeParams)])
+def cudaGraphExternalSemaphoresWaitNodeGetParams(
+        hNode: int) -> cudaExternalSemaphoreWaitNodeParams: ...
 
+@_f.calls(lambda: [_p.address, _p.reference(cudaExternalSemaphoreWaitNodeParams)])
 def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode: int,
-        nodeParams: cudaExternalSemaphoreWaitNodeParams) -> None:
-    if _s := _c.cul_cudaGraphExternalSemaphoresWaitNodeSetParams(_h(hNode),
-        _f.ref(nodeParams, cudaExternalSemaphoreWaitNodeParams)): _f.fail(_s)
+        nodeParams: cudaExternalSemaphoreWaitNodeParams) -> None: ...
 
-def cudaGraphGetNodes(graph: int, numNodes: int) -> tuple[list[int], int]:
-    _nodes = (c_uint64 * numNodes)()
-    _numNodes = _f.one_ulong(_f.fit(numNodes, c_ulong))
-    if _s := _c.cul_cudaGraphGetNodes(_h(graph), _nodes or None, _numNodes): _f.fail(_s)
-    return _nodes[:_numNodes[0]], _numNodes[0]
+@_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=2, counted_by=2), _p.inout(_p.u64)])
+def cudaGraphGetNodes(graph: int, numNodes: int) -> tuple[list[int], int]: ...
 
-def cudaGraphGetRootNodes(graph: int, pNumRootNodes: int) -> tuple[list[int], int]:
-    _pRootNodes = (c_uint64 * pNumRootNodes)()
-    _pNumRootNodes = _f.one_ulong(_f.fit(pNumRootNodes, c_ulong))
-    if _s := _c.cul_cudaGraphGetRootNodes(_h(graph), _pRootNodes or None,
-        _pNumRootNodes): _f.fail(_s)
-    return _pRootNodes[:_pNumRootNodes[0]], _pNumRootNodes[0]
+@_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=2, counted_by=2), _p.inout(_p.u64)])
+def cudaGraphGetRootNodes(graph: int, pNumRootNodes: int) -> tuple[list[int], int]: ...
 
-def cudaGraphHostNodeGetParams(node: int) -> cudaHostNodeParams:
-    _pNodeParams = cudaHostNodeParams()
-    if _s := _c.cul_cudaGraphHostNodeGetParams(_h(node), byref(_pNodeParams)): _f.fail(_s)
-    return _pNodeParams
+@_f.calls(lambda: [_p.address, _p.new(cudaHostNodeParams)])
+def cudaGraphHostNodeGetParams(node: int) -> cudaHostNodeParams: ...
 
-def cudaGraphHostNodeSetParams(node: int, pNodeParams: cudaHostNodeParams) -> None:
-    if _s := _c.cul_cudaGraphHostNodeSetParams(_h(node),
-        _f.ref(pNodeParams, cudaHostNodeParams)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(cudaHostNodeParams)])
+def cudaGraphHostNodeSetParams(node: int, pNodeParams: cudaHostNodeParams) -> None: ...
 
-def cudaGraphInstantiate(graph: int, flags: int) -> int:
-    _pGraphExec = _f.one_uint64()
-    if _s := _c.cul_cudaGraphInstantiate(_pGraphExec, _h(graph), _f.u64(flags)): _f.fail(_s)
-    return _pGraphExec[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u64])
+def cudaGraphInstantiate(graph: int, flags: int) -> int: ...
 
-def cudaGraphInstantiateWithFlags(graph: int, flags: int) -> int:
-    _pGraphExec = _f.one_uint64()
-    if _s := _c.cul_cudaGraphInstantiateWithFlags(_pGraphExec, _h(graph),
-        _f.u64(flags)): _f.fail(_s)
-    return _pGraphExec[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u64])
+def cudaGraphInstantiateWithFlags(graph: int, flags: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.reference(cudaGraphInstantiateParams_st)])
 def cudaGraphInstantiateWithParams(graph: int,
-        instantiateParams: cudaGraphInstantiateParams) -> int:
-    _pGraphExec = _f.one_uint64()
-    if _s := _c.cul_cudaGraphInstantiateWithParams(_pGraphExec, _h(graph),
-        _f.ref(instantiateParams, cudaGraphInstantiateParams_st)): _f.fail(_s)
-    return _pGraphExec[0]
+        instantiateParams: cudaGraphInstantiateParams) -> int: ...
 cudaGraphInstantiateWithParams_ptsz = _f.per_thread(cudaGraphInstantiateWithParams)
 
-def cudaGraphKernelNodeGetAttribute(hNode: int, attr: int) -> cudaLaunchAttributeValue:
-    _value_out = cudaLaunchAttributeValue()
-    if _s := _c.cul_cudaGraphKernelNodeGetAttribute(_h(hNode), _f.u32(attr),
-        byref(_value_out)): _f.fail(_s)
-    return _value_out
+@_f.calls(lambda: [_p.address, _p.u32, _p.new(cudaLaunchAttributeValue)])
+def cudaGraphKernelNodeGetAttribute(hNode: int, attr: int) -> cudaLaunchAttributeValue: ...
 
-def cudaGraphKernelNodeGetParams(node: int) -> cudaKernelNodeParams:
-    _pNodeParams = cudaKernelNodeParams()
-    if _s := _c.cul_cudaGraphKernelNodeGetParams(_h(node), byref(_pNodeParams)): _f.fail(_s)
-    return _pNodeParams
+@_f.calls(lambda: [_p.address, _p.new(cudaKernelNodeParams)])
+def cudaGraphKernelNodeGetParams(node: int) -> cudaKernelNodeParams: ...
 
-def cudaGraphKernelNodeSetAttribute(hNode: int, attr: int, value: cudaLaunchAttributeValue) -> None:
-    if _s := _c.cul_cudaGraphKernelNodeSetAttribute(_h(hNode), _f.u32(attr),
-        _f.ref(value, cudaLaunchAttributeValue)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.reference(cudaLaunchAttributeValue)])
+def cudaGraphKernelNodeSetAttribute(hNode: int, attr: int,
+        value: cudaLaunchAttributeValue) -> None: ...
 
-def cudaGraphKernelNodeSetParams(node: int, pNodeParams: cudaKernelNodeParams) -> None:
-    if _s := _c.cul_cudaGraphKernelNodeSetParams(_h(node),
-        _f.ref(pNodeParams, cudaKernelNodeParams)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(cudaKernelNodeParams)])
+def cudaGraphKernelNodeSetParams(node: int, pNodeParams: cudaKernelNodeParams) -> None: ...
 
-def cudaGraphLaunch(graphExec: int, stream: int) -> None:
-    if _s := _c.cul_cudaGraphLaunch(_h(graphExec), _h(stream)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def cudaGraphLaunch(graphExec: int, stream: int) -> None: ...
 cudaGraphLaunch_ptsz = _f.per_thread(cudaGraphLaunch)
 
-def cudaGraphMemAllocNodeGetParams(node: int) -> cudaMemAllocNodeParams:
-    _params_out = cudaMemAllocNodeParams()
-    if _s := _c.cul_cudaGraphMemAllocNodeGetParams(_h(node), byref(_params_out)): _f.fail(_s)
-    return _params_out
+@_f.calls(lambda: [_p.address, _p.new(cudaMemAllocNodeParams)])
+def cudaGraphMemAllocNodeGetParams(node: int) -> cudaMemAllocNodeParams: ...
 
-def cudaGraphMemFreeNodeGetParams(node: int, dptr_out: _f.Memory) -> None:
-    if _s := _c.cul_cudaGraphMemFreeNodeGetParams(_h(node), _f.writable(dptr_out, 8)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(count=8)])
+def cudaGraphMemFreeNodeGetParams(node: int, dptr_out: _f.Memory) -> None: ...
 
-def cudaGraphMemcpyNodeGetParams(node: int) -> cudaMemcpy3DParms:
-    _pNodeParams = cudaMemcpy3DParms()
-    if _s := _c.cul_cudaGraphMemcpyNodeGetParams(_h(node), byref(_pNodeParams)): _f.fail(_s)
-    return _pNodeParams
+@_f.calls(lambda: [_p.address, _p.new(cudaMemcpy3DParms)])
+def cudaGraphMemcpyNodeGetParams(node: int) -> cudaMemcpy3DParms: ...
 
-def cudaGraphMemcpyNodeSetParams(node: int, pNodeParams: cudaMemcpy3DParms) -> None:
-    if _s := _c.cul_cudaGraphMemcpyNodeSetParams(_h(node),
-        _f.ref(pNodeParams, cudaMemcpy3DParms)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(cudaMemcpy3DParms)])
+def cudaGraphMemcpyNodeSetParams(node: int, pNodeParams: cudaMemcpy3DParms) -> None: ...
 
-def cudaGraphMemcpyNodeSetParams1D(node: int, dst: int, src: int, count: int, kind: int) -> None:
-    if _s := _c.cul_cudaGraphMemcpyNodeSetParams1D(_h(node), _h(dst), _h(src), _f.u64(count),
-        _f.u32(kind)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.address, _p.u64, _p.u32])
+def cudaGraphMemcpyNodeSetParams1D(node: int, dst: int, src: int, count: int,
+        kind: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.address, _p.u64, _p.u64, _p.u32])
 def cudaGraphMemcpyNodeSetParamsFromSymbol(node: int, dst: int, symbol: int, count: int,
-        offset: int, kind: int) -> None:
-    if _s := _c.cul_cudaGraphMemcpyNodeSetParamsFromSymbol(_h(node), _h(dst), _h(symbol),
-        _f.u64(count), _f.u64(offset), _f.u32(kind)): _f.fail(_s)
+        offset: int, kind: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.address, _p.u64, _p.u64, _p.u32])
 def cudaGraphMemcpyNodeSetParamsToSymbol(node: int, symbol: int, src: int, count: int, offset: int,
-        kind: int) -> None:
-    if _s := _c.cul_cudaGraphMemcpyNodeSetParamsToSymbol(_h(node), _h(symbol), _h(src),
-        _f.u64(count), _f.u64(offset), _f.u32(kind)): _f.fail(_s)
+        kind: int) -> None: ...
 
-def cudaGraphMemsetNodeGetParams(node: int) -> cudaMemsetParams:
-    _pNodeParams = cudaMemsetParams()
-    if _s := _c.cul_cudaGraphMemsetNodeGetParams(_h(node), byref(_pNodeParams)): _f.fail(_s)
-    return _pNodeParams
+@_f.calls(lambda: [_p.address, _p.new(cudaMemsetParams)])
+def cudaGraphMemsetNodeGetParams(node: int) -> cudaMemsetParams: ...
 
-def cudaGraphMemsetNodeSetParams(node: int, pNodeParams: cudaMemsetParams) -> None:
-    if _s := _c.cul_cudaGraphMemsetNodeSetParams(_h(node),
-        _f.ref(pNodeParams, cudaMemsetParams)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(cudaMemsetParams)])
+def cudaGraphMemsetNodeSetParams(node: int, pNodeParams: cudaMemsetParams) -> None: ...
 
-def cudaGraphNodeFindInClone(originalNode: int, clonedGraph: int) -> int:
-    _pNode = _f.one_uint64()
-    if _s := _c.cul_cudaGraphNodeFindInClone(_pNode, _h(originalNode), _h(clonedGraph)): _f.fail(_s)
-    return _pNode[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.address])
+def cudaGraphNodeFindInClone(originalNode: int, clonedGraph: int) -> int: ...
 
-def cudaGraphNodeGetEnabled(hGraphExec: int, hNode: int) -> int:
-    _isEnabled = _f.one_uint()
-    if _s := _c.cul_cudaGraphNodeGetEnabled(_h(hGraphExec), _h(hNode), _isEnabled): _f.fail(_s)
-    return _isEnabled[0]
+@_f.calls(lambda: [_p.address, _p.address, _p.out(_p.u32)])
+def cudaGraphNodeGetEnabled(hGraphExec: int, hNode: int) -> int: ...
 
-def cudaGraphNodeGetType(node: int) -> int:
-    _pType = _f.one_uint()
-    if _s := _c.cul_cudaGraphNodeGetType(_h(node), _pType): _f.fail(_s)
-    return _pType[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u32)])
+def cudaGraphNodeGetType(node: int) -> int: ...
 
-def cudaGraphNodeSetEnabled(hGraphExec: int, hNode: int, isEnabled: int) -> None:
-    if _s := _c.cul_cudaGraphNodeSetEnabled(_h(hGraphExec), _h(hNode),
-        _f.u32(isEnabled)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u32])
+def cudaGraphNodeSetEnabled(hGraphExec: int, hNode: int, isEnabled: int) -> None: ...
 
-def cudaGraphReleaseUserObject(graph: int, object: int, count: int) -> None:
-    if _s := _c.cul_cudaGraphReleaseUserObject(_h(graph), _h(object), _f.u32(count)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u32])
+def cudaGraphReleaseUserObject(graph: int, object: int, count: int) -> None: ...
 
-def cudaGraphRetainUserObject(graph: int, object: int, count: int, flags: int) -> None:
-    if (_n := count | flags).__class__ is not int or _n >> 31:
-        count = _f.u32(count); flags = _f.u32(flags)
-    if _s := _c.cul_cudaGraphRetainUserObject(_h(graph), _h(object), count, flags): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u32, _p.u32])
+def cudaGraphRetainUserObject(graph: int, object: int, count: int, flags: int) -> None: ...
 
-def cudaGraphUpload(graphExec: int, stream: int) -> None:
-    if _s := _c.cul_cudaGraphUpload(_h(graphExec), _h(stream)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def cudaGraphUpload(graphExec: int, stream: int) -> None: ...
 cudaGraphUpload_ptsz = _f.per_thread(cudaGraphUpload)
 
-def cudaGraphicsMapResources(count: int, resources: _f.Items[_f.Kept], stream: int) -> None:
-    if _s := _c.cul_cudaGraphicsMapResources(_f.i32(count), _f.items(resources, count, c_uint64),
-        _h(stream)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.items(_p.address, length=0), _p.address])
+def cudaGraphicsMapResources(count: int, resources: _f.Items[_f.Kept], stream: int) -> None: ...
 
-def cudaGraphicsResourceGetMappedMipmappedArray(resource: int) -> int:
-    _mipmappedArray = _f.one_uint64()
-    if _s := _c.cul_cudaGraphicsResourceGetMappedMipmappedArray(_mipmappedArray,
-        _h(resource)): _f.fail(_s)
-    return _mipmappedArray[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address])
+def cudaGraphicsResourceGetMappedMipmappedArray(resource: int) -> int: ...
 
-def cudaGraphicsResourceGetMappedPointer(resource: int) -> tuple[int, int]:
-    _devPtr = _f.one_uint64()
-    _size = _f.one_ulong()
-    if _s := _c.cul_cudaGraphicsResourceGetMappedPointer(_devPtr, _size, _h(resource)): _f.fail(_s)
-    return _devPtr[0], _size[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.out(_p.u64), _p.address])
+def cudaGraphicsResourceGetMappedPointer(resource: int) -> tuple[int, int]: ...
 
-def cudaGraphicsResourceSetMapFlags(resource: int, flags: int) -> None:
-    if _s := _c.cul_cudaGraphicsResourceSetMapFlags(_h(resource), _f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cudaGraphicsResourceSetMapFlags(resource: int, flags: int) -> None: ...
 
-def cudaGraphicsSubResourceGetMappedArray(resource: int, arrayIndex: int, mipLevel: int) -> int:
-    if (_n := arrayIndex | mipLevel).__class__ is not int or _n >> 31:
-        arrayIndex = _f.u32(arrayIndex); mipLevel = _f.u32(mipLevel)
-    _array = _f.one_uint64()
-    if _s := _c.cul_cudaGraphicsSubResourceGetMappedArray(_array, _h(resource), arrayIndex,
-        mipLevel): _f.fail(_s)
-    return _array[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u32, _p.u32])
+def cudaGraphicsSubResourceGetMappedArray(resource: int, arrayIndex: int, mipLevel: int) -> int: ...
 
-def cudaGraphicsUnmapResources(count: int, resources: _f.Items[_f.Kept], stream: int) -> None:
-    if _s := _c.cul_cudaGraphicsUnmapResources(_f.i32(count), _f.items(resources, count, c_uint64),
-        _h(stream)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.items(_p.address, length=0), _p.address])
+def cudaGraphicsUnmapResources(count: int, resources: _f.Items[_f.Kept], stream: int) -> None: ...
 
-def cudaGraphicsUnregisterResource(resource: int) -> None:
-    if _s := _c.cul_cudaGraphicsUnregisterResource(_h(resource)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaGraphicsUnregisterResource(resource: int) -> None: ...
 
-def cudaHostAlloc(size: int, flags: int) -> int:
-    _pHost = _f.one_uint64()
-    if _s := _c.cul_cudaHostAlloc(_pHost, _f.u64(size), _f.u32(flags)): _f.fail(_s)
-    return _pHost[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u64, _p.u32])
+def cudaHostAlloc(size: int, flags: int) -> int: ...
 
-def cudaHostGetDevicePointer(pHost: int, flags: int) -> int:
-    _pDevice = _f.one_uint64()
-    if _s := _c.cul_cudaHostGetDevicePointer(_pDevice, _h(pHost), _f.u32(flags)): _f.fail(_s)
-    return _pDevice[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u32])
+def cudaHostGetDevicePointer(pHost: int, flags: int) -> int: ...
 
-def cudaHostGetFlags(pHost: int) -> int:
-    _pFlags = _f.one_uint()
-    if _s := _c.cul_cudaHostGetFlags(_pFlags, _h(pHost)): _f.fail(_s)
-    return _pFlags[0]
+@_f.calls(lambda: [_p.out(_p.u32), _p.address])
+def cudaHostGetFlags(pHost: int) -> int: ...
 
-def cudaHostRegister(ptr: int, size: int, flags: int) -> None:
-    if _s := _c.cul_cudaHostRegister(_h(ptr), _f.u64(size), _f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u64, _p.u32])
+def cudaHostRegister(ptr: int, size: int, flags: int) -> None: ...
 
-def cudaHostUnregister(ptr: int) -> None:
-    if _s := _c.cul_cudaHostUnregister(_h(ptr)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaHostUnregister(ptr: int) -> None: ...
 
-def cudaImportExternalMemory(memHandleDesc: cudaExternalMemoryHandleDesc) -> int:
-    _extMem_out = _f.one_uint64()
-    if _s := _c.cul_cudaImportExternalMemory(_extMem_out,
-        _f.ref(memHandleDesc, cudaExternalMemoryHandleDesc)): _f.fail(_s)
-    return _extMem_out[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.reference(cudaExternalMemoryHandleDesc)])
+def cudaImportExternalMemory(memHandleDesc: cudaExternalMemoryHandleDesc) -> int: ...
 
-def cudaImportExternalSemaphore(semHandleDesc: cudaExternalSemaphoreHandleDesc) -> int:
-    _extSem_out = _f.one_uint64()
-    if _s := _c.cul_cudaImportExternalSemaphore(_extSem_out,
-        _f.ref(semHandleDesc, cudaExternalSemaphoreHandleDesc)): _f.fail(_s)
-    return _extSem_out[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.reference(cudaExternalSemaphoreHandleDesc)])
+def cudaImportExternalSemaphore(semHandleDesc: cudaExternalSemaphoreHandleDesc) -> int: ...
 
-def cudaInitDevice(device: int, deviceFlags: int, flags: int) -> None:
-    if (_n := device | deviceFlags | flags).__class__ is not int or _n >> 31:
-        device = _f.i32(device); deviceFlags = _f.u32(deviceFlags); flags = _f.u32(flags)
-    if _s := _c.cul_cudaInitDevice(device, deviceFlags, flags): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.u32, _p.u32])
+def cudaInitDevice(device: int, deviceFlags: int, flags: int) -> None: ...
 
-def cudaIpcCloseMemHandle(devPtr: int) -> None:
-    if _s := _c.cul_cudaIpcCloseMemHandle(_h(devPtr)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaIpcCloseMemHandle(devPtr: int) -> None: ...
 
-def cudaIpcGetEventHandle(event: int) -> cudaIpcEventHandle_t:
-    _handle = cudaIpcEventHandle_st()
-    if _s := _c.cul_cudaIpcGetEventHandle(byref(_handle), _h(event)): _f.fail(_s)
-    return _handle
+@_f.calls(lambda: [_p.new(cudaIpcEventHandle_st), _p.address])
+def cudaIpcGetEventHandle(event: int) -> cudaIpcEventHandle_t: ...
 
-def cudaIpcGetMemHandle(devPtr: int) -> cudaIpcMemHandle_t:
-    _handle = cudaIpcMemHandle_st()
-    if _s := _c.cul_cudaIpcGetMemHandle(byref(_handle), _h(devPtr)): _f.fail(_s)
-    return _handle
+@_f.calls(lambda: [_p.new(cudaIpcMemHandle_st), _p.address])
+def cudaIpcGetMemHandle(devPtr: int) -> cudaIpcMemHandle_t: ...
 
-def cudaIpcOpenEventHandle(handle: cudaIpcEventHandle_t) -> int:
-    _event = _f.one_uint64()
-    if _s := _c.cul_cudaIpcOpenEventHandle(_event,
-        _f.value(handle, cudaIpcEventHandle_st)): _f.fail(_s)
-    return _event[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.struct(cudaIpcEventHandle_st)])
+def cudaIpcOpenEventHandle(handle: cudaIpcEventHandle_t) -> int: ...
 
-def cudaIpcOpenMemHandle(handle: cudaIpcMemHandle_t, flags: int) -> int:
-    _devPtr = _f.one_uint64()
-    if _s := _c.cul_cudaIpcOpenMemHandle(_devPtr, _f.value(handle, cudaIpcMemHandle_st),
-        _f.u32(flags)): _f.fail(_s)
-    return _devPtr[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.struct(cudaIpcMemHandle_st), _p.u32])
+def cudaIpcOpenMemHandle(handle: cudaIpcMemHandle_t, flags: int) -> int: ...
 
+@_f.calls(lambda: [_p.address, _p.struct(dim3), _p.struct(dim3), _p.items(_p.address), _p.u64,
+        _p.address])
 def cudaLaunchCooperativeKernel(func: int, gridDim: dim3, blockDim: dim3,
-        args: _f.Items[_f.Kept] | None, sharedMem: int, stream: int) -> None:
-    if _s := _c.cul_cudaLaunchCooperativeKernel(_h(func), _f.value(gridDim, dim3),
-        _f.value(blockDim, dim3), _f.items(args, 0, c_uint64), _f.u64(sharedMem),
-        _h(stream)): _f.fail(_s)
+        args: _f.Items[_f.Kept] | None, sharedMem: int, stream: int) -> None: ...
 cudaLaunchCooperativeKernel_ptsz = _f.per_thread(cudaLaunchCooperativeKernel)
 
-def cudaLaunchHostFunc(stream: int, fn: Callable[[], object]) -> None:
-    with _f.Callback(fn, _f.prototype(None, c_void_p), 0, "work", True) as _fn:
-        if _s := _c.cul_cudaLaunchHostFunc(_h(stream), _fn.function, _fn.data): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.callback(_f.prototype(None, c_void_p), 0, "work", nvidia=True),
+        _p.part("data", of=1)])
+def cudaLaunchHostFunc(stream: int, fn: Callable[[], object]) -> None: ...
 cudaLaunchHostFunc_ptsz = _f.per_thread(cudaLaunchHostFunc)
 
+@_f.calls(lambda: [_p.address, _p.struct(dim3), _p.struct(dim3), _p.items(_p.address), _p.u64,
+        _p.address])
 def cudaLaunchKernel(func: int, gridDim: dim3, blockDim: dim3, args: _f.Items[_f.Kept] | None,
-        sharedMem: int, stream: int) -> None:
-    if _s := _c.cul_cudaLaunchKernel(_h(func), _f.value(gridDim, dim3), _f.value(blockDim, dim3),
-        _f.items(args, 0, c_uint64), _f.u64(sharedMem), _h(stream)): _f.fail(_s)
+        sharedMem: int, stream: int) -> None: ...
 cudaLaunchKernel_ptsz = _f.per_thread(cudaLaunchKernel)
 
+@_f.calls(lambda: [_p.reference(cudaLaunchConfig_st), _p.address, _p.items(_p.address)])
 def cudaLaunchKernelExC(config: cudaLaunchConfig_t, func: int,
-        args: _f.Items[_f.Kept] | None) -> None:
-    if _s := _c.cul_cudaLaunchKernelExC(_f.ref(config, cudaLaunchConfig_st), _h(func),
-        _f.items(args, 0, c_uint64)): _f.fail(_s)
+        args: _f.Items[_f.Kept] | None) -> None: ...
 cudaLaunchKernelExC_ptsz = _f.per_thread(cudaLaunchKernelExC)
 
-def cudaMalloc(size: int) -> int:
-    _devPtr = _f.one_uint64()
-    if _s := _c.cul_cudaMalloc(_devPtr, _f.u64(size)): _f.fail(_s)
-    return _devPtr[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u64])
+def cudaMalloc(size: int) -> int: ...
 
-def cudaMalloc3D(extent: cudaExtent) -> cudaPitchedPtr:
-    _pitchedDevPtr = cudaPitchedPtr()
-    if _s := _c.cul_cudaMalloc3D(byref(_pitchedDevPtr), _f.value(extent, cudaExtent)): _f.fail(_s)
-    return _pitchedDevPtr
+@_f.calls(lambda: [_p.new(cudaPitchedPtr), _p.struct(cudaExtent)])
+def cudaMalloc3D(extent: cudaExtent) -> cudaPitchedPtr: ...
 
-def cudaMalloc3DArray(desc: cudaChannelFormatDesc, extent: cudaExtent, flags: int) -> int:
-    _array = _f.one_uint64()
-    if _s := _c.cul_cudaMalloc3DArray(_array, _f.ref(desc, cudaChannelFormatDesc),
-        _f.value(extent, cudaExtent), _f.u32(flags)): _f.fail(_s)
-    return _array[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.reference(cudaChannelFormatDesc), _p.struct(cudaExtent),
+        _p.u32])
+def cudaMalloc3DArray(desc: cudaChannelFormatDesc, extent: cudaExtent, flags: int) -> int: ...
 
-def cudaMallocArray(desc: cudaChannelFormatDesc, width: int, height: int, flags: int) -> int:
-    _array = _f.one_uint64()
-    if _s := _c.cul_cudaMallocArray(_array, _f.ref(desc, cudaChannelFormatDesc), _f.u64(width),
-        _f.u64(height), _f.u32(flags)): _f.fail(_s)
-    return _array[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.reference(cudaChannelFormatDesc), _p.u64, _p.u64, _p.u32])
+def cudaMallocArray(desc: cudaChannelFormatDesc, width: int, height: int, flags: int) -> int: ...
 
-def cudaMallocAsync(size: int, hStream: int) -> int:
-    _devPtr = _f.one_uint64()
-    if _s := _c.cul_cudaMallocAsync(_devPtr, _f.u64(size), _h(hStream)): _f.fail(_s)
-    return _devPtr[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u64, _p.address])
+def cudaMallocAsync(size: int, hStream: int) -> int: ...
 cudaMallocAsync_ptsz = _f.per_thread(cudaMallocAsync)
 
-def cudaMallocFromPoolAsync(size: int, memPool: int, stream: int) -> int:
-    _ptr = _f.one_uint64()
-    if _s := _c.cul_cudaMallocFromPoolAsync(_ptr, _f.u64(size), _h(memPool),
-        _h(stream)): _f.fail(_s)
-    return _ptr[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u64, _p.address, _p.address])
+def cudaMallocFromPoolAsync(size: int, memPool: int, stream: int) -> int: ...
 cudaMallocFromPoolAsync_ptsz = _f.per_thread(cudaMallocFromPoolAsync)
 
-def cudaMallocHost(size: int) -> int:
-    _ptr = _f.one_uint64()
-    if _s := _c.cul_cudaMallocHost(_ptr, _f.u64(size)): _f.fail(_s)
-    return _ptr[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u64])
+def cudaMallocHost(size: int) -> int: ...
 
-def cudaMallocManaged(size: int, flags: int) -> int:
-    _devPtr = _f.one_uint64()
-    if _s := _c.cul_cudaMallocManaged(_devPtr, _f.u64(size), _f.u32(flags)): _f.fail(_s)
-    return _devPtr[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u64, _p.u32])
+def cudaMallocManaged(size: int, flags: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.reference(cudaChannelFormatDesc), _p.struct(cudaExtent),
+        _p.u32, _p.u32])
 def cudaMallocMipmappedArray(desc: cudaChannelFormatDesc, extent: cudaExtent, numLevels: int,
-        flags: int) -> int:
-    if (_n := numLevels | flags).__class__ is not int or _n >> 31:
-        numLevels = _f.u32(numLevels); flags = _f.u32(flags)
-    _mipmappedArray = _f.one_uint64()
-    if _s := _c.cul_cudaMallocMipmappedArray(_mipmappedArray, _f.ref(desc, cudaChannelFormatDesc),
-        _f.value(extent, cudaExtent), numLevels, flags): _f.fail(_s)
-    return _mipmappedArray[0]
+        flags: int) -> int: ...
 
-def cudaMallocPitch(width: int, height: int) -> tuple[int, int]:
-    _devPtr = _f.one_uint64()
-    _pitch = _f.one_ulong()
-    if _s := _c.cul_cudaMallocPitch(_devPtr, _pitch, _f.u64(width), _f.u64(height)): _f.fail(_s)
-    return _devPtr[0], _pitch[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.out(_p.u64), _p.u64, _p.u64])
+def cudaMallocPitch(width: int, height: int) -> tuple[int, int]: ...
 
-def cudaMemGetInfo() -> tuple[int, int]:
-    _free = _f.one_ulong()
-    _total = _f.one_ulong()
-    if _s := _c.cul_cudaMemGetInfo(_free, _total): _f.fail(_s)
-    return _free[0], _total[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.out(_p.u64)])
+def cudaMemGetInfo() -> tuple[int, int]: ...
 
-def cudaMemPoolCreate(poolProps: cudaMemPoolProps) -> int:
-    _memPool = _f.one_uint64()
-    if _s := _c.cul_cudaMemPoolCreate(_memPool, _f.ref(poolProps, cudaMemPoolProps)): _f.fail(_s)
-    return _memPool[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.reference(cudaMemPoolProps)])
+def cudaMemPoolCreate(poolProps: cudaMemPoolProps) -> int: ...
 
-def cudaMemPoolDestroy(memPool: int) -> None:
-    if _s := _c.cul_cudaMemPoolDestroy(_h(memPool)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaMemPoolDestroy(memPool: int) -> None: ...
 
-def cudaMemPoolExportPointer(ptr: int) -> cudaMemPoolPtrExportData:
-    _exportData = cudaMemPoolPtrExportData()
-    if _s := _c.cul_cudaMemPoolExportPointer(byref(_exportData), _h(ptr)): _f.fail(_s)
-    return _exportData
+@_f.calls(lambda: [_p.new(cudaMemPoolPtrExportData), _p.address])
+def cudaMemPoolExportPointer(ptr: int) -> cudaMemPoolPtrExportData: ...
 
+@_f.calls(lambda: [_p.writable(), _p.address, _p.u32, _p.u32])
 def cudaMemPoolExportToShareableHandle(shareableHandle: _f.Memory, memPool: int, handleType: int,
-        flags: int) -> None:
-    if (_n := handleType | flags).__class__ is not int or _n >> 31:
-        handleType = _f.u32(handleType); flags = _f.u32(flags)
-    if _s := _c.cul_cudaMemPoolExportToShareableHandle(_f.writable(shareableHandle), _h(memPool),
-        handleType, flags): _f.fail(_s)
+        flags: int) -> None: ...
 
-def cudaMemPoolGetAccess(memPool: int, location: cudaMemLocation) -> int:
-    _flags = _f.one_uint()
-    if _s := _c.cul_cudaMemPoolGetAccess(_flags, _h(memPool),
-        _f.ref(location, cudaMemLocation)): _f.fail(_s)
-    return _flags[0]
+@_f.calls(lambda: [_p.out(_p.u32), _p.address, _p.reference(cudaMemLocation)])
+def cudaMemPoolGetAccess(memPool: int, location: cudaMemLocation) -> int: ...
 
-def cudaMemPoolGetAttribute(memPool: int, attr: int, value: _f.Memory) -> None:
-    if _s := _c.cul_cudaMemPoolGetAttribute(_h(memPool), _f.u32(attr),
-        _f.writable(value)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable()])
+def cudaMemPoolGetAttribute(memPool: int, attr: int, value: _f.Memory) -> None: ...
 
-def cudaMemPoolImportFromShareableHandle(shareableHandle: int, handleType: int, flags: int) -> int:
-    if (_n := handleType | flags).__class__ is not int or _n >> 31:
-        handleType = _f.u32(handleType); flags = _f.u32(flags)
-    _memPool = _f.one_uint64()
-    if _s := _c.cul_cudaMemPoolImportFromShareableHandle(_memPool, _h(shareableHandle), handleType,
-        flags): _f.fail(_s)
-    return _memPool[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u32, _p.u32])
+def cudaMemPoolImportFromShareableHandle(shareableHandle: int, handleType: int,
+        flags: int) -> int: ...
 
-def cudaMemPoolImportPointer(memPool: int, exportData: cudaMemPoolPtrExportData) -> int:
-    _ptr = _f.one_uint64()
-    if _s := _c.cul_cudaMemPoolImportPointer(_ptr, _h(memPool),
-        _f.ref(exportData, cudaMemPoolPtrExportData)): _f.fail(_s)
-    return _ptr[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.address, _p.reference(cudaMemPoolPtrExportData)])
+def cudaMemPoolImportPointer(memPool: int, exportData: cudaMemPoolPtrExportData) -> int: ...
 
-def cudaMemPoolSetAccess(memPool: int, descList: _f.Items[cudaMemAccessDesc], count: int) -> None:
-    if _s := _c.cul_cudaMemPoolSetAccess(_h(memPool), _f.items(descList, count, cudaMemAccessDesc),
-        _f.u64(count)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.items(cudaMemAccessDesc, length=2), _p.u64])
+def cudaMemPoolSetAccess(memPool: int, descList: _f.Items[cudaMemAccessDesc],
+        count: int) -> None: ...
 
-def cudaMemPoolSetAttribute(memPool: int, attr: int, value: _f.Memory) -> None:
-    if _s := _c.cul_cudaMemPoolSetAttribute(_h(memPool), _f.u32(attr),
-        _f.readable(value)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.readable()])
+def cudaMemPoolSetAttribute(memPool: int, attr: int, value: _f.Memory) -> None: ...
 
-def cudaMemPoolTrimTo(memPool: int, minBytesToKeep: int) -> None:
-    if _s := _c.cul_cudaMemPoolTrimTo(_h(memPool), _f.u64(minBytesToKeep)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u64])
+def cudaMemPoolTrimTo(memPool: int, minBytesToKeep: int) -> None: ...
 
+@_f.calls(lambda: [_p.writable(length=1), _p.u64, _p.u32, _p.address, _p.u64])
 def cudaMemRangeGetAttribute(data: _f.Memory, dataSize: int, attribute: int, devPtr: int,
-        count: int) -> None:
-    if _s := _c.cul_cudaMemRangeGetAttribute(_f.writable(data, dataSize), _f.u64(dataSize),
-        _f.u32(attribute), _h(devPtr), _f.u64(count)): _f.fail(_s)
+        count: int) -> None: ...
 
+@_f.calls(lambda: [_p.items(_p.address, length=3), _p.items(_p.u64, length=3),
+        _p.items(_p.u32, length=3), _p.u64, _p.address, _p.u64])
 def cudaMemRangeGetAttributes(data: _f.Items[_f.Kept], dataSizes: _f.Items[int],
-        attributes: _f.Items[int], numAttributes: int, devPtr: int, count: int) -> None:
-    if _s := _c.cul_cudaMemRangeGetAttributes(_f.items(data, numAttributes, c_uint64),
-        _f.items(dataSizes, numAttributes, c_ulong), _f.items(attributes, numAttributes, c_uint),
-        _f.u64(numAttributes), _h(devPtr), _f.u64(count)): _f.fail(_s)
+        attributes: _f.Items[int], numAttributes: int, devPtr: int, count: int) -> None: ...
 
-def cudaMemcpy(dst: int, src: int, count: int, kind: int) -> None:
-    if _s := _c.cul_cudaMemcpy(_h(dst), _h(src), _f.u64(count), _f.u32(kind)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u64, _p.u32])
+def cudaMemcpy(dst: int, src: int, count: int, kind: int) -> None: ...
 cudaMemcpy_ptsz = _f.per_thread(cudaMemcpy)
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.address, _p.u64, _p.u64, _p.u64, _p.u32])
 def cudaMemcpy2D(dst: int, dpitch: int, src: int, spitch: int, width: int, height: int,
-        kind: int) -> None:
-    if _s := _c.cul_cudaMemcpy2D(_h(dst), _f.u64(dpitch), _h(src), _f.u64(spitch), _f.u64(width),
-        _f.u64(height), _f.u32(kind)): _f.fail(_s)
+        kind: int) -> None: ...
 cudaMemcpy2D_ptsz = _f.per_thread(cudaMemcpy2D)
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.u64, _p.address, _p.u64, _p.u64, _p.u64, _p.u64, _p.u32])
 def cudaMemcpy2DArrayToArray(dst: int, wOffsetDst: int, hOffsetDst: int, src: int, wOffsetSrc: int,
-        hOffsetSrc: int, width: int, height: int, kind: int) -> None:
-    if _s := _c.cul_cudaMemcpy2DArrayToArray(_h(dst), _f.u64(wOffsetDst), _f.u64(hOffsetDst),
-        _h(src), _f.u64(wOffsetSrc), _f.u64(hOffsetSrc), _f.u64(width), _f.u64(height),
-        _f.u32(kind)): _f.fail(_s)
+        hOffsetSrc: int, width: int, height: int, kind: int) -> None: ...
 cudaMemcpy2DArrayToArray_ptsz = _f.per_thread(cudaMemcpy2DArrayToArray)
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.address, _p.u64, _p.u64, _p.u64, _p.u32, _p.address])
 def cudaMemcpy2DAsync(dst: int, dpitch: int, src: int, spitch: int, width: int, height: int,
-        kind: int, stream: int) -> None:
-    if _s := _c.cul_cudaMemcpy2DAsync(_h(dst), _f.u64(dpitch), _h(src), _f.u64(spitch),
-        _f.u64(width), _f.u64(height), _f.u32(kind), _h(stream)): _f.fail(_s)
+        kind: int, stream: int) -> None: ...
 cudaMemcpy2DAsync_ptsz = _f.per_thread(cudaMemcpy2DAsync)
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.address, _p.u64, _p.u64, _p.u64, _p.u64, _p.u32])
 def cudaMemcpy2DFromArray(dst: int, dpitch: int, src: int, wOffset: int, hOffset: int, width: int,
-        height: int, kind: int) -> None:
-    if _s := _c.cul_cudaMemcpy2DFromArray(_h(dst), _f.u64(dpitch), _h(src), _f.u64(wOffset),
-        _f.u64(hOffset), _f.u64(width), _f.u64(height), _f.u32(kind)): _f.fail(_s)
+        height: int, kind: int) -> None: ...
 cudaMemcpy2DFromArray_ptsz = _f.per_thread(cudaMemcpy2DFromArray)
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.address, _p.u64, _p.u64, _p.u64, _p.u64, _p.u32,
+        _p.address])
 def cudaMemcpy2DFromArrayAsync(dst: int, dpitch: int, src: int, wOffset: int, hOffset: int,
-        width: int, height: int, kind: int, stream: int) -> None:
-    if _s := _c.cul_cudaMemcpy2DFromArrayAsync(_h(dst), _f.u64(dpitch), _h(src), _f.u64(wOffset),
-        _f.u64(hOffset), _f.u64(width), _f.u64(height), _f.u32(kind), _h(stream)): _f.fail(_s)
+        width: int, height: int, kind: int, stream: int) -> None: ...
 cudaMemcpy2DFromArrayAsync_ptsz = _f.per_thread(cudaMemcpy2DFromArrayAsync)
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.u64, _p.address, _p.u64, _p.u64, _p.u64, _p.u32])
 def cudaMemcpy2DToArray(dst: int, wOffset: int, hOffset: int, src: int, spitch: int, width: int,
-        height: int, kind: int) -> None:
-    if _s := _c.cul_cudaMemcpy2DToArray(_h(dst), _f.u64(wOffset), _f.u64(hOffset), _h(src),
-        _f.u64(spitch), _f.u64(width), _f.u64(height), _f.u32(kind)): _f.fail(_s)
+        height: int, kind: int) -> None: ...
 cudaMemcpy2DToArray_ptsz = _f.per_thread(cudaMemcpy2DToArray)
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.u64, _p.address, _p.u64, _p.u64, _p.u64, _p.u32,
+        _p.address])
 def cudaMemcpy2DToArrayAsync(dst: int, wOffset: int, hOffset: int, src: int, spitch: int,
-        width: int, height: int, kind: int, stream: int) -> None:
-    if _s := _c.cul_cudaMemcpy2DToArrayAsync(_h(dst), _f.u64(wOffset), _f.u64(hOffset), _h(src),
-        _f.u64(spitch), _f.u64(width), _f.u64(height), _f.u32(kind), _h(stream)): _f.fail(_s)
+        width: int, height: int, kind: int, stream: int) -> None: ...
 cudaMemcpy2DToArrayAsync_ptsz = _f.per_thread(cudaMemcpy2DToArrayAsync)
 
-def cudaMemcpy3D(p: cudaMemcpy3DParms) -> None:
-    if _s := _c.cul_cudaMemcpy3D(_f.ref(p, cudaMemcpy3DParms)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(cudaMemcpy3DParms)])
+def cudaMemcpy3D(p: cudaMemcpy3DParms) -> None: ...
 cudaMemcpy3D_ptsz = _f.per_thread(cudaMemcpy3D)
 
-def cudaMemcpy3DAsync(p: cudaMemcpy3DParms, stream: int) -> None:
-    if _s := _c.cul_cudaMemcpy3DAsync(_f.ref(p, cudaMemcpy3DParms), _h(stream)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(cudaMemcpy3DParms), _p.address])
+def cudaMemcpy3DAsync(p: cudaMemcpy3DParms, stream: int) -> None: ...
 cudaMemcpy3DAsync_ptsz = _f.per_thread(cudaMemcpy3DAsync)
 
-def cudaMemcpy3DPeer(p: cudaMemcpy3DPeerParms) -> None:
-    if _s := _c.cul_cudaMemcpy3DPeer(_f.ref(p, cudaMemcpy3DPeerParms)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(cudaMemcpy3DPeerParms)])
+def cudaMemcpy3DPeer(p: cudaMemcpy3DPeerParms) -> None: ...
 cudaMemcpy3DPeer_ptsz = _f.per_thread(cudaMemcpy3DPeer)
 
-def cudaMemcpy3DPeerAsync(p: cudaMemcpy3DPeerParms, stream: int) -> None:
-    if _s := _c.cul_cudaMemcpy3DPeerAsync(_f.ref(p, cudaMemcpy3DPeerParms), _h(stream)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(cudaMemcpy3DPeerParms), _p.address])
+def cudaMemcpy3DPeerAsync(p: cudaMemcpy3DPeerParms, stream: int) -> None: ...
 cudaMemcpy3DPeerAsync_ptsz = _f.per_thread(cudaMemcpy3DPeerAsync)
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.u64, _p.address, _p.u64, _p.u64, _p.u64, _p.u32])
 def cudaMemcpyArrayToArray(dst: int, wOffsetDst: int, hOffsetDst: int, src: int, wOffsetSrc: int,
-        hOffsetSrc: int, count: int, kind: int) -> None:
-    if _s := _c.cul_cudaMemcpyArrayToArray(_h(dst), _f.u64(wOffsetDst), _f.u64(hOffsetDst), _h(src),
-        _f.u64(wOffsetSrc), _f.u64(hOffsetSrc), _f.u64(count), _f.u32(kind)): _f.fail(_s)
+        hOffsetSrc: int, count: int, kind: int) -> None: ...
 cudaMemcpyArrayToArray_ptsz = _f.per_thread(cudaMemcpyArrayToArray)
 
-def cudaMemcpyAsync(dst: int, src: int, count: int, kind: int, stream: int) -> None:
-    if _s := _c.cul_cudaMemcpyAsync(_h(dst), _h(src), _f.u64(count), _f.u32(kind),
-        _h(stream)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u64, _p.u32, _p.address])
+def cudaMemcpyAsync(dst: int, src: int, count: int, kind: int, stream: int) -> None: ...
 cudaMemcpyAsync_ptsz = _f.per_thread(cudaMemcpyAsync)
 
+@_f.calls(lambda: [_p.address, _p.address, _p.u64, _p.u64, _p.u64, _p.u32])
 def cudaMemcpyFromArray(dst: int, src: int, wOffset: int, hOffset: int, count: int,
-        kind: int) -> None:
-    if _s := _c.cul_cudaMemcpyFromArray(_h(dst), _h(src), _f.u64(wOffset), _f.u64(hOffset),
-        _f.u64(count), _f.u32(kind)): _f.fail(_s)
+        kind: int) -> None: ...
 cudaMemcpyFromArray_ptsz = _f.per_thread(cudaMemcpyFromArray)
 
+@_f.calls(lambda: [_p.address, _p.address, _p.u64, _p.u64, _p.u64, _p.u32, _p.address])
 def cudaMemcpyFromArrayAsync(dst: int, src: int, wOffset: int, hOffset: int, count: int, kind: int,
-        stream: int) -> None:
-    if _s := _c.cul_cudaMemcpyFromArrayAsync(_h(dst), _h(src), _f.u64(wOffset), _f.u64(hOffset),
-        _f.u64(count), _f.u32(kind), _h(stream)): _f.fail(_s)
+        stream: int) -> None: ...
 cudaMemcpyFromArrayAsync_ptsz = _f.per_thread(cudaMemcpyFromArrayAsync)
 
-def cudaMemcpyFromSymbol(dst: int, symbol: int, count: int, offset: int, kind: int) -> None:
-    if _s := _c.cul_cudaMemcpyFromSymbol(_h(dst), _h(symbol), _f.u64(count), _f.u64(offset),
-        _f.u32(kind)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u64, _p.u64, _p.u32])
+def cudaMemcpyFromSymbol(dst: int, symbol: int, count: int, offset: int, kind: int) -> None: ...
 cudaMemcpyFromSymbol_ptsz = _f.per_thread(cudaMemcpyFromSymbol)
 
+@_f.calls(lambda: [_p.address, _p.address, _p.u64, _p.u64, _p.u32, _p.address])
 def cudaMemcpyFromSymbolAsync(dst: int, symbol: int, count: int, offset: int, kind: int,
-        stream: int) -> None:
-    if _s := _c.cul_cudaMemcpyFromSymbolAsync(_h(dst), _h(symbol), _f.u64(count), _f.u64(offset),
-        _f.u32(kind), _h(stream)): _f.fail(_s)
+        stream: int) -> None: ...
 cudaMemcpyFromSymbolAsync_ptsz = _f.per_thread(cudaMemcpyFromSymbolAsync)
 
-def cudaMemcpyPeer(dst: int, dstDevice: int, src: int, srcDevice: int, count: int) -> None:
-    if (_n := dstDevice | srcDevice).__class__ is not int or _n >> 31:
-        dstDevice = _f.i32(dstDevice); srcDevice = _f.i32(srcDevice)
-    if _s := _c.cul_cudaMemcpyPeer(_h(dst), dstDevice, _h(src), srcDevice,
-        _f.u64(count)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32, _p.address, _p.i32, _p.u64])
+def cudaMemcpyPeer(dst: int, dstDevice: int, src: int, srcDevice: int, count: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.address, _p.i32, _p.u64, _p.address])
 def cudaMemcpyPeerAsync(dst: int, dstDevice: int, src: int, srcDevice: int, count: int,
-        stream: int) -> None:
-    if (_n := dstDevice | srcDevice).__class__ is not int or _n >> 31:
-        dstDevice = _f.i32(dstDevice); srcDevice = _f.i32(srcDevice)
-    if _s := _c.cul_cudaMemcpyPeerAsync(_h(dst), dstDevice, _h(src), srcDevice, _f.u64(count),
-        _h(stream)): _f.fail(_s)
+        stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.u64, _p.address, _p.u64, _p.u32])
 def cudaMemcpyToArray(dst: int, wOffset: int, hOffset: int, src: int, count: int,
-        kind: int) -> None:
-    if _s := _c.cul_cudaMemcpyToArray(_h(dst), _f.u64(wOffset), _f.u64(hOffset), _h(src),
-        _f.u64(count), _f.u32(kind)): _f.fail(_s)
+        kind: int) -> None: ...
 cudaMemcpyToArray_ptsz = _f.per_thread(cudaMemcpyToArray)
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.u64, _p.address, _p.u64, _p.u32, _p.address])
 def cudaMemcpyToArrayAsync(dst: int, wOffset: int, hOffset: int, src: int, count: int, kind: int,
-        stream: int) -> None:
-    if _s := _c.cul_cudaMemcpyToArrayAsync(_h(dst), _f.u64(wOffset), _f.u64(hOffset), _h(src),
-        _f.u64(count), _f.u32(kind), _h(stream)): _f.fail(_s)
+        stream: int) -> None: ...
 cudaMemcpyToArrayAsync_ptsz = _f.per_thread(cudaMemcpyToArrayAsync)
 
-def cudaMemcpyToSymbol(symbol: int, src: int, count: int, offset: int, kind: int) -> None:
-    if _s := _c.cul_cudaMemcpyToSymbol(_h(symbol), _h(src), _f.u64(count), _f.u64(offset),
-        _f.u32(kind)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u64, _p.u64, _p.u32])
+def cudaMemcpyToSymbol(symbol: int, src: int, count: int, offset: int, kind: int) -> None: ...
 cudaMemcpyToSymbol_ptsz = _f.per_thread(cudaMemcpyToSymbol)
 
+@_f.calls(lambda: [_p.address, _p.address, _p.u64, _p.u64, _p.u32, _p.address])
 def cudaMemcpyToSymbolAsync(symbol: int, src: int, count: int, offset: int, kind: int,
-        stream: int) -> None:
-    if _s := _c.cul_cudaMemcpyToSymbolAsync(_h(symbol), _h(src), _f.u64(count), _f.u64(offset),
-        _f.u32(kind), _h(stream)): _f.fail(_s)
+        stream: int) -> None: ...
 cudaMemcpyToSymbolAsync_ptsz = _f.per_thread(cudaMemcpyToSymbolAsync)
 
-def cudaMemset(devPtr: int, value: int, count: int) -> None:
-    if _s := _c.cul_cudaMemset(_h(devPtr), _f.i32(value), _f.u64(count)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32, _p.u64])
+def cudaMemset(devPtr: int, value: int, count: int) -> None: ...
 cudaMemset_ptsz = _f.per_thread(cudaMemset)
 
-def cudaMemset2D(devPtr: int, pitch: int, value: int, width: int, height: int) -> None:
-    if _s := _c.cul_cudaMemset2D(_h(devPtr), _f.u64(pitch), _f.i32(value), _f.u64(width),
-        _f.u64(height)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u64, _p.i32, _p.u64, _p.u64])
+def cudaMemset2D(devPtr: int, pitch: int, value: int, width: int, height: int) -> None: ...
 cudaMemset2D_ptsz = _f.per_thread(cudaMemset2D)
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.i32, _p.u64, _p.u64, _p.address])
 def cudaMemset2DAsync(devPtr: int, pitch: int, value: int, width: int, height: int,
-        stream: int) -> None:
-    if _s := _c.cul_cudaMemset2DAsync(_h(devPtr), _f.u64(pitch), _f.i32(value), _f.u64(width),
-        _f.u64(height), _h(stream)): _f.fail(_s)
+        stream: int) -> None: ...
 cudaMemset2DAsync_ptsz = _f.per_thread(cudaMemset2DAsync)
 
-def cudaMemset3D(pitchedDevPtr: cudaPitchedPtr, value: int, extent: cudaExtent) -> None:
-    if _s := _c.cul_cudaMemset3D(_f.value(pitchedDevPtr, cudaPitchedPtr), _f.i32(value),
-        _f.value(extent, cudaExtent)): _f.fail(_s)
+@_f.calls(lambda: [_p.struct(cudaPitchedPtr), _p.i32, _p.struct(cudaExtent)])
+def cudaMemset3D(pitchedDevPtr: cudaPitchedPtr, value: int, extent: cudaExtent) -> None: ...
 cudaMemset3D_ptsz = _f.per_thread(cudaMemset3D)
 
+@_f.calls(lambda: [_p.struct(cudaPitchedPtr), _p.i32, _p.struct(cudaExtent), _p.address])
 def cudaMemset3DAsync(pitchedDevPtr: cudaPitchedPtr, value: int, extent: cudaExtent,
-        stream: int) -> None:
-    if _s := _c.cul_cudaMemset3DAsync(_f.value(pitchedDevPtr, cudaPitchedPtr), _f.i32(value),
-        _f.value(extent, cudaExtent), _h(stream)): _f.fail(_s)
+        stream: int) -> None: ...
 cudaMemset3DAsync_ptsz = _f.per_thread(cudaMemset3DAsync)
 
-def cudaMemsetAsync(devPtr: int, value: int, count: int, stream: int) -> None:
-    if _s := _c.cul_cudaMemsetAsync(_h(devPtr), _f.i32(value), _f.u64(count),
-        _h(stream)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32, _p.u64, _p.address])
+def cudaMemsetAsync(devPtr: int, value: int, count: int, stream: int) -> None: ...
 cudaMemsetAsync_ptsz = _f.per_thread(cudaMemsetAsync)
 
+@_f.calls(lambda: [_p.new(cudaArrayMemoryRequirements), _p.address, _p.i32])
 def cudaMipmappedArrayGetMemoryRequirements(mipmap: int,
-        device: int) -> cudaArrayMemoryRequirements:
-    _memoryRequirements = cudaArrayMemoryRequirements()
-    if _s := _c.cul_cudaMipmappedArrayGetMemoryRequirements(byref(_memoryRequirements), _h(mipmap),
-        _f.i32(device)): _f.fail(_s)
-    return _memoryRequirements
+        device: int) -> cudaArrayMemoryRequirements: ...
 
-def cudaMipmappedArrayGetSparseProperties(mipmap: int) -> cudaArraySparseProperties:
-    _sparseProperties = cudaArraySparseProperties()
-    if _s := _c.cul_cudaMipmappedArrayGetSparseProperties(byref(_sparseProperties),
-        _h(mipmap)): _f.fail(_s)
-    return _sparseProperties
+@_f.calls(lambda: [_p.new(cudaArraySparseProperties), _p.address])
+def cudaMipmappedArrayGetSparseProperties(mipmap: int) -> cudaArraySparseProperties: ...
 
-def cudaOccupancyAvailableDynamicSMemPerBlock(func: int, numBlocks: int, blockSize: int) -> int:
-    if (_n := numBlocks | blockSize).__class__ is not int or _n >> 31:
-        numBlocks = _f.i32(numBlocks); blockSize = _f.i32(blockSize)
-    _dynamicSmemSize = _f.one_ulong()
-    if _s := _c.cul_cudaOccupancyAvailableDynamicSMemPerBlock(_dynamicSmemSize, _h(func), numBlocks,
-        blockSize): _f.fail(_s)
-    return _dynamicSmemSize[0]
+@_f.calls(lambda: [_p.out(_p.u64), _p.address, _p.i32, _p.i32])
+def cudaOccupancyAvailableDynamicSMemPerBlock(func: int, numBlocks: int, blockSize: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.i32), _p.address, _p.i32, _p.u64])
 def cudaOccupancyMaxActiveBlocksPerMultiprocessor(func: int, blockSize: int,
-        dynamicSMemSize: int) -> int:
-    _numBlocks = _f.one_int()
-    if _s := _c.cul_cudaOccupancyMaxActiveBlocksPerMultiprocessor(_numBlocks, _h(func),
-        _f.i32(blockSize), _f.u64(dynamicSMemSize)): _f.fail(_s)
-    return _numBlocks[0]
+        dynamicSMemSize: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.i32), _p.address, _p.i32, _p.u64, _p.u32])
 def cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func: int, blockSize: int,
-        dynamicSMemSize: int, flags: int) -> int:
-    if (_n := blockSize | flags).__class__ is not int or _n >> 31:
-        blockSize = _f.i32(blockSize); flags = _f.u32(flags)
-    _numBlocks = _f.one_int()
-    if _s := _c.cul_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(_numBlocks, _h(func),
-        blockSize, _f.u64(dynamicSMemSize), flags): _f.fail(_s)
-    return _numBlocks[0]
+        dynamicSMemSize: int, flags: int) -> int: ...
 
-def cudaOccupancyMaxActiveClusters(func: int, launchConfig: cudaLaunchConfig_t) -> int:
-    _numClusters = _f.one_int()
-    if _s := _c.cul_cudaOccupancyMaxActiveClusters(_numClusters, _h(func),
-        _f.ref(launchConfig, cudaLaunchConfig_st)): _f.fail(_s)
-    return _numClusters[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.address, _p.reference(cudaLaunchConfig_st)])
+def cudaOccupancyMaxActiveClusters(func: int, launchConfig: cudaLaunchConfig_t) -> int: ...
 
-def cudaOccupancyMaxPotentialClusterSize(func: int, launchConfig: cudaLaunchConfig_t) -> int:
-    _clusterSize = _f.one_int()
-    if _s := _c.cul_cudaOccupancyMaxPotentialClusterSize(_clusterSize, _h(func),
-        _f.ref(launchConfig, cudaLaunchConfig_st)): _f.fail(_s)
-    return _clusterSize[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.address, _p.reference(cudaLaunchConfig_st)])
+def cudaOccupancyMaxPotentialClusterSize(func: int, launchConfig: cudaLaunchConfig_t) -> int: ...
 
-def cudaPeekAtLastError() -> None:
-    if _s := _c.cul_cudaPeekAtLastError(): _f.fail(_s)
+@_f.calls(lambda: [])
+def cudaPeekAtLastError() -> None: ...
 
-def cudaPointerGetAttributes(ptr: int) -> cudaPointerAttributes:
-    _attributes = cudaPointerAttributes()
-    if _s := _c.cul_cudaPointerGetAttributes(byref(_attributes), _h(ptr)): _f.fail(_s)
-    return _attributes
+@_f.calls(lambda: [_p.new(cudaPointerAttributes), _p.address])
+def cudaPointerGetAttributes(ptr: int) -> cudaPointerAttributes: ...
 
-def cudaRuntimeGetVersion() -> int:
-    _runtimeVersion = _f.one_int()
-    if _s := _c.cul_cudaRuntimeGetVersion(_runtimeVersion): _f.fail(_s)
-    return _runtimeVersion[0]
+@_f.calls(lambda: [_p.out(_p.i32)])
+def cudaRuntimeGetVersion() -> int: ...
 
-def cudaSetDevice(device: int) -> None:
-    if _s := _c.cul_cudaSetDevice(_f.i32(device)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32])
+def cudaSetDevice(device: int) -> None: ...
 
-def cudaSetDeviceFlags(flags: int) -> None:
-    if _s := _c.cul_cudaSetDeviceFlags(_f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32])
+def cudaSetDeviceFlags(flags: int) -> None: ...
 
-def cudaSetValidDevices(device_arr: _f.Items[int], len: int) -> None:
-    if _s := _c.cul_cudaSetValidDevices(_f.items(device_arr, len, c_int), _f.i32(len)): _f.fail(_s)
+@_f.calls(lambda: [_p.items(_p.i32, length=1), _p.i32])
+def cudaSetValidDevices(device_arr: _f.Items[int], len: int) -> None: ...
 
+@_f.calls(lambda: [_p.items(_p.address, length=2),
+        _p.items(cudaExternalSemaphoreSignalParams, length=2), _p.u32, _p.address])
 def cudaSignalExternalSemaphoresAsync(extSemArray: _f.Items[_f.Kept],
         paramsArray: _f.Items[cudaExternalSemaphoreSignalParams], numExtSems: int,
-        stream: int) -> None:
-    if _s := _c.cul_cudaSignalExternalSemaphoresAsync(_f.items(extSemArray, numExtSems, c_uint64),
-        _f.items(paramsArray, numExtSems, cudaExternalSemaphoreSignalParams), _f.u32(numExtSems),
-        _h(stream)): _f.fail(_s)
+        stream: int) -> None: ...
 cudaSignalExternalSemaphoresAsync_ptsz = _f.per_thread(cudaSignalExternalSemaphoresAsync)
 
-def cudaStreamAddCallback(stream: int, callback: Callable[[int, int], object], flags: int) -> None:
-    with _f.Callback(callback, _f.prototype(None, c_void_p, c_uint, c_void_p), 2, "once", True) as _callback:
-        if _s := _c.cul_cudaStreamAddCallback(_h(stream), _callback.function, _callback.data,
-            _f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address,
+        _p.callback(_f.prototype(None, c_void_p, c_uint, c_void_p), 2, "once", nvidia=True),
+        _p.part("data", of=1), _p.u32])
+def cudaStreamAddCallback(stream: int, callback: Callable[[int, int], object],
+        flags: int) -> None: ...
 cudaStreamAddCallback_ptsz = _f.per_thread(cudaStreamAddCallback)
 
-def cudaStreamAttachMemAsync(stream: int, devPtr: int, length: int, flags: int) -> bool:
-    _s = _c.cul_cudaStreamAttachMemAsync(_h(stream), _h(devPtr), _f.u64(length), _f.u32(flags))
-    return not _s or _f.answer(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u64, _p.u32], returns=_p.answer)
+def cudaStreamAttachMemAsync(stream: int, devPtr: int, length: int, flags: int) -> bool: ...
 cudaStreamAttachMemAsync_ptsz = _f.per_thread(cudaStreamAttachMemAsync)
 
-def cudaStreamBeginCapture(stream: int, mode: int) -> None:
-    if _s := _c.cul_cudaStreamBeginCapture(_h(stream), _f.u32(mode)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cudaStreamBeginCapture(stream: int, mode: int) -> None: ...
 cudaStreamBeginCapture_ptsz = _f.per_thread(cudaStreamBeginCapture)
 
-def cudaStreamCopyAttributes(dst: int, src: int) -> None:
-    if _s := _c.cul_cudaStreamCopyAttributes(_h(dst), _h(src)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def cudaStreamCopyAttributes(dst: int, src: int) -> None: ...
 cudaStreamCopyAttributes_ptsz = _f.per_thread(cudaStreamCopyAttributes)
 
-def cudaStreamCreate() -> int:
-    _pStream = _f.one_uint64()
-    if _s := _c.cul_cudaStreamCreate(_pStream): _f.fail(_s)
-    return _pStream[0]
+@_f.calls(lambda: [_p.out(_p.address)])
+def cudaStreamCreate() -> int: ...
 
-def cudaStreamCreateWithFlags(flags: int) -> int:
-    _pStream = _f.one_uint64()
-    if _s := _c.cul_cudaStreamCreateWithFlags(_pStream, _f.u32(flags)): _f.fail(_s)
-    return _pStream[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u32])
+def cudaStreamCreateWithFlags(flags: int) -> int: ...
 
-def cudaStreamCreateWithPriority(flags: int, priority: int) -> int:
-    if (_n := flags | priority).__class__ is not int or _n >> 31:
-        flags = _f.u32(flags); priority = _f.i32(priority)
-    _pStream = _f.one_uint64()
-    if _s := _c.cul_cudaStreamCreateWithPriority(_pStream, flags, priority): _f.fail(_s)
-    return _pStream[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u32, _p.i32])
+def cudaStreamCreateWithPriority(flags: int, priority: int) -> int: ...
 
-def cudaStreamDestroy(stream: int) -> None:
-    if _s := _c.cul_cudaStreamDestroy(_h(stream)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaStreamDestroy(stream: int) -> None: ...
 
-def cudaStreamEndCapture(stream: int) -> int:
-    _pGraph = _f.one_uint64()
-    if _s := _c.cul_cudaStreamEndCapture(_h(stream), _pGraph): _f.fail(_s)
-    return _pGraph[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.address)])
+def cudaStreamEndCapture(stream: int) -> int: ...
 cudaStreamEndCapture_ptsz = _f.per_thread(cudaStreamEndCapture)
 
-def cudaStreamGetAttribute(hStream: int, attr: int) -> cudaLaunchAttributeValue:
-    _value_out = cudaLaunchAttributeValue()
-    if _s := _c.cul_cudaStreamGetAttribute(_h(hStream), _f.u32(attr),
-        byref(_value_out)): _f.fail(_s)
-    return _value_out
+@_f.calls(lambda: [_p.address, _p.u32, _p.new(cudaLaunchAttributeValue)])
+def cudaStreamGetAttribute(hStream: int, attr: int) -> cudaLaunchAttributeValue: ...
 cudaStreamGetAttribute_ptsz = _f.per_thread(cudaStreamGetAttribute)
 
-def cudaStreamGetFlags(hStream: int) -> int:
-    _flags = _f.one_uint()
-    if _s := _c.cul_cudaStreamGetFlags(_h(hStream), _flags): _f.fail(_s)
-    return _flags[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u32)])
+def cudaStreamGetFlags(hStream: int) -> int: ...
 cudaStreamGetFlags_ptsz = _f.per_thread(cudaStreamGetFlags)
 
-def cudaStreamGetId(hStream: int) -> int:
-    _streamId = _f.one_ulonglong()
-    if _s := _c.cul_cudaStreamGetId(_h(hStream), _streamId): _f.fail(_s)
-    return _streamId[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def cudaStreamGetId(hStream: int) -> int: ...
 cudaStreamGetId_ptsz = _f.per_thread(cudaStreamGetId)
 
-def cudaStreamGetPriority(hStream: int) -> int:
-    _priority = _f.one_int()
-    if _s := _c.cul_cudaStreamGetPriority(_h(hStream), _priority): _f.fail(_s)
-    return _priority[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.i32)])
+def cudaStreamGetPriority(hStream: int) -> int: ...
 cudaStreamGetPriority_ptsz = _f.per_thread(cudaStreamGetPriority)
 
-def cudaStreamIsCapturing(stream: int) -> int:
-    _pCaptureStatus = _f.one_uint()
-    if _s := _c.cul_cudaStreamIsCapturing(_h(stream), _pCaptureStatus): _f.fail(_s)
-    return _pCaptureStatus[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u32)])
+def cudaStreamIsCapturing(stream: int) -> int: ...
 cudaStreamIsCapturing_ptsz = _f.per_thread(cudaStreamIsCapturing)
 
-def cudaStreamQuery(stream: int) -> bool:
-    _s = _c.cul_cudaStreamQuery(_h(stream))
-    return not _s or _f.answer(_s)
+@_f.calls(lambda: [_p.address], returns=_p.answer)
+def cudaStreamQuery(stream: int) -> bool: ...
 cudaStreamQuery_ptsz = _f.per_thread(cudaStreamQuery)
 
-def cudaStreamSetAttribute(hStream: int, attr: int, value: cudaLaunchAttributeValue) -> None:
-    if _s := _c.cul_cudaStreamSetAttribute(_h(hStream), _f.u32(attr),
-        _f.ref(value, cudaLaunchAttributeValue)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.reference(cudaLaunchAttributeValue)])
+def cudaStreamSetAttribute(hStream: int, attr: int, value: cudaLaunchAttributeValue) -> None: ...
 cudaStreamSetAttribute_ptsz = _f.per_thread(cudaStreamSetAttribute)
 
-def cudaStreamSynchronize(stream: int) -> None:
-    if _s := _c.cul_cudaStreamSynchronize(_h(stream)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def cudaStreamSynchronize(stream: int) -> None: ...
 cudaStreamSynchronize_ptsz = _f.per_thread(cudaStreamSynchronize)
 
-def cudaStreamWaitEvent(stream: int, event: int, flags: int) -> None:
-    if _s := _c.cul_cudaStreamWaitEvent(_h(stream), _h(event), _f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.u32])
+def cudaStreamWaitEvent(stream: int, event: int, flags: int) -> None: ...
 cudaStreamWaitEvent_ptsz = _f.per_thread(cudaStreamWaitEvent)
 
-def cudaThreadExchangeStreamCaptureMode(mode: int) -> int:
-    _mode = _f.one_uint(_f.fit(mode, c_uint))
-    if _s := _c.cul_cudaThreadExchangeStreamCaptureMode(_mode): _f.fail(_s)
-    return _mode[0]
+@_f.calls(lambda: [_p.inout(_p.u32)])
+def cudaThreadExchangeStreamCaptureMode(mode: int) -> int: ...
 
-def cudaUserObjectCreate(destroy: Callable[[], object], initialRefcount: int, flags: int) -> int:
-    if (_n := initialRefcount | flags).__class__ is not int or _n >> 31:
-        initialRefcount = _f.u32(initialRefcount); flags = _f.u32(flags)
-    _object_out = _f.one_uint64()
-    with _f.Callback(destroy, _f.prototype(None, c_void_p), 0, "once", True) as _destroy:
-        if _s := _c.cul_cudaUserObjectCreate(_object_out, _destroy.data, _destroy.function,
-            initialRefcount, flags): _f.fail(_s)
-    return _object_out[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.part("data", of=2),
+        _p.callback(_f.prototype(None, c_void_p), 0, "once", nvidia=True), _p.u32, _p.u32])
+def cudaUserObjectCreate(destroy: Callable[[], object], initialRefcount: int,
+        flags: int) -> int: ...
 
-def cudaUserObjectRelease(object: int, count: int) -> None:
-    if _s := _c.cul_cudaUserObjectRelease(_h(object), _f.u32(count)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cudaUserObjectRelease(object: int, count: int) -> None: ...
 
-def cudaUserObjectRetain(object: int, count: int) -> None:
-    if _s := _c.cul_cudaUserObjectRetain(_h(object), _f.u32(count)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def cudaUserObjectRetain(object: int, count: int) -> None: ...
 
+@_f.calls(lambda: [_p.items(_p.address, length=2),
+        _p.items(cudaExternalSemaphoreWaitParams, length=2), _p.u32, _p.address])
 def cudaWaitExternalSemaphoresAsync(extSemArray: _f.Items[_f.Kept],
         paramsArray: _f.Items[cudaExternalSemaphoreWaitParams], numExtSems: int,
-        stream: int) -> None:
-    if _s := _c.cul_cudaWaitExternalSemaphoresAsync(_f.items(extSemArray, numExtSems, c_uint64),
-        _f.items(paramsArray, numExtSems, cudaExternalSemaphoreWaitParams), _f.u32(numExtSems),
-        _h(stream)): _f.fail(_s)
+        stream: int) -> None: ...
 cudaWaitExternalSemaphoresAsync_ptsz = _f.per_thread(cudaWaitExternalSemaphoresAsync)
 
 if _V >= 12010:
-    def cudaGetKernel(entryFuncAddr: int) -> int:
-        _kernelPtr = _f.one_uint64()
-        if _s := _c.cul_cudaGetKernel(_kernelPtr, _h(entryFuncAddr)): _f.fail(_s)
-        return _kernelPtr[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.address])
+    def cudaGetKernel(entryFuncAddr: int) -> int: ...
 
 if _V >= 12020:
-    def cudaGraphExecNodeSetParams(graphExec: int, node: int, nodeParams: cudaGraphNodeParams) -> None:
-        if _s := _c.cul_cudaGraphExecNodeSetParams(_h(graphExec), _h(node),
-            _f.ref(nodeParams, cudaGraphNodeParams)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.address, _p.reference(cudaGraphNodeParams)])
+    def cudaGraphExecNodeSetParams(graphExec: int, node: int,
+            nodeParams: cudaGraphNodeParams) -> None: ...
 
-    def cudaGraphNodeSetParams(node: int, nodeParams: cudaGraphNodeParams) -> None:
-        if _s := _c.cul_cudaGraphNodeSetParams(_h(node),
-            _f.ref(nodeParams, cudaGraphNodeParams)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(cudaGraphNodeParams)])
+    def cudaGraphNodeSetParams(node: int, nodeParams: cudaGraphNodeParams) -> None: ...
 
 if _V >= 12040:
+    @_f.calls(lambda: [_p.i32,
+            _p.callback(_f.prototype(None, c_void_p, c_void_p, c_void_p), 1, "until_ended", nvidia=True),
+            _p.part("data", of=1), _p.out(_p.address)])
     def cudaDeviceRegisterAsyncNotification(device: int,
-            callbackFunc: Callable[[int, int], object]) -> int:
-        _callback = _f.one_uint64()
-        with _f.Callback(callbackFunc, _f.prototype(None, c_void_p, c_void_p, c_void_p), 1, "until_ended", True) as _callbackFunc:
-            if _s := _c.cul_cudaDeviceRegisterAsyncNotification(_f.i32(device), _callbackFunc.function,
-                _callbackFunc.data, _callback): _f.fail(_s)
-        return _callback[0]
+            callbackFunc: Callable[[int, int], object]) -> int: ...
 
-    def cudaDeviceUnregisterAsyncNotification(device: int, callback: int) -> None:
-        if _s := _c.cul_cudaDeviceUnregisterAsyncNotification(_f.i32(device), _h(callback)): _f.fail(_s)
+    @_f.calls(lambda: [_p.i32, _p.address])
+    def cudaDeviceUnregisterAsyncNotification(device: int, callback: int) -> None: ...
 
-    def cudaFuncGetName(func: int) -> str:
-        _name = _f.one_char_p()
-        if _s := _c.cul_cudaFuncGetName(_name, _h(func)): _f.fail(_s)
-        return _f.string(_name[0])
+    @_f.calls(lambda: [_p.out(_p.string), _p.address])
+    def cudaFuncGetName(func: int) -> str: ...
 
-    def cudaFuncGetParamInfo(func: int, paramIndex: int) -> tuple[int, int]:
-        _paramOffset = _f.one_ulong()
-        _paramSize = _f.one_ulong()
-        if _s := _c.cul_cudaFuncGetParamInfo(_h(func), _f.u64(paramIndex), _paramOffset,
-            _paramSize): _f.fail(_s)
-        return _paramOffset[0], _paramSize[0]
+    @_f.calls(lambda: [_p.address, _p.u64, _p.out(_p.u64), _p.out(_p.u64)])
+    def cudaFuncGetParamInfo(func: int, paramIndex: int) -> tuple[int, int]: ...
 
-    def cudaGraphConditionalHandleCreate(graph: int, defaultLaunchValue: int, flags: int) -> int:
-        if (_n := defaultLaunchValue | flags).__class__ is not int or _n >> 31:
-            defaultLaunchValue = _f.u32(defaultLaunchValue); flags = _f.u32(flags)
-        _pHandle_out = _f.one_ulonglong()
-        if _s := _c.cul_cudaGraphConditionalHandleCreate(_pHandle_out, _h(graph), defaultLaunchValue,
-            flags): _f.fail(_s)
-        return _pHandle_out[0]
+    @_f.calls(lambda: [_p.out(_p.u64), _p.address, _p.u32, _p.u32])
+    def cudaGraphConditionalHandleCreate(graph: int, defaultLaunchValue: int, flags: int) -> int: ...
 
+    @_f.calls(lambda: [_p.address, _p.address, _p.items(_p.address, length=4),
+            _p.items(cudaGraphEdgeData_st, length=4), _p.u64, _p.u32])
     def cudaStreamBeginCaptureToGraph(stream: int, graph: int, dependencies: _f.Items[_f.Kept],
             dependencyData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int,
-            mode: int) -> None:
-        if _s := _c.cul_cudaStreamBeginCaptureToGraph(_h(stream), _h(graph),
-            _f.items(dependencies, numDependencies, c_uint64),
-            _f.items(dependencyData, numDependencies, cudaGraphEdgeData_st), _f.u64(numDependencies),
-            _f.u32(mode)): _f.fail(_s)
+            mode: int) -> None: ...
     cudaStreamBeginCaptureToGraph_ptsz = _f.per_thread(cudaStreamBeginCaptureToGraph)
 
 if _V >= 12060:
+    @_f.calls(lambda: [_p.text, _p.out(_p.address), _p.u32, _p.u64, _p.out(_p.u32)])
     def cudaGetDriverEntryPointByVersion(symbol: _f.Text, cudaVersion: int,
-            flags: int) -> tuple[int, int]:
-        _funcPtr = _f.one_uint64()
-        _driverStatus = _f.one_uint()
-        if _s := _c.cul_cudaGetDriverEntryPointByVersion(_f.text(symbol), _funcPtr, _f.u32(cudaVersion),
-            _f.u64(flags), _driverStatus): _f.fail(_s)
-        return _funcPtr[0], _driverStatus[0]
+            flags: int) -> tuple[int, int]: ...
     cudaGetDriverEntryPointByVersion_ptsz = _f.per_thread(cudaGetDriverEntryPointByVersion)
 
 if _V >= 12080:
-    def cudaKernelSetAttributeForDevice(kernel: int, attr: int, value: int, device: int) -> None:
-        if (_n := attr | value | device).__class__ is not int or _n >> 31:
-            attr = _f.u32(attr); value = _f.i32(value); device = _f.i32(device)
-        if _s := _c.cul_cudaKernelSetAttributeForDevice(_h(kernel), attr, value, device): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.u32, _p.i32, _p.i32])
+    def cudaKernelSetAttributeForDevice(kernel: int, attr: int, value: int, device: int) -> None: ...
 
-    def cudaLibraryEnumerateKernels(numKernels: int, lib: int) -> list[int]:
-        _kernels = (c_uint64 * numKernels)()
-        if _s := _c.cul_cudaLibraryEnumerateKernels(_kernels or None, _f.u32(numKernels),
-            _h(lib)): _f.fail(_s)
-        return _kernels[:]
+    @_f.calls(lambda: [_p.new_array(c_uint64, length=1), _p.u32, _p.address])
+    def cudaLibraryEnumerateKernels(numKernels: int, lib: int) -> list[int]: ...
 
-    def cudaLibraryGetGlobal(library: int, name: _f.Text) -> tuple[int, int]:
-        _dptr = _f.one_uint64()
-        _bytes = _f.one_ulong()
-        if _s := _c.cul_cudaLibraryGetGlobal(_dptr, _bytes, _h(library), _f.text(name)): _f.fail(_s)
-        return _dptr[0], _bytes[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.out(_p.u64), _p.address, _p.text])
+    def cudaLibraryGetGlobal(library: int, name: _f.Text) -> tuple[int, int]: ...
 
-    def cudaLibraryGetKernel(library: int, name: _f.Text) -> int:
-        _pKernel = _f.one_uint64()
-        if _s := _c.cul_cudaLibraryGetKernel(_pKernel, _h(library), _f.text(name)): _f.fail(_s)
-        return _pKernel[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.text])
+    def cudaLibraryGetKernel(library: int, name: _f.Text) -> int: ...
 
-    def cudaLibraryGetKernelCount(lib: int) -> int:
-        _count = _f.one_uint()
-        if _s := _c.cul_cudaLibraryGetKernelCount(_count, _h(lib)): _f.fail(_s)
-        return _count[0]
+    @_f.calls(lambda: [_p.out(_p.u32), _p.address])
+    def cudaLibraryGetKernelCount(lib: int) -> int: ...
 
-    def cudaLibraryGetManaged(library: int, name: _f.Text) -> tuple[int, int]:
-        _dptr = _f.one_uint64()
-        _bytes = _f.one_ulong()
-        if _s := _c.cul_cudaLibraryGetManaged(_dptr, _bytes, _h(library), _f.text(name)): _f.fail(_s)
-        return _dptr[0], _bytes[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.out(_p.u64), _p.address, _p.text])
+    def cudaLibraryGetManaged(library: int, name: _f.Text) -> tuple[int, int]: ...
 
-    def cudaLibraryGetUnifiedFunction(library: int, symbol: _f.Text) -> int:
-        _fptr = _f.one_uint64()
-        if _s := _c.cul_cudaLibraryGetUnifiedFunction(_fptr, _h(library), _f.text(symbol)): _f.fail(_s)
-        return _fptr[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.text])
+    def cudaLibraryGetUnifiedFunction(library: int, symbol: _f.Text) -> int: ...
 
+    @_f.calls(lambda: [_p.out(_p.address), _p.kept, _p.items(_p.u32, length=4),
+            _p.writable(c_uint64, length=4), _p.u32, _p.items(_p.u32, length=7),
+            _p.items(_p.address, length=7), _p.u32])
     def cudaLibraryLoadData(code: _f.Kept, jitOptions: _f.Items[int], jitOptionsValues: _f.Memory,
             numJitOptions: int, libraryOptions: _f.Items[int], libraryOptionValues: _f.Items[_f.Kept],
-            numLibraryOptions: int) -> int:
-        if (_n := numJitOptions | numLibraryOptions).__class__ is not int or _n >> 31:
-            numJitOptions = _f.u32(numJitOptions); numLibraryOptions = _f.u32(numLibraryOptions)
-        _library = _f.one_uint64()
-        if _s := _c.cul_cudaLibraryLoadData(_library, _f.kept(code),
-            _f.items(jitOptions, numJitOptions, c_uint),
-            _f.writable(jitOptionsValues, numJitOptions, c_uint64), numJitOptions,
-            _f.items(libraryOptions, numLibraryOptions, c_uint),
-            _f.items(libraryOptionValues, numLibraryOptions, c_uint64), numLibraryOptions): _f.fail(_s)
-        return _library[0]
+            numLibraryOptions: int) -> int: ...
 
+    @_f.calls(lambda: [_p.out(_p.address), _p.text, _p.items(_p.u32, length=4),
+            _p.writable(c_uint64, length=4), _p.u32, _p.items(_p.u32, length=7),
+            _p.items(_p.address, length=7), _p.u32])
     def cudaLibraryLoadFromFile(fileName: _f.Text, jitOptions: _f.Items[int],
             jitOptionsValues: _f.Memory, numJitOptions: int, libraryOptions: _f.Items[int],
-            libraryOptionValues: _f.Items[_f.Kept], numLibraryOptions: int) -> int:
-        if (_n := numJitOptions | numLibraryOptions).__class__ is not int or _n >> 31:
-            numJitOptions = _f.u32(numJitOptions); numLibraryOptions = _f.u32(numLibraryOptions)
-        _library = _f.one_uint64()
-        if _s := _c.cul_cudaLibraryLoadFromFile(_library, _f.text(fileName),
-            _f.items(jitOptions, numJitOptions, c_uint),
-            _f.writable(jitOptionsValues, numJitOptions, c_uint64), numJitOptions,
-            _f.items(libraryOptions, numLibraryOptions, c_uint),
-            _f.items(libraryOptionValues, numLibraryOptions, c_uint64), numLibraryOptions): _f.fail(_s)
-        return _library[0]
+            libraryOptionValues: _f.Items[_f.Kept], numLibraryOptions: int) -> int: ...
 
-    def cudaLibraryUnload(library: int) -> None:
-        if _s := _c.cul_cudaLibraryUnload(_h(library)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address])
+    def cudaLibraryUnload(library: int) -> None: ...
 
-    def cudaStreamGetDevice(hStream: int) -> int:
-        _device = _f.one_int()
-        if _s := _c.cul_cudaStreamGetDevice(_h(hStream), _device): _f.fail(_s)
-        return _device[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.i32)])
+    def cudaStreamGetDevice(hStream: int) -> int: ...
     cudaStreamGetDevice_ptsz = _f.per_thread(cudaStreamGetDevice)
 
 if _V >= 13000:
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=4), _p.items(_p.address, length=4),
+            _p.items(cudaGraphEdgeData_st, length=4), _p.u64])
     def cudaGraphAddDependencies(graph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
-            edgeData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int) -> None:
-        if _s := _c.cul_cudaGraphAddDependencies(_h(graph), _f.items(from_, numDependencies, c_uint64),
-            _f.items(to, numDependencies, c_uint64),
-            _f.items(edgeData, numDependencies, cudaGraphEdgeData_st),
-            _f.u64(numDependencies)): _f.fail(_s)
+            edgeData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=4, counted_by=4),
+            _p.new_array(c_uint64, length=4, counted_by=4),
+            _p.new_array(cudaGraphEdgeData_st, length=4, counted_by=4), _p.inout(_p.u64)])
     def cudaGraphGetEdges(graph: int,
-            numEdges: int) -> tuple[list[int], list[int], list[cudaGraphEdgeData], int]:
-        _from_ = (c_uint64 * numEdges)()
-        _to = (c_uint64 * numEdges)()
-        _edgeData = (cudaGraphEdgeData_st * numEdges)()
-        _numEdges = _f.one_ulong(_f.fit(numEdges, c_ulong))
-        if _s := _c.cul_cudaGraphGetEdges(_h(graph), _from_ or None, _to or None, _edgeData or None,
-            _numEdges): _f.fail(_s)
-        return _from_[:_numEdges[0]], _to[:_numEdges[0]], _edgeData[:_numEdges[0]], _numEdges[0]
+            numEdges: int) -> tuple[list[int], list[int], list[cudaGraphEdgeData], int]: ...
 
-    def cudaGraphKernelNodeCopyAttributes(hDst: int, hSrc: int) -> None:
-        if _s := _c.cul_cudaGraphKernelNodeCopyAttributes(_h(hDst), _h(hSrc)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.address])
+    def cudaGraphKernelNodeCopyAttributes(hDst: int, hSrc: int) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=3, counted_by=3),
+            _p.new_array(cudaGraphEdgeData_st, length=3, counted_by=3), _p.inout(_p.u64)])
     def cudaGraphNodeGetDependencies(node: int,
-            pNumDependencies: int) -> tuple[list[int], list[cudaGraphEdgeData], int]:
-        _pDependencies = (c_uint64 * pNumDependencies)()
-        _edgeData = (cudaGraphEdgeData_st * pNumDependencies)()
-        _pNumDependencies = _f.one_ulong(_f.fit(pNumDependencies, c_ulong))
-        if _s := _c.cul_cudaGraphNodeGetDependencies(_h(node), _pDependencies or None,
-            _edgeData or None, _pNumDependencies): _f.fail(_s)
-        return _pDependencies[:_pNumDependencies[0]], _edgeData[:_pNumDependencies[0]], \
-            _pNumDependencies[0]
+            pNumDependencies: int) -> tuple[list[int], list[cudaGraphEdgeData], int]: ...
 
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=3, counted_by=3),
+            _p.new_array(cudaGraphEdgeData_st, length=3, counted_by=3), _p.inout(_p.u64)])
     def cudaGraphNodeGetDependentNodes(node: int,
-            pNumDependentNodes: int) -> tuple[list[int], list[cudaGraphEdgeData], int]:
-        _pDependentNodes = (c_uint64 * pNumDependentNodes)()
-        _edgeData = (cudaGraphEdgeData_st * pNumDependentNodes)()
-        _pNumDependentNodes = _f.one_ulong(_f.fit(pNumDependentNodes, c_ulong))
-        if _s := _c.cul_cudaGraphNodeGetDependentNodes(_h(node), _pDependentNodes or None,
-            _edgeData or None, _pNumDependentNodes): _f.fail(_s)
-        return _pDependentNodes[:_pNumDependentNodes[0]], _edgeData[:_pNumDependentNodes[0]], \
-            _pNumDependentNodes[0]
+            pNumDependentNodes: int) -> tuple[list[int], list[cudaGraphEdgeData], int]: ...
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=4), _p.items(_p.address, length=4),
+            _p.items(cudaGraphEdgeData_st, length=4), _p.u64])
     def cudaGraphRemoveDependencies(graph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
-            edgeData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int) -> None:
-        if _s := _c.cul_cudaGraphRemoveDependencies(_h(graph),
-            _f.items(from_, numDependencies, c_uint64), _f.items(to, numDependencies, c_uint64),
-            _f.items(edgeData, numDependencies, cudaGraphEdgeData_st),
-            _f.u64(numDependencies)): _f.fail(_s)
+            edgeData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int) -> None: ...
 
-    def cudaMemAdvise(devPtr: int, count: int, advice: int, location: cudaMemLocation) -> None:
-        if _s := _c.cul_cudaMemAdvise(_h(devPtr), _f.u64(count), _f.u32(advice),
-            _f.value(location, cudaMemLocation)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.u64, _p.u32, _p.struct(cudaMemLocation)])
+    def cudaMemAdvise(devPtr: int, count: int, advice: int, location: cudaMemLocation) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.u64, _p.struct(cudaMemLocation), _p.u32, _p.address])
     def cudaMemPrefetchAsync(devPtr: int, count: int, location: cudaMemLocation, flags: int,
-            stream: int) -> None:
-        if _s := _c.cul_cudaMemPrefetchAsync(_h(devPtr), _f.u64(count),
-            _f.value(location, cudaMemLocation), _f.u32(flags), _h(stream)): _f.fail(_s)
+            stream: int) -> None: ...
     cudaMemPrefetchAsync_ptsz = _f.per_thread(cudaMemPrefetchAsync)
 
+    @_f.calls(lambda: [_p.address, _p.out(_p.u32), _p.out(_p.u64), _p.out(_p.address),
+            _p.lent_array(c_uint64, counted_by=6), _p.lent_array(cudaGraphEdgeData_st, counted_by=6),
+            _p.out(_p.u64)])
     def cudaStreamGetCaptureInfo(
-            stream: int) -> tuple[int, int, int, list[int], list[cudaGraphEdgeData], int]:
-        _captureStatus_out = _f.one_uint()
-        _id_out = _f.one_ulonglong()
-        _graph_out = _f.one_uint64()
-        _dependencies_out = _f.one_uint64()
-        _edgeData_out = _f.one_uint64()
-        _numDependencies_out = _f.one_ulong()
-        if _s := _c.cul_cudaStreamGetCaptureInfo(_h(stream), _captureStatus_out, _id_out, _graph_out,
-            _dependencies_out, _edgeData_out, _numDependencies_out): _f.fail(_s)
-        return _captureStatus_out[0], _id_out[0], _graph_out[0], \
-            _f.borrowed(_dependencies_out[0], c_uint64, _numDependencies_out[0]), \
-            _f.borrowed(_edgeData_out[0], cudaGraphEdgeData_st, _numDependencies_out[0]), \
-            _numDependencies_out[0]
+            stream: int) -> tuple[int, int, int, list[int], list[cudaGraphEdgeData], int]: ...
     cudaStreamGetCaptureInfo_ptsz = _f.per_thread(cudaStreamGetCaptureInfo)
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=3),
+            _p.items(cudaGraphEdgeData_st, length=3), _p.u64, _p.u32])
     def cudaStreamUpdateCaptureDependencies(stream: int, dependencies: _f.Items[_f.Kept],
             dependencyData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int,
-            flags: int) -> None:
-        if _s := _c.cul_cudaStreamUpdateCaptureDependencies(_h(stream),
-            _f.items(dependencies, numDependencies, c_uint64),
-            _f.items(dependencyData, numDependencies, cudaGraphEdgeData_st), _f.u64(numDependencies),
-            _f.u32(flags)): _f.fail(_s)
+            flags: int) -> None: ...
     cudaStreamUpdateCaptureDependencies_ptsz = _f.per_thread(cudaStreamUpdateCaptureDependencies)
 
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=4),
+            _p.items(cudaGraphEdgeData_st, length=4), _p.u64, _p.reference(cudaGraphNodeParams)])
     def cudaGraphAddNode(graph: int, pDependencies: _f.Items[_f.Kept],
             dependencyData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int,
-            nodeParams: cudaGraphNodeParams) -> int:
-        _pGraphNode = _f.one_uint64()
-        if _s := _c.cul_cudaGraphAddNode(_pGraphNode, _h(graph),
-            _f.items(pDependencies, numDependencies, c_uint64),
-            _f.items(dependencyData, numDependencies, cudaGraphEdgeData_st), _f.u64(numDependencies),
-            _f.ref(nodeParams, cudaGraphNodeParams)): _f.fail(_s)
-        return _pGraphNode[0]
+            nodeParams: cudaGraphNodeParams) -> int: ...
 
+    @_f.calls(lambda: [_p.u64, _p.items(cudaMemcpy3DBatchOp, length=0), _p.u64, _p.address])
     def cudaMemcpy3DBatchAsync(numOps: int, opList: _f.Items[cudaMemcpy3DBatchOp], flags: int,
-            stream: int) -> None:
-        if _s := _c.cul_cudaMemcpy3DBatchAsync(_f.u64(numOps),
-            _f.items(opList, numOps, cudaMemcpy3DBatchOp), _f.u64(flags), _h(stream)): _f.fail(_s)
+            stream: int) -> None: ...
     cudaMemcpy3DBatchAsync_ptsz = _f.per_thread(cudaMemcpy3DBatchAsync)
 
+    @_f.calls(lambda: [_p.items(_p.address, length=3), _p.items(_p.address, length=3),
+            _p.items(_p.u64, length=3), _p.u64, _p.items(cudaMemcpyAttributes, length=6),
+            _p.items(_p.u64, length=6), _p.u64, _p.address])
     def cudaMemcpyBatchAsync(dsts: _f.Items[_f.Kept], srcs: _f.Items[_f.Kept], sizes: _f.Items[int],
             count: int, attrs: _f.Items[cudaMemcpyAttributes], attrsIdxs: _f.Items[int], numAttrs: int,
-            stream: int) -> None:
-        if _s := _c.cul_cudaMemcpyBatchAsync(_f.items(dsts, count, c_uint64),
-            _f.items(srcs, count, c_uint64), _f.items(sizes, count, c_ulong), _f.u64(count),
-            _f.items(attrs, numAttrs, cudaMemcpyAttributes), _f.items(attrsIdxs, numAttrs, c_ulong),
-            _f.u64(numAttrs), _h(stream)): _f.fail(_s)
+            stream: int) -> None: ...
     cudaMemcpyBatchAsync_ptsz = _f.per_thread(cudaMemcpyBatchAsync)
 
+    @_f.calls(lambda: [_p.new_array(c_uint, length=2), _p.items(_p.u32, length=2), _p.u32, _p.i32])
     def cudaDeviceGetHostAtomicCapabilities(operations: _f.Items[int], count: int,
-            device: int) -> list[int]:
-        if (_n := count | device).__class__ is not int or _n >> 31:
-            count = _f.u32(count); device = _f.i32(device)
-        _capabilities = (c_uint * count)()
-        if _s := _c.cul_cudaDeviceGetHostAtomicCapabilities(_capabilities or None,
-            _f.items(operations, count, c_uint), count, device): _f.fail(_s)
-        return _capabilities[:]
+            device: int) -> list[int]: ...
 
+    @_f.calls(lambda: [_p.new_array(c_uint, length=2), _p.items(_p.u32, length=2), _p.u32, _p.i32,
+            _p.i32])
     def cudaDeviceGetP2PAtomicCapabilities(operations: _f.Items[int], count: int, srcDevice: int,
-            dstDevice: int) -> list[int]:
-        if (_n := count | srcDevice | dstDevice).__class__ is not int or _n >> 31:
-            count = _f.u32(count); srcDevice = _f.i32(srcDevice); dstDevice = _f.i32(dstDevice)
-        _capabilities = (c_uint * count)()
-        if _s := _c.cul_cudaDeviceGetP2PAtomicCapabilities(_capabilities or None,
-            _f.items(operations, count, c_uint), count, srcDevice, dstDevice): _f.fail(_s)
-        return _capabilities[:]
+            dstDevice: int) -> list[int]: ...
 
-    def cudaLogsCurrent(flags: int) -> int:
-        _iterator_out = _f.one_uint()
-        if _s := _c.cul_cudaLogsCurrent(_iterator_out, _f.u32(flags)): _f.fail(_s)
-        return _iterator_out[0]
+    @_f.calls(lambda: [_p.out(_p.u32), _p.u32])
+    def cudaLogsCurrent(flags: int) -> int: ...
 
-    def cudaLogsDumpToFile(iterator: int, pathToFile: _f.Text, flags: int) -> int:
-        _iterator = _f.one_uint(_f.fit(iterator, c_uint))
-        if _s := _c.cul_cudaLogsDumpToFile(_iterator, _f.text(pathToFile), _f.u32(flags)): _f.fail(_s)
-        return _iterator[0]
+    @_f.calls(lambda: [_p.inout(_p.u32), _p.text, _p.u32])
+    def cudaLogsDumpToFile(iterator: int, pathToFile: _f.Text, flags: int) -> int: ...
 
-    def cudaLogsDumpToMemory(iterator: int, size: int, flags: int) -> tuple[int, str, int]:
-        _iterator = _f.one_uint(_f.fit(iterator, c_uint))
-        _buffer = create_string_buffer(size)
-        _size = _f.one_ulong(_f.fit(size, c_ulong))
-        if _s := _c.cul_cudaLogsDumpToMemory(_iterator, _buffer, _size, _f.u32(flags)): _f.fail(_s)
-        return _iterator[0], _f.string(_buffer.value), _size[0]
+    @_f.calls(lambda: [_p.inout(_p.u32), _p.new_text(length=2), _p.inout(_p.u64), _p.u32])
+    def cudaLogsDumpToMemory(iterator: int, size: int, flags: int) -> tuple[int, str, int]: ...
 
-    def cudaLogsRegisterCallback(callbackFunc: Callable[[int, int, int], object]) -> int:
-        _callback_out = _f.one_uint64()
-        with _f.Callback(callbackFunc, _f.prototype(None, c_void_p, c_uint, c_void_p, c_ulong), 0, "until_ended", True) as _callbackFunc:
-            if _s := _c.cul_cudaLogsRegisterCallback(_callbackFunc.function, _callbackFunc.data,
-                _callback_out): _f.fail(_s)
-        return _callback_out[0]
+    @_f.calls(lambda: [
+            _p.callback(_f.prototype(None, c_void_p, c_uint, c_void_p, c_ulong), 0, "until_ended", nvidia=True),
+            _p.part("data", of=0), _p.out(_p.address)])
+    def cudaLogsRegisterCallback(callbackFunc: Callable[[int, int, int], object]) -> int: ...
 
-    def cudaLogsUnregisterCallback(callback: int) -> None:
-        if _s := _c.cul_cudaLogsUnregisterCallback(_h(callback)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address])
+    def cudaLogsUnregisterCallback(callback: int) -> None: ...
 
+    @_f.calls(lambda: [_p.items(_p.address, length=2), _p.items(_p.u64, length=2), _p.u64,
+            _p.items(cudaMemLocation, length=5), _p.items(_p.u64, length=5), _p.u64, _p.u64,
+            _p.address])
     def cudaMemDiscardAndPrefetchBatchAsync(dptrs: _f.Items[_f.Kept], sizes: _f.Items[int], count: int,
             prefetchLocs: _f.Items[cudaMemLocation], prefetchLocIdxs: _f.Items[int],
-            numPrefetchLocs: int, flags: int, stream: int) -> None:
-        if _s := _c.cul_cudaMemDiscardAndPrefetchBatchAsync(_f.items(dptrs, count, c_uint64),
-            _f.items(sizes, count, c_ulong), _f.u64(count),
-            _f.items(prefetchLocs, numPrefetchLocs, cudaMemLocation),
-            _f.items(prefetchLocIdxs, numPrefetchLocs, c_ulong), _f.u64(numPrefetchLocs), _f.u64(flags),
-            _h(stream)): _f.fail(_s)
+            numPrefetchLocs: int, flags: int, stream: int) -> None: ...
     cudaMemDiscardAndPrefetchBatchAsync_ptsz = _f.per_thread(cudaMemDiscardAndPrefetchBatchAsync)
 
+    @_f.calls(lambda: [_p.items(_p.address, length=2), _p.items(_p.u64, length=2), _p.u64, _p.u64,
+            _p.address])
     def cudaMemDiscardBatchAsync(dptrs: _f.Items[_f.Kept], sizes: _f.Items[int], count: int, flags: int,
-            stream: int) -> None:
-        if _s := _c.cul_cudaMemDiscardBatchAsync(_f.items(dptrs, count, c_uint64),
-            _f.items(sizes, count, c_ulong), _f.u64(count), _f.u64(flags), _h(stream)): _f.fail(_s)
+            stream: int) -> None: ...
     cudaMemDiscardBatchAsync_ptsz = _f.per_thread(cudaMemDiscardBatchAsync)
 
-    def cudaMemGetDefaultMemPool(location: cudaMemLocation, type: int) -> int:
-        _memPool = _f.one_uint64()
-        if _s := _c.cul_cudaMemGetDefaultMemPool(_memPool, _f.ref(location, cudaMemLocation),
-            _f.u32(type)): _f.fail(_s)
-        return _memPool[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.reference(cudaMemLocation), _p.u32])
+    def cudaMemGetDefaultMemPool(location: cudaMemLocation, type: int) -> int: ...
 
-    def cudaMemGetMemPool(location: cudaMemLocation, type: int) -> int:
-        _memPool = _f.one_uint64()
-        if _s := _c.cul_cudaMemGetMemPool(_memPool, _f.ref(location, cudaMemLocation),
-            _f.u32(type)): _f.fail(_s)
-        return _memPool[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.reference(cudaMemLocation), _p.u32])
+    def cudaMemGetMemPool(location: cudaMemLocation, type: int) -> int: ...
 
+    @_f.calls(lambda: [_p.items(_p.address, length=2), _p.items(_p.u64, length=2), _p.u64,
+            _p.items(cudaMemLocation, length=5), _p.items(_p.u64, length=5), _p.u64, _p.u64,
+            _p.address])
     def cudaMemPrefetchBatchAsync(dptrs: _f.Items[_f.Kept], sizes: _f.Items[int], count: int,
             prefetchLocs: _f.Items[cudaMemLocation], prefetchLocIdxs: _f.Items[int],
-            numPrefetchLocs: int, flags: int, stream: int) -> None:
-        if _s := _c.cul_cudaMemPrefetchBatchAsync(_f.items(dptrs, count, c_uint64),
-            _f.items(sizes, count, c_ulong), _f.u64(count),
-            _f.items(prefetchLocs, numPrefetchLocs, cudaMemLocation),
-            _f.items(prefetchLocIdxs, numPrefetchLocs, c_ulong), _f.u64(numPrefetchLocs), _f.u64(flags),
-            _h(stream)): _f.fail(_s)
+            numPrefetchLocs: int, flags: int, stream: int) -> None: ...
     cudaMemPrefetchBatchAsync_ptsz = _f.per_thread(cudaMemPrefetchBatchAsync)
 
-    def cudaMemSetMemPool(location: cudaMemLocation, type: int, memPool: int) -> None:
-        if _s := _c.cul_cudaMemSetMemPool(_f.ref(location, cudaMemLocation), _f.u32(type),
-            _h(memPool)): _f.fail(_s)
+    @_f.calls(lambda: [_p.reference(cudaMemLocation), _p.u32, _p.address])
+    def cudaMemSetMemPool(location: cudaMemLocation, type: int, memPool: int) -> None: ...
 
 if _V >= 13010:
-    def cudaDevResourceGenerateDesc(resources: _f.Items[cudaDevResource], nbResources: int) -> int:
-        _phDesc = _f.one_uint64()
-        if _s := _c.cul_cudaDevResourceGenerateDesc(_phDesc,
-            _f.items(resources, nbResources, cudaDevResource_st), _f.u32(nbResources)): _f.fail(_s)
-        return _phDesc[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.items(cudaDevResource_st, length=2), _p.u32])
+    def cudaDevResourceGenerateDesc(resources: _f.Items[cudaDevResource], nbResources: int) -> int: ...
 
+    @_f.calls(lambda: [_p.new_array(cudaDevResource_st, length=1), _p.u32,
+            _p.reference(cudaDevResource_st), _p.new(cudaDevResource_st), _p.u32,
+            _p.writable(cudaDevSmResourceGroupParams_st, length=1)])
     def cudaDevSmResourceSplit(nbGroups: int, input: cudaDevResource, flags: int,
-            groupParams: _f.Memory) -> tuple[list[cudaDevResource], cudaDevResource]:
-        if (_n := nbGroups | flags).__class__ is not int or _n >> 31:
-            nbGroups = _f.u32(nbGroups); flags = _f.u32(flags)
-        _result = (cudaDevResource_st * nbGroups)()
-        _remainder = cudaDevResource_st()
-        if _s := _c.cul_cudaDevSmResourceSplit(_result or None, nbGroups,
-            _f.ref(input, cudaDevResource_st), byref(_remainder), flags,
-            _f.writable(groupParams, nbGroups, cudaDevSmResourceGroupParams_st)): _f.fail(_s)
-        return _result[:], _remainder
+            groupParams: _f.Memory) -> tuple[list[cudaDevResource], cudaDevResource]: ...
 
+    @_f.calls(lambda: [_p.new_array(cudaDevResource_st, length=1, counted_by=1), _p.inout(_p.u32),
+            _p.reference(cudaDevResource_st), _p.new(cudaDevResource_st), _p.u32, _p.u32])
     def cudaDevSmResourceSplitByCount(nbGroups: int, input: cudaDevResource, flags: int,
-            minCount: int) -> tuple[list[cudaDevResource], int, cudaDevResource]:
-        if (_n := flags | minCount).__class__ is not int or _n >> 31:
-            flags = _f.u32(flags); minCount = _f.u32(minCount)
-        _result = (cudaDevResource_st * nbGroups)()
-        _nbGroups = _f.one_uint(_f.fit(nbGroups, c_uint))
-        _remaining = cudaDevResource_st()
-        if _s := _c.cul_cudaDevSmResourceSplitByCount(_result or None, _nbGroups,
-            _f.ref(input, cudaDevResource_st), byref(_remaining), flags, minCount): _f.fail(_s)
-        return _result[:_nbGroups[0]], _nbGroups[0], _remaining
+            minCount: int) -> tuple[list[cudaDevResource], int, cudaDevResource]: ...
 
-    def cudaDeviceGetDevResource(device: int, type: int) -> cudaDevResource:
-        if (_n := device | type).__class__ is not int or _n >> 31:
-            device = _f.i32(device); type = _f.u32(type)
-        _resource = cudaDevResource_st()
-        if _s := _c.cul_cudaDeviceGetDevResource(device, byref(_resource), type): _f.fail(_s)
-        return _resource
+    @_f.calls(lambda: [_p.i32, _p.new(cudaDevResource_st), _p.u32])
+    def cudaDeviceGetDevResource(device: int, type: int) -> cudaDevResource: ...
 
-    def cudaDeviceGetExecutionCtx(device: int) -> int:
-        _ctx = _f.one_uint64()
-        if _s := _c.cul_cudaDeviceGetExecutionCtx(_ctx, _f.i32(device)): _f.fail(_s)
-        return _ctx[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.i32])
+    def cudaDeviceGetExecutionCtx(device: int) -> int: ...
 
-    def cudaExecutionCtxDestroy(ctx: int) -> None:
-        if _s := _c.cul_cudaExecutionCtxDestroy(_h(ctx)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address])
+    def cudaExecutionCtxDestroy(ctx: int) -> None: ...
 
-    def cudaExecutionCtxGetDevResource(ctx: int, type: int) -> cudaDevResource:
-        _resource = cudaDevResource_st()
-        if _s := _c.cul_cudaExecutionCtxGetDevResource(_h(ctx), byref(_resource),
-            _f.u32(type)): _f.fail(_s)
-        return _resource
+    @_f.calls(lambda: [_p.address, _p.new(cudaDevResource_st), _p.u32])
+    def cudaExecutionCtxGetDevResource(ctx: int, type: int) -> cudaDevResource: ...
 
-    def cudaExecutionCtxGetDevice(ctx: int) -> int:
-        _device = _f.one_int()
-        if _s := _c.cul_cudaExecutionCtxGetDevice(_device, _h(ctx)): _f.fail(_s)
-        return _device[0]
+    @_f.calls(lambda: [_p.out(_p.i32), _p.address])
+    def cudaExecutionCtxGetDevice(ctx: int) -> int: ...
 
-    def cudaExecutionCtxGetId(ctx: int) -> int:
-        _ctxId = _f.one_ulonglong()
-        if _s := _c.cul_cudaExecutionCtxGetId(_h(ctx), _ctxId): _f.fail(_s)
-        return _ctxId[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+    def cudaExecutionCtxGetId(ctx: int) -> int: ...
 
-    def cudaExecutionCtxRecordEvent(ctx: int, event: int) -> None:
-        if _s := _c.cul_cudaExecutionCtxRecordEvent(_h(ctx), _h(event)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.address])
+    def cudaExecutionCtxRecordEvent(ctx: int, event: int) -> None: ...
 
-    def cudaExecutionCtxStreamCreate(ctx: int, flags: int, priority: int) -> int:
-        if (_n := flags | priority).__class__ is not int or _n >> 31:
-            flags = _f.u32(flags); priority = _f.i32(priority)
-        _phStream = _f.one_uint64()
-        if _s := _c.cul_cudaExecutionCtxStreamCreate(_phStream, _h(ctx), flags, priority): _f.fail(_s)
-        return _phStream[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.u32, _p.i32])
+    def cudaExecutionCtxStreamCreate(ctx: int, flags: int, priority: int) -> int: ...
 
-    def cudaExecutionCtxSynchronize(ctx: int) -> None:
-        if _s := _c.cul_cudaExecutionCtxSynchronize(_h(ctx)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address])
+    def cudaExecutionCtxSynchronize(ctx: int) -> None: ...
 
-    def cudaExecutionCtxWaitEvent(ctx: int, event: int) -> None:
-        if _s := _c.cul_cudaExecutionCtxWaitEvent(_h(ctx), _h(event)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.address])
+    def cudaExecutionCtxWaitEvent(ctx: int, event: int) -> None: ...
 
+    @_f.calls(lambda: [_p.out(_p.u64), _p.address, _p.address, _p.u32, _p.u32])
     def cudaGraphConditionalHandleCreate_v2(graph: int, ctx: int, defaultLaunchValue: int,
-            flags: int) -> int:
-        if (_n := defaultLaunchValue | flags).__class__ is not int or _n >> 31:
-            defaultLaunchValue = _f.u32(defaultLaunchValue); flags = _f.u32(flags)
-        _pHandle_out = _f.one_ulonglong()
-        if _s := _c.cul_cudaGraphConditionalHandleCreate_v2(_pHandle_out, _h(graph), _h(ctx),
-            defaultLaunchValue, flags): _f.fail(_s)
-        return _pHandle_out[0]
+            flags: int) -> int: ...
 
-    def cudaGraphExecGetId(hGraphExec: int) -> int:
-        _graphID = _f.one_uint()
-        if _s := _c.cul_cudaGraphExecGetId(_h(hGraphExec), _graphID): _f.fail(_s)
-        return _graphID[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u32)])
+    def cudaGraphExecGetId(hGraphExec: int) -> int: ...
 
-    def cudaGraphGetId(hGraph: int) -> int:
-        _graphID = _f.one_uint()
-        if _s := _c.cul_cudaGraphGetId(_h(hGraph), _graphID): _f.fail(_s)
-        return _graphID[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u32)])
+    def cudaGraphGetId(hGraph: int) -> int: ...
 
-    def cudaGraphNodeGetContainingGraph(hNode: int) -> int:
-        _phGraph = _f.one_uint64()
-        if _s := _c.cul_cudaGraphNodeGetContainingGraph(_h(hNode), _phGraph): _f.fail(_s)
-        return _phGraph[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.address)])
+    def cudaGraphNodeGetContainingGraph(hNode: int) -> int: ...
 
-    def cudaGraphNodeGetLocalId(hNode: int) -> int:
-        _nodeId = _f.one_uint()
-        if _s := _c.cul_cudaGraphNodeGetLocalId(_h(hNode), _nodeId): _f.fail(_s)
-        return _nodeId[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u32)])
+    def cudaGraphNodeGetLocalId(hNode: int) -> int: ...
 
-    def cudaGraphNodeGetToolsId(hNode: int) -> int:
-        _toolsNodeId = _f.one_ulonglong()
-        if _s := _c.cul_cudaGraphNodeGetToolsId(_h(hNode), _toolsNodeId): _f.fail(_s)
-        return _toolsNodeId[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+    def cudaGraphNodeGetToolsId(hNode: int) -> int: ...
 
-    def cudaGreenCtxCreate(desc: int, device: int, flags: int) -> int:
-        if (_n := device | flags).__class__ is not int or _n >> 31:
-            device = _f.i32(device); flags = _f.u32(flags)
-        _phCtx = _f.one_uint64()
-        if _s := _c.cul_cudaGreenCtxCreate(_phCtx, _h(desc), device, flags): _f.fail(_s)
-        return _phCtx[0]
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.i32, _p.u32])
+    def cudaGreenCtxCreate(desc: int, device: int, flags: int) -> int: ...
 
-    def cudaStreamGetDevResource(hStream: int, type: int) -> cudaDevResource:
-        _resource = cudaDevResource_st()
-        if _s := _c.cul_cudaStreamGetDevResource(_h(hStream), byref(_resource),
-            _f.u32(type)): _f.fail(_s)
-        return _resource
+    @_f.calls(lambda: [_p.address, _p.new(cudaDevResource_st), _p.u32])
+    def cudaStreamGetDevResource(hStream: int, type: int) -> cudaDevResource: ...
     cudaStreamGetDevResource_ptsz = _f.per_thread(cudaStreamGetDevResource)
 
 if _V >= 13020:
-    def cudaFuncGetParamCount(func: int) -> int:
-        _paramCount = _f.one_ulong()
-        if _s := _c.cul_cudaFuncGetParamCount(_h(func), _paramCount): _f.fail(_s)
-        return _paramCount[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+    def cudaFuncGetParamCount(func: int) -> int: ...
 
-    def cudaGraphNodeGetParams(node: int) -> cudaGraphNodeParams:
-        _nodeParams = cudaGraphNodeParams()
-        if _s := _c.cul_cudaGraphNodeGetParams(_h(node), byref(_nodeParams)): _f.fail(_s)
-        return _nodeParams
+    @_f.calls(lambda: [_p.address, _p.new(cudaGraphNodeParams)])
+    def cudaGraphNodeGetParams(node: int) -> cudaGraphNodeParams: ...
 
-    def cudaLaunchHostFunc_v2(stream: int, fn: Callable[[], object], syncMode: int) -> None:
-        with _f.Callback(fn, _f.prototype(None, c_void_p), 0, "work", True) as _fn:
-            if _s := _c.cul_cudaLaunchHostFunc_v2(_h(stream), _fn.function, _fn.data,
-                _f.u32(syncMode)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.callback(_f.prototype(None, c_void_p), 0, "work", nvidia=True),
+            _p.part("data", of=1), _p.u32])
+    def cudaLaunchHostFunc_v2(stream: int, fn: Callable[[], object], syncMode: int) -> None: ...
     cudaLaunchHostFunc_v2_ptsz = _f.per_thread(cudaLaunchHostFunc_v2)
 
-    def cudaMemcpy3DWithAttributesAsync(op: cudaMemcpy3DBatchOp, flags: int, stream: int) -> None:
-        if _s := _c.cul_cudaMemcpy3DWithAttributesAsync(_f.ref(op, cudaMemcpy3DBatchOp), _f.u64(flags),
-            _h(stream)): _f.fail(_s)
+    @_f.calls(lambda: [_p.reference(cudaMemcpy3DBatchOp), _p.u64, _p.address])
+    def cudaMemcpy3DWithAttributesAsync(op: cudaMemcpy3DBatchOp, flags: int, stream: int) -> None: ...
     cudaMemcpy3DWithAttributesAsync_ptsz = _f.per_thread(cudaMemcpy3DWithAttributesAsync)
 
+    @_f.calls(lambda: [_p.address, _p.address, _p.u64, _p.reference(cudaMemcpyAttributes), _p.address])
     def cudaMemcpyWithAttributesAsync(dst: int, src: int, size: int, attr: cudaMemcpyAttributes,
-            stream: int) -> None:
-        if _s := _c.cul_cudaMemcpyWithAttributesAsync(_h(dst), _h(src), _f.u64(size),
-            _f.ref(attr, cudaMemcpyAttributes), _h(stream)): _f.fail(_s)
+            stream: int) -> None: ...
     cudaMemcpyWithAttributesAsync_ptsz = _f.per_thread(cudaMemcpyWithAttributesAsync)
 
 if _V < 13000:
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=3), _p.items(_p.address, length=3),
+            _p.u64])
     def cudaGraphAddDependencies(graph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
-            numDependencies: int) -> None:
-        if _s := _c.cul_cudaGraphAddDependencies(_h(graph), _f.items(from_, numDependencies, c_uint64),
-            _f.items(to, numDependencies, c_uint64), _f.u64(numDependencies)): _f.fail(_s)
+            numDependencies: int) -> None: ...
 
-    def cudaGraphGetEdges(graph: int, numEdges: int) -> tuple[list[int], list[int], int]:
-        _from_ = (c_uint64 * numEdges)()
-        _to = (c_uint64 * numEdges)()
-        _numEdges = _f.one_ulong(_f.fit(numEdges, c_ulong))
-        if _s := _c.cul_cudaGraphGetEdges(_h(graph), _from_ or None, _to or None,
-            _numEdges): _f.fail(_s)
-        return _from_[:_numEdges[0]], _to[:_numEdges[0]], _numEdges[0]
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=3, counted_by=3),
+            _p.new_array(c_uint64, length=3, counted_by=3), _p.inout(_p.u64)])
+    def cudaGraphGetEdges(graph: int, numEdges: int) -> tuple[list[int], list[int], int]: ...
 
-    def cudaGraphKernelNodeCopyAttributes(hSrc: int, hDst: int) -> None:
-        if _s := _c.cul_cudaGraphKernelNodeCopyAttributes(_h(hSrc), _h(hDst)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.address])
+    def cudaGraphKernelNodeCopyAttributes(hSrc: int, hDst: int) -> None: ...
 
-    def cudaGraphNodeGetDependencies(node: int, pNumDependencies: int) -> tuple[list[int], int]:
-        _pDependencies = (c_uint64 * pNumDependencies)()
-        _pNumDependencies = _f.one_ulong(_f.fit(pNumDependencies, c_ulong))
-        if _s := _c.cul_cudaGraphNodeGetDependencies(_h(node), _pDependencies or None,
-            _pNumDependencies): _f.fail(_s)
-        return _pDependencies[:_pNumDependencies[0]], _pNumDependencies[0]
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=2, counted_by=2), _p.inout(_p.u64)])
+    def cudaGraphNodeGetDependencies(node: int, pNumDependencies: int) -> tuple[list[int], int]: ...
 
-    def cudaGraphNodeGetDependentNodes(node: int, pNumDependentNodes: int) -> tuple[list[int], int]:
-        _pDependentNodes = (c_uint64 * pNumDependentNodes)()
-        _pNumDependentNodes = _f.one_ulong(_f.fit(pNumDependentNodes, c_ulong))
-        if _s := _c.cul_cudaGraphNodeGetDependentNodes(_h(node), _pDependentNodes or None,
-            _pNumDependentNodes): _f.fail(_s)
-        return _pDependentNodes[:_pNumDependentNodes[0]], _pNumDependentNodes[0]
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=2, counted_by=2), _p.inout(_p.u64)])
+    def cudaGraphNodeGetDependentNodes(node: int, pNumDependentNodes: int) -> tuple[list[int], int]: ...
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=3), _p.items(_p.address, length=3),
+            _p.u64])
     def cudaGraphRemoveDependencies(graph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
-            numDependencies: int) -> None:
-        if _s := _c.cul_cudaGraphRemoveDependencies(_h(graph),
-            _f.items(from_, numDependencies, c_uint64), _f.items(to, numDependencies, c_uint64),
-            _f.u64(numDependencies)): _f.fail(_s)
+            numDependencies: int) -> None: ...
 
+    @_f.calls(lambda: [_p.items(cudaLaunchParams, length=1), _p.u32, _p.u32])
     def cudaLaunchCooperativeKernelMultiDevice(launchParamsList: _f.Items[cudaLaunchParams],
-            numDevices: int, flags: int) -> None:
-        if (_n := numDevices | flags).__class__ is not int or _n >> 31:
-            numDevices = _f.u32(numDevices); flags = _f.u32(flags)
-        if _s := _c.cul_cudaLaunchCooperativeKernelMultiDevice(
-            _f.items(launchParamsList, numDevices, cudaLaunchParams), numDevices, flags): _f.fail(_s)
+            numDevices: int, flags: int) -> None: ...
 
-    def cudaMemAdvise(devPtr: int, count: int, advice: int, device: int) -> None:
-        if (_n := advice | device).__class__ is not int or _n >> 31:
-            advice = _f.u32(advice); device = _f.i32(device)
-        if _s := _c.cul_cudaMemAdvise(_h(devPtr), _f.u64(count), advice, device): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.u64, _p.u32, _p.i32])
+    def cudaMemAdvise(devPtr: int, count: int, advice: int, device: int) -> None: ...
 
-    def cudaMemPrefetchAsync(devPtr: int, count: int, dstDevice: int, stream: int) -> None:
-        if _s := _c.cul_cudaMemPrefetchAsync(_h(devPtr), _f.u64(count), _f.i32(dstDevice),
-            _h(stream)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.u64, _p.i32, _p.address])
+    def cudaMemPrefetchAsync(devPtr: int, count: int, dstDevice: int, stream: int) -> None: ...
     cudaMemPrefetchAsync_ptsz = _f.per_thread(cudaMemPrefetchAsync)
 
-    def cudaSetDoubleForDevice(d: float) -> float:
-        _d = _f.one_double(_f.fit(d, c_double))
-        if _s := _c.cul_cudaSetDoubleForDevice(_d): _f.fail(_s)
-        return _d[0]
+    @_f.calls(lambda: [_p.inout(_p.f64)])
+    def cudaSetDoubleForDevice(d: float) -> float: ...
 
-    def cudaSetDoubleForHost(d: float) -> float:
-        _d = _f.one_double(_f.fit(d, c_double))
-        if _s := _c.cul_cudaSetDoubleForHost(_d): _f.fail(_s)
-        return _d[0]
+    @_f.calls(lambda: [_p.inout(_p.f64)])
+    def cudaSetDoubleForHost(d: float) -> float: ...
 
-    def cudaStreamGetCaptureInfo(stream: int) -> tuple[int, int, int, list[int], int]:
-        _captureStatus_out = _f.one_uint()
-        _id_out = _f.one_ulonglong()
-        _graph_out = _f.one_uint64()
-        _dependencies_out = _f.one_uint64()
-        _numDependencies_out = _f.one_ulong()
-        if _s := _c.cul_cudaStreamGetCaptureInfo(_h(stream), _captureStatus_out, _id_out, _graph_out,
-            _dependencies_out, _numDependencies_out): _f.fail(_s)
-        return _captureStatus_out[0], _id_out[0], _graph_out[0], \
-            _f.borrowed(_dependencies_out[0], c_uint64, _numDependencies_out[0]), \
-            _numDependencies_out[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u32), _p.out(_p.u64), _p.out(_p.address),
+            _p.lent_array(c_uint64, counted_by=5), _p.out(_p.u64)])
+    def cudaStreamGetCaptureInfo(stream: int) -> tuple[int, int, int, list[int], int]: ...
     cudaStreamGetCaptureInfo_ptsz = _f.per_thread(cudaStreamGetCaptureInfo)
 
-    def cudaThreadExit() -> None:
-        if _s := _c.cul_cudaThreadExit(): _f.fail(_s)
+    @_f.calls(lambda: [])
+    def cudaThreadExit() -> None: ...
 
-    def cudaThreadGetCacheConfig() -> int:
-        _pCacheConfig = _f.one_uint()
-        if _s := _c.cul_cudaThreadGetCacheConfig(_pCacheConfig): _f.fail(_s)
-        return _pCacheConfig[0]
+    @_f.calls(lambda: [_p.out(_p.u32)])
+    def cudaThreadGetCacheConfig() -> int: ...
 
-    def cudaThreadGetLimit(limit: int) -> int:
-        _pValue = _f.one_ulong()
-        if _s := _c.cul_cudaThreadGetLimit(_pValue, _f.u32(limit)): _f.fail(_s)
-        return _pValue[0]
+    @_f.calls(lambda: [_p.out(_p.u64), _p.u32])
+    def cudaThreadGetLimit(limit: int) -> int: ...
 
-    def cudaThreadSetCacheConfig(cacheConfig: int) -> None:
-        if _s := _c.cul_cudaThreadSetCacheConfig(_f.u32(cacheConfig)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u32])
+    def cudaThreadSetCacheConfig(cacheConfig: int) -> None: ...
 
-    def cudaThreadSetLimit(limit: int, value: int) -> None:
-        if _s := _c.cul_cudaThreadSetLimit(_f.u32(limit), _f.u64(value)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u32, _p.u64])
+    def cudaThreadSetLimit(limit: int, value: int) -> None: ...
 
-    def cudaThreadSynchronize() -> None:
-        if _s := _c.cul_cudaThreadSynchronize(): _f.fail(_s)
+    @_f.calls(lambda: [])
+    def cudaThreadSynchronize() -> None: ...
 
 if 12020 <= _V < 13000:
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=3), _p.u64,
+            _p.reference(cudaGraphNodeParams)])
     def cudaGraphAddNode(graph: int, pDependencies: _f.Items[_f.Kept], numDependencies: int,
-            nodeParams: cudaGraphNodeParams) -> int:
-        _pGraphNode = _f.one_uint64()
-        if _s := _c.cul_cudaGraphAddNode(_pGraphNode, _h(graph),
-            _f.items(pDependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-            _f.ref(nodeParams, cudaGraphNodeParams)): _f.fail(_s)
-        return _pGraphNode[0]
+            nodeParams: cudaGraphNodeParams) -> int: ...
 
-    def cudaMemAdvise_v2(devPtr: int, count: int, advice: int, location: cudaMemLocation) -> None:
-        if _s := _c.cul_cudaMemAdvise_v2(_h(devPtr), _f.u64(count), _f.u32(advice),
-            _f.value(location, cudaMemLocation)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.u64, _p.u32, _p.struct(cudaMemLocation)])
+    def cudaMemAdvise_v2(devPtr: int, count: int, advice: int, location: cudaMemLocation) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.u64, _p.struct(cudaMemLocation), _p.u32, _p.address])
     def cudaMemPrefetchAsync_v2(devPtr: int, count: int, location: cudaMemLocation, flags: int,
-            stream: int) -> None:
-        if _s := _c.cul_cudaMemPrefetchAsync_v2(_h(devPtr), _f.u64(count),
-            _f.value(location, cudaMemLocation), _f.u32(flags), _h(stream)): _f.fail(_s)
+            stream: int) -> None: ...
     cudaMemPrefetchAsync_v2_ptsz = _f.per_thread(cudaMemPrefetchAsync_v2)
 
 if 12040 <= _V < 13000:
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=2), _p.u64, _p.u32])
     def cudaStreamUpdateCaptureDependencies(stream: int, dependencies: _f.Items[_f.Kept],
-            numDependencies: int, flags: int) -> None:
-        if _s := _c.cul_cudaStreamUpdateCaptureDependencies(_h(stream),
-            _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-            _f.u32(flags)): _f.fail(_s)
+            numDependencies: int, flags: int) -> None: ...
     cudaStreamUpdateCaptureDependencies_ptsz = _f.per_thread(cudaStreamUpdateCaptureDependencies)
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=4), _p.items(_p.address, length=4),
+            _p.items(cudaGraphEdgeData_st, length=4), _p.u64])
     def cudaGraphAddDependencies_v2(graph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
-            edgeData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int) -> None:
-        if _s := _c.cul_cudaGraphAddDependencies_v2(_h(graph),
-            _f.items(from_, numDependencies, c_uint64), _f.items(to, numDependencies, c_uint64),
-            _f.items(edgeData, numDependencies, cudaGraphEdgeData_st),
-            _f.u64(numDependencies)): _f.fail(_s)
+            edgeData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int) -> None: ...
 
+    @_f.calls(lambda: [_p.out(_p.address), _p.address, _p.items(_p.address, length=4),
+            _p.items(cudaGraphEdgeData_st, length=4), _p.u64, _p.reference(cudaGraphNodeParams)])
     def cudaGraphAddNode_v2(graph: int, pDependencies: _f.Items[_f.Kept],
             dependencyData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int,
-            nodeParams: cudaGraphNodeParams) -> int:
-        _pGraphNode = _f.one_uint64()
-        if _s := _c.cul_cudaGraphAddNode_v2(_pGraphNode, _h(graph),
-            _f.items(pDependencies, numDependencies, c_uint64),
-            _f.items(dependencyData, numDependencies, cudaGraphEdgeData_st), _f.u64(numDependencies),
-            _f.ref(nodeParams, cudaGraphNodeParams)): _f.fail(_s)
-        return _pGraphNode[0]
+            nodeParams: cudaGraphNodeParams) -> int: ...
 
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=4, counted_by=4),
+            _p.new_array(c_uint64, length=4, counted_by=4),
+            _p.new_array(cudaGraphEdgeData_st, length=4, counted_by=4), _p.inout(_p.u64)])
     def cudaGraphGetEdges_v2(graph: int,
-            numEdges: int) -> tuple[list[int], list[int], list[cudaGraphEdgeData], int]:
-        _from_ = (c_uint64 * numEdges)()
-        _to = (c_uint64 * numEdges)()
-        _edgeData = (cudaGraphEdgeData_st * numEdges)()
-        _numEdges = _f.one_ulong(_f.fit(numEdges, c_ulong))
-        if _s := _c.cul_cudaGraphGetEdges_v2(_h(graph), _from_ or None, _to or None, _edgeData or None,
-            _numEdges): _f.fail(_s)
-        return _from_[:_numEdges[0]], _to[:_numEdges[0]], _edgeData[:_numEdges[0]], _numEdges[0]
+            numEdges: int) -> tuple[list[int], list[int], list[cudaGraphEdgeData], int]: ...
 
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=3, counted_by=3),
+            _p.new_array(cudaGraphEdgeData_st, length=3, counted_by=3), _p.inout(_p.u64)])
     def cudaGraphNodeGetDependencies_v2(node: int,
-            pNumDependencies: int) -> tuple[list[int], list[cudaGraphEdgeData], int]:
-        _pDependencies = (c_uint64 * pNumDependencies)()
-        _edgeData = (cudaGraphEdgeData_st * pNumDependencies)()
-        _pNumDependencies = _f.one_ulong(_f.fit(pNumDependencies, c_ulong))
-        if _s := _c.cul_cudaGraphNodeGetDependencies_v2(_h(node), _pDependencies or None,
-            _edgeData or None, _pNumDependencies): _f.fail(_s)
-        return _pDependencies[:_pNumDependencies[0]], _edgeData[:_pNumDependencies[0]], \
-            _pNumDependencies[0]
+            pNumDependencies: int) -> tuple[list[int], list[cudaGraphEdgeData], int]: ...
 
+    @_f.calls(lambda: [_p.address, _p.new_array(c_uint64, length=3, counted_by=3),
+            _p.new_array(cudaGraphEdgeData_st, length=3, counted_by=3), _p.inout(_p.u64)])
     def cudaGraphNodeGetDependentNodes_v2(node: int,
-            pNumDependentNodes: int) -> tuple[list[int], list[cudaGraphEdgeData], int]:
-        _pDependentNodes = (c_uint64 * pNumDependentNodes)()
-        _edgeData = (cudaGraphEdgeData_st * pNumDependentNodes)()
-        _pNumDependentNodes = _f.one_ulong(_f.fit(pNumDependentNodes, c_ulong))
-        if _s := _c.cul_cudaGraphNodeGetDependentNodes_v2(_h(node), _pDependentNodes or None,
-            _edgeData or None, _pNumDependentNodes): _f.fail(_s)
-        return _pDependentNodes[:_pNumDependentNodes[0]], _edgeData[:_pNumDependentNodes[0]], \
-            _pNumDependentNodes[0]
+            pNumDependentNodes: int) -> tuple[list[int], list[cudaGraphEdgeData], int]: ...
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=4), _p.items(_p.address, length=4),
+            _p.items(cudaGraphEdgeData_st, length=4), _p.u64])
     def cudaGraphRemoveDependencies_v2(graph: int, from_: _f.Items[_f.Kept], to: _f.Items[_f.Kept],
-            edgeData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int) -> None:
-        if _s := _c.cul_cudaGraphRemoveDependencies_v2(_h(graph),
-            _f.items(from_, numDependencies, c_uint64), _f.items(to, numDependencies, c_uint64),
-            _f.items(edgeData, numDependencies, cudaGraphEdgeData_st),
-            _f.u64(numDependencies)): _f.fail(_s)
+            edgeData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.out(_p.u32), _p.out(_p.u64), _p.out(_p.address),
+            _p.lent_array(c_uint64, counted_by=6), _p.lent_array(cudaGraphEdgeData_st, counted_by=6),
+            _p.out(_p.u64)])
     def cudaStreamGetCaptureInfo_v3(
-            stream: int) -> tuple[int, int, int, list[int], list[cudaGraphEdgeData], int]:
-        _captureStatus_out = _f.one_uint()
-        _id_out = _f.one_ulonglong()
-        _graph_out = _f.one_uint64()
-        _dependencies_out = _f.one_uint64()
-        _edgeData_out = _f.one_uint64()
-        _numDependencies_out = _f.one_ulong()
-        if _s := _c.cul_cudaStreamGetCaptureInfo_v3(_h(stream), _captureStatus_out, _id_out, _graph_out,
-            _dependencies_out, _edgeData_out, _numDependencies_out): _f.fail(_s)
-        return _captureStatus_out[0], _id_out[0], _graph_out[0], \
-            _f.borrowed(_dependencies_out[0], c_uint64, _numDependencies_out[0]), \
-            _f.borrowed(_edgeData_out[0], cudaGraphEdgeData_st, _numDependencies_out[0]), \
-            _numDependencies_out[0]
+            stream: int) -> tuple[int, int, int, list[int], list[cudaGraphEdgeData], int]: ...
     cudaStreamGetCaptureInfo_v3_ptsz = _f.per_thread(cudaStreamGetCaptureInfo_v3)
 
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=3),
+            _p.items(cudaGraphEdgeData_st, length=3), _p.u64, _p.u32])
     def cudaStreamUpdateCaptureDependencies_v2(stream: int, dependencies: _f.Items[_f.Kept],
             dependencyData: _f.Items[cudaGraphEdgeData] | None, numDependencies: int,
-            flags: int) -> None:
-        if _s := _c.cul_cudaStreamUpdateCaptureDependencies_v2(_h(stream),
-            _f.items(dependencies, numDependencies, c_uint64),
-            _f.items(dependencyData, numDependencies, cudaGraphEdgeData_st), _f.u64(numDependencies),
-            _f.u32(flags)): _f.fail(_s)
+            flags: int) -> None: ...
     cudaStreamUpdateCaptureDependencies_v2_ptsz = _f.per_thread(cudaStreamUpdateCaptureDependencies_v2)
 
 if 12080 <= _V < 13000:
-    def cudaEventElapsedTime_v2(start: int, end: int) -> float:
-        _ms = _f.one_float()
-        if _s := _c.cul_cudaEventElapsedTime_v2(_ms, _h(start), _h(end)): _f.fail(_s)
-        return _ms[0]
+    @_f.calls(lambda: [_p.out(_p.f32), _p.address, _p.address])
+    def cudaEventElapsedTime_v2(start: int, end: int) -> float: ...
 
+    @_f.calls(lambda: [_p.u64, _p.items(cudaMemcpy3DBatchOp, length=0), _p.out(_p.u64), _p.u64,
+            _p.address])
     def cudaMemcpy3DBatchAsync(numOps: int, opList: _f.Items[cudaMemcpy3DBatchOp], flags: int,
-            stream: int) -> int:
-        _failIdx = _f.one_ulong()
-        if _s := _c.cul_cudaMemcpy3DBatchAsync(_f.u64(numOps),
-            _f.items(opList, numOps, cudaMemcpy3DBatchOp), _failIdx, _f.u64(flags),
-            _h(stream)): _f.fail(_s)
-        return _failIdx[0]
+            stream: int) -> int: ...
     cudaMemcpy3DBatchAsync_ptsz = _f.per_thread(cudaMemcpy3DBatchAsync)
 
+    @_f.calls(lambda: [_p.items(_p.address, length=3), _p.items(_p.address, length=3),
+            _p.items(_p.u64, length=3), _p.u64, _p.items(cudaMemcpyAttributes, length=6),
+            _p.items(_p.u64, length=6), _p.u64, _p.out(_p.u64), _p.address])
     def cudaMemcpyBatchAsync(dsts: _f.Items[_f.Kept], srcs: _f.Items[_f.Kept], sizes: _f.Items[int],
             count: int, attrs: _f.Items[cudaMemcpyAttributes], attrsIdxs: _f.Items[int], numAttrs: int,
-            stream: int) -> int:
-        _failIdx = _f.one_ulong()
-        if _s := _c.cul_cudaMemcpyBatchAsync(_f.items(dsts, count, c_uint64),
-            _f.items(srcs, count, c_uint64), _f.items(sizes, count, c_ulong), _f.u64(count),
-            _f.items(attrs, numAttrs, cudaMemcpyAttributes), _f.items(attrsIdxs, numAttrs, c_ulong),
-            _f.u64(numAttrs), _failIdx, _h(stream)): _f.fail(_s)
-        return _failIdx[0]
+            stream: int) -> int: ...
     cudaMemcpyBatchAsync_ptsz = _f.per_thread(cudaMemcpyBatchAsync)
 
 if _V < 12040:
+    @_f.calls(lambda: [_p.address, _p.items(_p.address, length=2), _p.u64, _p.u32])
     def cudaStreamUpdateCaptureDependencies(stream: int, dependencies: _f.Items[_f.Kept],
-            numDependencies: int, flags: int) -> None:
-        if _s := _c.cul_cudaStreamUpdateCaptureDependencies(_h(stream),
-            _f.items(dependencies, numDependencies, c_uint64), _f.u64(numDependencies),
-            _f.u32(flags)): _f.fail(_s)
+            numDependencies: int, flags: int) -> None: ...

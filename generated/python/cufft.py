@@ -8,8 +8,7 @@ from collections.abc import Callable
 from ctypes import *
 
 from culvert import _ffi as _f
-from culvert._ffi import handle as _h
-from culvert._library import functions as _c
+from culvert import _parameters as _p
 
 _V = _f.release_of("cufft")
 
@@ -118,230 +117,134 @@ if _V >= 11020:
     cufftProperty_t = c_uint
     cufftProperty = c_uint
 
-def cufftCreate() -> int:
-    _handle = _f.one_int()
-    if _s := _c.cul_cufftCreate(_handle): _f.fail(_s)
-    return _handle[0]
+@_f.calls(lambda: [_p.out(_p.i32)])
+def cufftCreate() -> int: ...
 
-def cufftDestroy(plan: int) -> None:
-    if _s := _c.cul_cufftDestroy(_f.i32(plan)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32])
+def cufftDestroy(plan: int) -> None: ...
 
-def cufftEstimate1d(nx: int, type: int, batch: int, workSize: _f.Memory | None) -> None:
-    if (_n := nx | type | batch).__class__ is not int or _n >> 31:
-        nx = _f.i32(nx); type = _f.u32(type); batch = _f.i32(batch)
-    if _s := _c.cul_cufftEstimate1d(nx, type, batch, _f.writable(workSize, 0, c_ulong)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.u32, _p.i32, _p.writable(c_ulong)])
+def cufftEstimate1d(nx: int, type: int, batch: int, workSize: _f.Memory | None) -> None: ...
 
-def cufftEstimate2d(nx: int, ny: int, type: int, workSize: _f.Memory | None) -> None:
-    if (_n := nx | ny | type).__class__ is not int or _n >> 31:
-        nx = _f.i32(nx); ny = _f.i32(ny); type = _f.u32(type)
-    if _s := _c.cul_cufftEstimate2d(nx, ny, type, _f.writable(workSize, 0, c_ulong)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.i32, _p.u32, _p.writable(c_ulong)])
+def cufftEstimate2d(nx: int, ny: int, type: int, workSize: _f.Memory | None) -> None: ...
 
-def cufftEstimate3d(nx: int, ny: int, nz: int, type: int, workSize: _f.Memory | None) -> None:
-    if (_n := nx | ny | nz | type).__class__ is not int or _n >> 31:
-        nx = _f.i32(nx); ny = _f.i32(ny); nz = _f.i32(nz)
-        type = _f.u32(type)
-    if _s := _c.cul_cufftEstimate3d(nx, ny, nz, type,
-        _f.writable(workSize, 0, c_ulong)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.i32, _p.i32, _p.u32, _p.writable(c_ulong)])
+def cufftEstimate3d(nx: int, ny: int, nz: int, type: int, workSize: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.writable(c_int), _p.writable(c_int), _p.i32, _p.i32,
+        _p.writable(c_int), _p.i32, _p.i32, _p.u32, _p.i32, _p.writable(c_ulong)])
 def cufftEstimateMany(rank: int, n: _f.Memory | None, inembed: _f.Memory | None, istride: int,
         idist: int, onembed: _f.Memory | None, ostride: int, odist: int, type: int, batch: int,
-        workSize: _f.Memory | None) -> None:
-    if (_n := rank | istride | idist | ostride | odist | type |
-            batch).__class__ is not int or _n >> 31:
-        rank = _f.i32(rank); istride = _f.i32(istride); idist = _f.i32(idist)
-        ostride = _f.i32(ostride); odist = _f.i32(odist); type = _f.u32(type)
-        batch = _f.i32(batch)
-    if _s := _c.cul_cufftEstimateMany(rank, _f.writable(n, 0, c_int),
-        _f.writable(inembed, 0, c_int), istride, idist, _f.writable(onembed, 0, c_int), ostride,
-        odist, type, batch, _f.writable(workSize, 0, c_ulong)): _f.fail(_s)
+        workSize: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.reference(float2), _p.reference(float2), _p.i32])
 def cufftExecC2C(plan: int, idata: cufftComplex | None, odata: cufftComplex | None,
-        direction: int) -> None:
-    if (_n := plan | direction).__class__ is not int or _n >> 31:
-        plan = _f.i32(plan); direction = _f.i32(direction)
-    if _s := _c.cul_cufftExecC2C(plan, _f.ref(idata, float2), _f.ref(odata, float2),
-        direction): _f.fail(_s)
+        direction: int) -> None: ...
 
-def cufftExecC2R(plan: int, idata: cufftComplex | None, odata: _f.Memory | None) -> None:
-    if _s := _c.cul_cufftExecC2R(_f.i32(plan), _f.ref(idata, float2),
-        _f.writable(odata, 0, c_float)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.reference(float2), _p.writable(c_float)])
+def cufftExecC2R(plan: int, idata: cufftComplex | None, odata: _f.Memory | None) -> None: ...
 
-def cufftExecD2Z(plan: int, idata: _f.Memory | None, odata: cufftDoubleComplex | None) -> None:
-    if _s := _c.cul_cufftExecD2Z(_f.i32(plan), _f.writable(idata, 0, c_double),
-        _f.ref(odata, double2)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.writable(c_double), _p.reference(double2)])
+def cufftExecD2Z(plan: int, idata: _f.Memory | None, odata: cufftDoubleComplex | None) -> None: ...
 
-def cufftExecR2C(plan: int, idata: _f.Memory | None, odata: cufftComplex | None) -> None:
-    if _s := _c.cul_cufftExecR2C(_f.i32(plan), _f.writable(idata, 0, c_float),
-        _f.ref(odata, float2)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.writable(c_float), _p.reference(float2)])
+def cufftExecR2C(plan: int, idata: _f.Memory | None, odata: cufftComplex | None) -> None: ...
 
-def cufftExecZ2D(plan: int, idata: cufftDoubleComplex | None, odata: _f.Memory | None) -> None:
-    if _s := _c.cul_cufftExecZ2D(_f.i32(plan), _f.ref(idata, double2),
-        _f.writable(odata, 0, c_double)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.reference(double2), _p.writable(c_double)])
+def cufftExecZ2D(plan: int, idata: cufftDoubleComplex | None, odata: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.reference(double2), _p.reference(double2), _p.i32])
 def cufftExecZ2Z(plan: int, idata: cufftDoubleComplex | None, odata: cufftDoubleComplex | None,
-        direction: int) -> None:
-    if (_n := plan | direction).__class__ is not int or _n >> 31:
-        plan = _f.i32(plan); direction = _f.i32(direction)
-    if _s := _c.cul_cufftExecZ2Z(plan, _f.ref(idata, double2), _f.ref(odata, double2),
-        direction): _f.fail(_s)
+        direction: int) -> None: ...
 
-def cufftGetProperty(type: int, value: _f.Memory | None) -> None:
-    if _s := _c.cul_cufftGetProperty(_f.u32(type), _f.writable(value, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_int)])
+def cufftGetProperty(type: int, value: _f.Memory | None) -> None: ...
 
-def cufftGetSize(handle: int, workSize: _f.Memory | None) -> None:
-    if _s := _c.cul_cufftGetSize(_f.i32(handle), _f.writable(workSize, 0, c_ulong)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.writable(c_ulong)])
+def cufftGetSize(handle: int, workSize: _f.Memory | None) -> None: ...
 
-def cufftGetSize1d(handle: int, nx: int, type: int, batch: int, workSize: _f.Memory | None) -> None:
-    if (_n := handle | nx | type | batch).__class__ is not int or _n >> 31:
-        handle = _f.i32(handle); nx = _f.i32(nx); type = _f.u32(type)
-        batch = _f.i32(batch)
-    if _s := _c.cul_cufftGetSize1d(handle, nx, type, batch,
-        _f.writable(workSize, 0, c_ulong)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.i32, _p.u32, _p.i32, _p.writable(c_ulong)])
+def cufftGetSize1d(handle: int, nx: int, type: int, batch: int,
+        workSize: _f.Memory | None) -> None: ...
 
-def cufftGetSize2d(handle: int, nx: int, ny: int, type: int, workSize: _f.Memory | None) -> None:
-    if (_n := handle | nx | ny | type).__class__ is not int or _n >> 31:
-        handle = _f.i32(handle); nx = _f.i32(nx); ny = _f.i32(ny)
-        type = _f.u32(type)
-    if _s := _c.cul_cufftGetSize2d(handle, nx, ny, type,
-        _f.writable(workSize, 0, c_ulong)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.i32, _p.i32, _p.u32, _p.writable(c_ulong)])
+def cufftGetSize2d(handle: int, nx: int, ny: int, type: int,
+        workSize: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.i32, _p.i32, _p.u32, _p.writable(c_ulong)])
 def cufftGetSize3d(handle: int, nx: int, ny: int, nz: int, type: int,
-        workSize: _f.Memory | None) -> None:
-    if (_n := handle | nx | ny | nz | type).__class__ is not int or _n >> 31:
-        handle = _f.i32(handle); nx = _f.i32(nx); ny = _f.i32(ny)
-        nz = _f.i32(nz); type = _f.u32(type)
-    if _s := _c.cul_cufftGetSize3d(handle, nx, ny, nz, type,
-        _f.writable(workSize, 0, c_ulong)): _f.fail(_s)
+        workSize: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.writable(c_int), _p.writable(c_int), _p.i32, _p.i32,
+        _p.writable(c_int), _p.i32, _p.i32, _p.u32, _p.i32, _p.writable(c_ulong)])
 def cufftGetSizeMany(handle: int, rank: int, n: _f.Memory | None, inembed: _f.Memory | None,
         istride: int, idist: int, onembed: _f.Memory | None, ostride: int, odist: int, type: int,
-        batch: int, workArea: _f.Memory | None) -> None:
-    if (_n := handle | rank | istride | idist | ostride | odist | type |
-            batch).__class__ is not int or _n >> 31:
-        handle = _f.i32(handle); rank = _f.i32(rank); istride = _f.i32(istride)
-        idist = _f.i32(idist); ostride = _f.i32(ostride); odist = _f.i32(odist)
-        type = _f.u32(type); batch = _f.i32(batch)
-    if _s := _c.cul_cufftGetSizeMany(handle, rank, _f.writable(n, 0, c_int),
-        _f.writable(inembed, 0, c_int), istride, idist, _f.writable(onembed, 0, c_int), ostride,
-        odist, type, batch, _f.writable(workArea, 0, c_ulong)): _f.fail(_s)
+        batch: int, workArea: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.writable(c_longlong), _p.writable(c_longlong), _p.i64, _p.i64,
+        _p.writable(c_longlong), _p.i64, _p.i64, _p.u32, _p.i64, _p.writable(c_ulong)])
 def cufftGetSizeMany64(plan: int, rank: int, n: _f.Memory | None, inembed: _f.Memory | None,
         istride: int, idist: int, onembed: _f.Memory | None, ostride: int, odist: int, type: int,
-        batch: int, workSize: _f.Memory | None) -> None:
-    if (_n := plan | rank | type).__class__ is not int or _n >> 31:
-        plan = _f.i32(plan); rank = _f.i32(rank); type = _f.u32(type)
-    if _s := _c.cul_cufftGetSizeMany64(plan, rank, _f.writable(n, 0, c_longlong),
-        _f.writable(inembed, 0, c_longlong), _f.i64(istride), _f.i64(idist),
-        _f.writable(onembed, 0, c_longlong), _f.i64(ostride), _f.i64(odist), type, _f.i64(batch),
-        _f.writable(workSize, 0, c_ulong)): _f.fail(_s)
+        batch: int, workSize: _f.Memory | None) -> None: ...
 
-def cufftGetVersion(version: _f.Memory | None) -> None:
-    if _s := _c.cul_cufftGetVersion(_f.writable(version, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(c_int)])
+def cufftGetVersion(version: _f.Memory | None) -> None: ...
 
-def cufftMakePlan1d(plan: int, nx: int, type: int, batch: int, workSize: _f.Memory | None) -> None:
-    if (_n := plan | nx | type | batch).__class__ is not int or _n >> 31:
-        plan = _f.i32(plan); nx = _f.i32(nx); type = _f.u32(type)
-        batch = _f.i32(batch)
-    if _s := _c.cul_cufftMakePlan1d(plan, nx, type, batch,
-        _f.writable(workSize, 0, c_ulong)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.i32, _p.u32, _p.i32, _p.writable(c_ulong)])
+def cufftMakePlan1d(plan: int, nx: int, type: int, batch: int,
+        workSize: _f.Memory | None) -> None: ...
 
-def cufftMakePlan2d(plan: int, nx: int, ny: int, type: int, workSize: _f.Memory | None) -> None:
-    if (_n := plan | nx | ny | type).__class__ is not int or _n >> 31:
-        plan = _f.i32(plan); nx = _f.i32(nx); ny = _f.i32(ny)
-        type = _f.u32(type)
-    if _s := _c.cul_cufftMakePlan2d(plan, nx, ny, type,
-        _f.writable(workSize, 0, c_ulong)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.i32, _p.i32, _p.u32, _p.writable(c_ulong)])
+def cufftMakePlan2d(plan: int, nx: int, ny: int, type: int, workSize: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.i32, _p.i32, _p.u32, _p.writable(c_ulong)])
 def cufftMakePlan3d(plan: int, nx: int, ny: int, nz: int, type: int,
-        workSize: _f.Memory | None) -> None:
-    if (_n := plan | nx | ny | nz | type).__class__ is not int or _n >> 31:
-        plan = _f.i32(plan); nx = _f.i32(nx); ny = _f.i32(ny)
-        nz = _f.i32(nz); type = _f.u32(type)
-    if _s := _c.cul_cufftMakePlan3d(plan, nx, ny, nz, type,
-        _f.writable(workSize, 0, c_ulong)): _f.fail(_s)
+        workSize: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.writable(c_int), _p.writable(c_int), _p.i32, _p.i32,
+        _p.writable(c_int), _p.i32, _p.i32, _p.u32, _p.i32, _p.writable(c_ulong)])
 def cufftMakePlanMany(plan: int, rank: int, n: _f.Memory | None, inembed: _f.Memory | None,
         istride: int, idist: int, onembed: _f.Memory | None, ostride: int, odist: int, type: int,
-        batch: int, workSize: _f.Memory | None) -> None:
-    if (_n := plan | rank | istride | idist | ostride | odist | type |
-            batch).__class__ is not int or _n >> 31:
-        plan = _f.i32(plan); rank = _f.i32(rank); istride = _f.i32(istride)
-        idist = _f.i32(idist); ostride = _f.i32(ostride); odist = _f.i32(odist)
-        type = _f.u32(type); batch = _f.i32(batch)
-    if _s := _c.cul_cufftMakePlanMany(plan, rank, _f.writable(n, 0, c_int),
-        _f.writable(inembed, 0, c_int), istride, idist, _f.writable(onembed, 0, c_int), ostride,
-        odist, type, batch, _f.writable(workSize, 0, c_ulong)): _f.fail(_s)
+        batch: int, workSize: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.i32, _p.i32, _p.writable(c_longlong), _p.writable(c_longlong), _p.i64, _p.i64,
+        _p.writable(c_longlong), _p.i64, _p.i64, _p.u32, _p.i64, _p.writable(c_ulong)])
 def cufftMakePlanMany64(plan: int, rank: int, n: _f.Memory | None, inembed: _f.Memory | None,
         istride: int, idist: int, onembed: _f.Memory | None, ostride: int, odist: int, type: int,
-        batch: int, workSize: _f.Memory | None) -> None:
-    if (_n := plan | rank | type).__class__ is not int or _n >> 31:
-        plan = _f.i32(plan); rank = _f.i32(rank); type = _f.u32(type)
-    if _s := _c.cul_cufftMakePlanMany64(plan, rank, _f.writable(n, 0, c_longlong),
-        _f.writable(inembed, 0, c_longlong), _f.i64(istride), _f.i64(idist),
-        _f.writable(onembed, 0, c_longlong), _f.i64(ostride), _f.i64(odist), type, _f.i64(batch),
-        _f.writable(workSize, 0, c_ulong)): _f.fail(_s)
+        batch: int, workSize: _f.Memory | None) -> None: ...
 
-def cufftPlan1d(nx: int, type: int, batch: int) -> int:
-    if (_n := nx | type | batch).__class__ is not int or _n >> 31:
-        nx = _f.i32(nx); type = _f.u32(type); batch = _f.i32(batch)
-    _plan = _f.one_int()
-    if _s := _c.cul_cufftPlan1d(_plan, nx, type, batch): _f.fail(_s)
-    return _plan[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.i32, _p.u32, _p.i32])
+def cufftPlan1d(nx: int, type: int, batch: int) -> int: ...
 
-def cufftPlan2d(nx: int, ny: int, type: int) -> int:
-    if (_n := nx | ny | type).__class__ is not int or _n >> 31:
-        nx = _f.i32(nx); ny = _f.i32(ny); type = _f.u32(type)
-    _plan = _f.one_int()
-    if _s := _c.cul_cufftPlan2d(_plan, nx, ny, type): _f.fail(_s)
-    return _plan[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.i32, _p.i32, _p.u32])
+def cufftPlan2d(nx: int, ny: int, type: int) -> int: ...
 
-def cufftPlan3d(nx: int, ny: int, nz: int, type: int) -> int:
-    if (_n := nx | ny | nz | type).__class__ is not int or _n >> 31:
-        nx = _f.i32(nx); ny = _f.i32(ny); nz = _f.i32(nz)
-        type = _f.u32(type)
-    _plan = _f.one_int()
-    if _s := _c.cul_cufftPlan3d(_plan, nx, ny, nz, type): _f.fail(_s)
-    return _plan[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.i32, _p.i32, _p.i32, _p.u32])
+def cufftPlan3d(nx: int, ny: int, nz: int, type: int) -> int: ...
 
+@_f.calls(lambda: [_p.out(_p.i32), _p.i32, _p.writable(c_int), _p.writable(c_int), _p.i32, _p.i32,
+        _p.writable(c_int), _p.i32, _p.i32, _p.u32, _p.i32])
 def cufftPlanMany(rank: int, n: _f.Memory | None, inembed: _f.Memory | None, istride: int,
         idist: int, onembed: _f.Memory | None, ostride: int, odist: int, type: int,
-        batch: int) -> int:
-    if (_n := rank | istride | idist | ostride | odist | type |
-            batch).__class__ is not int or _n >> 31:
-        rank = _f.i32(rank); istride = _f.i32(istride); idist = _f.i32(idist)
-        ostride = _f.i32(ostride); odist = _f.i32(odist); type = _f.u32(type)
-        batch = _f.i32(batch)
-    _plan = _f.one_int()
-    if _s := _c.cul_cufftPlanMany(_plan, rank, _f.writable(n, 0, c_int),
-        _f.writable(inembed, 0, c_int), istride, idist, _f.writable(onembed, 0, c_int), ostride,
-        odist, type, batch): _f.fail(_s)
-    return _plan[0]
+        batch: int) -> int: ...
 
-def cufftSetAutoAllocation(plan: int, autoAllocate: int) -> None:
-    if (_n := plan | autoAllocate).__class__ is not int or _n >> 31:
-        plan = _f.i32(plan); autoAllocate = _f.i32(autoAllocate)
-    if _s := _c.cul_cufftSetAutoAllocation(plan, autoAllocate): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.i32])
+def cufftSetAutoAllocation(plan: int, autoAllocate: int) -> None: ...
 
-def cufftSetStream(plan: int, stream: int) -> None:
-    if _s := _c.cul_cufftSetStream(_f.i32(plan), _h(stream)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.address])
+def cufftSetStream(plan: int, stream: int) -> None: ...
 
-def cufftSetWorkArea(plan: int, workArea: _f.Memory | None) -> None:
-    if _s := _c.cul_cufftSetWorkArea(_f.i32(plan), _f.writable(workArea)): _f.fail(_s)
+@_f.calls(lambda: [_p.i32, _p.writable()])
+def cufftSetWorkArea(plan: int, workArea: _f.Memory | None) -> None: ...
 
 if _V >= 11020:
-    def cufftGetPlanPropertyInt64(plan: int, property: int, returnPtrValue: _f.Memory | None) -> None:
-        if (_n := plan | property).__class__ is not int or _n >> 31:
-            plan = _f.i32(plan); property = _f.u32(property)
-        if _s := _c.cul_cufftGetPlanPropertyInt64(plan, property,
-            _f.writable(returnPtrValue, 0, c_longlong)): _f.fail(_s)
+    @_f.calls(lambda: [_p.i32, _p.u32, _p.writable(c_longlong)])
+    def cufftGetPlanPropertyInt64(plan: int, property: int,
+            returnPtrValue: _f.Memory | None) -> None: ...
 
-    def cufftResetPlanProperty(plan: int, property: int) -> None:
-        if (_n := plan | property).__class__ is not int or _n >> 31:
-            plan = _f.i32(plan); property = _f.u32(property)
-        if _s := _c.cul_cufftResetPlanProperty(plan, property): _f.fail(_s)
+    @_f.calls(lambda: [_p.i32, _p.u32])
+    def cufftResetPlanProperty(plan: int, property: int) -> None: ...
 
-    def cufftSetPlanPropertyInt64(plan: int, property: int, inputValueInt: int) -> None:
-        if (_n := plan | property).__class__ is not int or _n >> 31:
-            plan = _f.i32(plan); property = _f.u32(property)
-        if _s := _c.cul_cufftSetPlanPropertyInt64(plan, property, _f.i64(inputValueInt)): _f.fail(_s)
+    @_f.calls(lambda: [_p.i32, _p.u32, _p.i64])
+    def cufftSetPlanPropertyInt64(plan: int, property: int, inputValueInt: int) -> None: ...

@@ -8,8 +8,7 @@ from collections.abc import Callable
 from ctypes import *
 
 from culvert import _ffi as _f
-from culvert._ffi import handle as _h
-from culvert._library import functions as _c
+from culvert import _parameters as _p
 
 _V = _f.release_of("nccl")
 
@@ -134,252 +133,183 @@ if 2270 <= _V < 2280:
 if _V < 2270:
     ncclConfig_t = ncclConfig_v21700
 
+@_f.calls(lambda: [_p.readable(), _p.writable(), _p.u64, _p.u32, _p.address, _p.address])
 def ncclAllGather(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, sendcount: int,
-        datatype: int, comm: int, stream: int) -> None:
-    if _s := _c.cul_ncclAllGather(_f.readable(sendbuff), _f.writable(recvbuff), _f.u64(sendcount),
-        _f.u32(datatype), _h(comm), _h(stream)): _f.fail(_s)
+        datatype: int, comm: int, stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.readable(), _p.writable(), _p.u64, _p.u32, _p.u32, _p.address, _p.address])
 def ncclAllReduce(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, count: int, datatype: int,
-        op: int, comm: int, stream: int) -> None:
-    if (_n := datatype | op).__class__ is not int or _n >> 31:
-        datatype = _f.u32(datatype); op = _f.u32(op)
-    if _s := _c.cul_ncclAllReduce(_f.readable(sendbuff), _f.writable(recvbuff), _f.u64(count),
-        datatype, op, _h(comm), _h(stream)): _f.fail(_s)
+        op: int, comm: int, stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.writable(), _p.u64, _p.u32, _p.i32, _p.address, _p.address])
 def ncclBcast(buff: _f.Memory | None, count: int, datatype: int, root: int, comm: int,
-        stream: int) -> None:
-    if (_n := datatype | root).__class__ is not int or _n >> 31:
-        datatype = _f.u32(datatype); root = _f.i32(root)
-    if _s := _c.cul_ncclBcast(_f.writable(buff), _f.u64(count), datatype, root, _h(comm),
-        _h(stream)): _f.fail(_s)
+        stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.readable(), _p.writable(), _p.u64, _p.u32, _p.i32, _p.address, _p.address])
 def ncclBroadcast(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, count: int, datatype: int,
-        root: int, comm: int, stream: int) -> None:
-    if (_n := datatype | root).__class__ is not int or _n >> 31:
-        datatype = _f.u32(datatype); root = _f.i32(root)
-    if _s := _c.cul_ncclBroadcast(_f.readable(sendbuff), _f.writable(recvbuff), _f.u64(count),
-        datatype, root, _h(comm), _h(stream)): _f.fail(_s)
+        root: int, comm: int, stream: int) -> None: ...
 
-def ncclCommAbort(comm: int) -> None:
-    if _s := _c.cul_ncclCommAbort(_h(comm)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def ncclCommAbort(comm: int) -> None: ...
 
-def ncclCommCount(comm: int, count: _f.Memory | None) -> None:
-    if _s := _c.cul_ncclCommCount(_h(comm), _f.writable(count, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_int)])
+def ncclCommCount(comm: int, count: _f.Memory | None) -> None: ...
 
-def ncclCommCuDevice(comm: int, device: _f.Memory | None) -> None:
-    if _s := _c.cul_ncclCommCuDevice(_h(comm), _f.writable(device, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_int)])
+def ncclCommCuDevice(comm: int, device: _f.Memory | None) -> None: ...
 
-def ncclCommDestroy(comm: int) -> None:
-    if _s := _c.cul_ncclCommDestroy(_h(comm)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def ncclCommDestroy(comm: int) -> None: ...
 
-def ncclCommFinalize(comm: int) -> None:
-    if _s := _c.cul_ncclCommFinalize(_h(comm)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def ncclCommFinalize(comm: int) -> None: ...
 
-def ncclCommGetAsyncError(comm: int, asyncError: _f.Memory | None) -> None:
-    if _s := _c.cul_ncclCommGetAsyncError(_h(comm), _f.writable(asyncError, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def ncclCommGetAsyncError(comm: int, asyncError: _f.Memory | None) -> None: ...
 
-def ncclCommInitAll(ndev: int, devlist: _f.Items[int] | None) -> list[int]:
-    _comm = (c_uint64 * ndev)()
-    if _s := _c.cul_ncclCommInitAll(_comm or None, _f.i32(ndev),
-        _f.items(devlist, ndev, c_int)): _f.fail(_s)
-    return _comm[:]
+@_f.calls(lambda: [_p.new_array(c_uint64, length=1), _p.i32, _p.items(_p.i32, length=1)])
+def ncclCommInitAll(ndev: int, devlist: _f.Items[int] | None) -> list[int]: ...
 
-def ncclCommInitRank(nranks: int, commId: ncclUniqueId, rank: int) -> int:
-    if (_n := nranks | rank).__class__ is not int or _n >> 31:
-        nranks = _f.i32(nranks); rank = _f.i32(rank)
-    _comm = _f.one_uint64()
-    if _s := _c.cul_ncclCommInitRank(_comm, nranks, _f.value(commId, ncclUniqueId),
-        rank): _f.fail(_s)
-    return _comm[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.i32, _p.struct(ncclUniqueId), _p.i32])
+def ncclCommInitRank(nranks: int, commId: ncclUniqueId, rank: int) -> int: ...
 
-def ncclCommUserRank(comm: int, rank: _f.Memory | None) -> None:
-    if _s := _c.cul_ncclCommUserRank(_h(comm), _f.writable(rank, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_int)])
+def ncclCommUserRank(comm: int, rank: _f.Memory | None) -> None: ...
 
-def ncclGetErrorString(result: int) -> str:
-    _result_ = _f.one_char_p()
-    if _s := _c.cul_ncclGetErrorString(_f.u32(result), _result_): _f.fail(_s)
-    return _f.string(_result_[0])
+@_f.calls(lambda: [_p.u32, _p.out(_p.string)])
+def ncclGetErrorString(result: int) -> str: ...
 
-def ncclGetLastError(comm: int) -> str:
-    _result = _f.one_char_p()
-    if _s := _c.cul_ncclGetLastError(_h(comm), _result): _f.fail(_s)
-    return _f.string(_result[0])
+@_f.calls(lambda: [_p.address, _p.out(_p.string)])
+def ncclGetLastError(comm: int) -> str: ...
 
-def ncclGetUniqueId() -> ncclUniqueId:
-    _uniqueId = ncclUniqueId()
-    if _s := _c.cul_ncclGetUniqueId(byref(_uniqueId)): _f.fail(_s)
-    return _uniqueId
+@_f.calls(lambda: [_p.new(ncclUniqueId)])
+def ncclGetUniqueId() -> ncclUniqueId: ...
 
-def ncclGetVersion(version: _f.Memory | None) -> None:
-    if _s := _c.cul_ncclGetVersion(_f.writable(version, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(c_int)])
+def ncclGetVersion(version: _f.Memory | None) -> None: ...
 
-def ncclGroupEnd() -> None:
-    if _s := _c.cul_ncclGroupEnd(): _f.fail(_s)
+@_f.calls(lambda: [])
+def ncclGroupEnd() -> None: ...
 
-def ncclGroupStart() -> None:
-    if _s := _c.cul_ncclGroupStart(): _f.fail(_s)
+@_f.calls(lambda: [])
+def ncclGroupStart() -> None: ...
 
+@_f.calls(lambda: [_p.writable(), _p.u64, _p.u32, _p.i32, _p.address, _p.address])
 def ncclRecv(recvbuff: _f.Memory | None, count: int, datatype: int, peer: int, comm: int,
-        stream: int) -> None:
-    if (_n := datatype | peer).__class__ is not int or _n >> 31:
-        datatype = _f.u32(datatype); peer = _f.i32(peer)
-    if _s := _c.cul_ncclRecv(_f.writable(recvbuff), _f.u64(count), datatype, peer, _h(comm),
-        _h(stream)): _f.fail(_s)
+        stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.writable(c_uint), _p.writable(), _p.u32, _p.u32, _p.address])
 def ncclRedOpCreatePreMulSum(op: _f.Memory | None, scalar: _f.Memory | None, datatype: int,
-        residence: int, comm: int) -> None:
-    if (_n := datatype | residence).__class__ is not int or _n >> 31:
-        datatype = _f.u32(datatype); residence = _f.u32(residence)
-    if _s := _c.cul_ncclRedOpCreatePreMulSum(_f.writable(op, 0, c_uint), _f.writable(scalar),
-        datatype, residence, _h(comm)): _f.fail(_s)
+        residence: int, comm: int) -> None: ...
 
-def ncclRedOpDestroy(op: int, comm: int) -> None:
-    if _s := _c.cul_ncclRedOpDestroy(_f.u32(op), _h(comm)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.address])
+def ncclRedOpDestroy(op: int, comm: int) -> None: ...
 
+@_f.calls(lambda: [_p.readable(), _p.writable(), _p.u64, _p.u32, _p.u32, _p.i32, _p.address,
+        _p.address])
 def ncclReduce(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, count: int, datatype: int,
-        op: int, root: int, comm: int, stream: int) -> None:
-    if (_n := datatype | op | root).__class__ is not int or _n >> 31:
-        datatype = _f.u32(datatype); op = _f.u32(op); root = _f.i32(root)
-    if _s := _c.cul_ncclReduce(_f.readable(sendbuff), _f.writable(recvbuff), _f.u64(count),
-        datatype, op, root, _h(comm), _h(stream)): _f.fail(_s)
+        op: int, root: int, comm: int, stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.readable(), _p.writable(), _p.u64, _p.u32, _p.u32, _p.address, _p.address])
 def ncclReduceScatter(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, recvcount: int,
-        datatype: int, op: int, comm: int, stream: int) -> None:
-    if (_n := datatype | op).__class__ is not int or _n >> 31:
-        datatype = _f.u32(datatype); op = _f.u32(op)
-    if _s := _c.cul_ncclReduceScatter(_f.readable(sendbuff), _f.writable(recvbuff),
-        _f.u64(recvcount), datatype, op, _h(comm), _h(stream)): _f.fail(_s)
+        datatype: int, op: int, comm: int, stream: int) -> None: ...
 
+@_f.calls(lambda: [_p.readable(), _p.u64, _p.u32, _p.i32, _p.address, _p.address])
 def ncclSend(sendbuff: _f.Memory | None, count: int, datatype: int, peer: int, comm: int,
-        stream: int) -> None:
-    if (_n := datatype | peer).__class__ is not int or _n >> 31:
-        datatype = _f.u32(datatype); peer = _f.i32(peer)
-    if _s := _c.cul_ncclSend(_f.readable(sendbuff), _f.u64(count), datatype, peer, _h(comm),
-        _h(stream)): _f.fail(_s)
+        stream: int) -> None: ...
 
 if _V >= 2210:
-    def ncclCommDeregister(comm: int, handle: _f.Memory | None) -> None:
-        if _s := _c.cul_ncclCommDeregister(_h(comm), _f.writable(handle)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.writable()])
+    def ncclCommDeregister(comm: int, handle: _f.Memory | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(), _p.u64, _p.writable(c_uint64)])
     def ncclCommRegister(comm: int, buff: _f.Memory | None, size: int,
-            handle: _f.Memory | None) -> None:
-        if _s := _c.cul_ncclCommRegister(_h(comm), _f.writable(buff), _f.u64(size),
-            _f.writable(handle, 0, c_uint64)): _f.fail(_s)
+            handle: _f.Memory | None) -> None: ...
 
-    def ncclMemAlloc(ptr: _f.Memory | None, size: int) -> None:
-        if _s := _c.cul_ncclMemAlloc(_f.writable(ptr, 0, c_uint64), _f.u64(size)): _f.fail(_s)
+    @_f.calls(lambda: [_p.writable(c_uint64), _p.u64])
+    def ncclMemAlloc(ptr: _f.Memory | None, size: int) -> None: ...
 
-    def ncclMemFree(ptr: _f.Memory | None) -> None:
-        if _s := _c.cul_ncclMemFree(_f.writable(ptr)): _f.fail(_s)
+    @_f.calls(lambda: [_p.writable()])
+    def ncclMemFree(ptr: _f.Memory | None) -> None: ...
 
 if _V >= 2270:
-    def ncclCommWindowDeregister(comm: int, win: int) -> None:
-        if _s := _c.cul_ncclCommWindowDeregister(_h(comm), _h(win)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.address])
+    def ncclCommWindowDeregister(comm: int, win: int) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(), _p.u64, _p.writable(c_uint64), _p.i32])
     def ncclCommWindowRegister(comm: int, buff: _f.Memory | None, size: int, win: _f.Memory | None,
-            winFlags: int) -> None:
-        if _s := _c.cul_ncclCommWindowRegister(_h(comm), _f.writable(buff), _f.u64(size),
-            _f.writable(win, 0, c_uint64), _f.i32(winFlags)): _f.fail(_s)
+            winFlags: int) -> None: ...
 
-    def ncclGroupSimulateEnd(simInfo: ncclSimInfo_t | None) -> None:
-        if _s := _c.cul_ncclGroupSimulateEnd(_f.ref(simInfo, ncclSimInfo_v22200)): _f.fail(_s)
+    @_f.calls(lambda: [_p.reference(ncclSimInfo_v22200)])
+    def ncclGroupSimulateEnd(simInfo: ncclSimInfo_t | None) -> None: ...
 
-    def ncclResetDebugInit() -> None:
-        if _s := _c.cul_ncclResetDebugInit(): _f.fail(_s)
+    @_f.calls(lambda: [])
+    def ncclResetDebugInit() -> None: ...
 
 if _V >= 2280:
+    @_f.calls(lambda: [_p.writable(c_uint64), _p.i32, _p.struct(ncclUniqueId), _p.i32,
+            _p.reference(ncclConfig_v22800)])
     def ncclCommInitRankConfig(comm: _f.Memory | None, nranks: int, commId: ncclUniqueId, rank: int,
-            config: ncclConfig_t | None) -> None:
-        if (_n := nranks | rank).__class__ is not int or _n >> 31:
-            nranks = _f.i32(nranks); rank = _f.i32(rank)
-        if _s := _c.cul_ncclCommInitRankConfig(_f.writable(comm, 0, c_uint64), nranks,
-            _f.value(commId, ncclUniqueId), rank, _f.ref(config, ncclConfig_v22800)): _f.fail(_s)
+            config: ncclConfig_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.writable(c_uint64),
+            _p.reference(ncclConfig_v22800)])
     def ncclCommSplit(comm: int, color: int, key: int, newcomm: _f.Memory | None,
-            config: ncclConfig_t | None) -> None:
-        if (_n := color | key).__class__ is not int or _n >> 31:
-            color = _f.i32(color); key = _f.i32(key)
-        if _s := _c.cul_ncclCommSplit(_h(comm), color, key, _f.writable(newcomm, 0, c_uint64),
-            _f.ref(config, ncclConfig_v22800)): _f.fail(_s)
+            config: ncclConfig_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.writable(c_uint64), _p.i32, _p.i32, _p.i32, _p.reference(ncclUniqueId),
+            _p.reference(ncclConfig_v22800)])
     def ncclCommInitRankScalable(newcomm: _f.Memory | None, nranks: int, myrank: int, nId: int,
-            commIds: ncclUniqueId | None, config: ncclConfig_t | None) -> None:
-        if (_n := nranks | myrank | nId).__class__ is not int or _n >> 31:
-            nranks = _f.i32(nranks); myrank = _f.i32(myrank); nId = _f.i32(nId)
-        if _s := _c.cul_ncclCommInitRankScalable(_f.writable(newcomm, 0, c_uint64), nranks, myrank, nId,
-            _f.ref(commIds, ncclUniqueId), _f.ref(config, ncclConfig_v22800)): _f.fail(_s)
+            commIds: ncclUniqueId | None, config: ncclConfig_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_int), _p.i32, _p.writable(c_uint64),
+            _p.reference(ncclConfig_v22800), _p.i32])
     def ncclCommShrink(comm: int, excludeRanksList: _f.Memory | None, excludeRanksCount: int,
-            newcomm: _f.Memory | None, config: ncclConfig_t | None, shrinkFlags: int) -> None:
-        if (_n := excludeRanksCount | shrinkFlags).__class__ is not int or _n >> 31:
-            excludeRanksCount = _f.i32(excludeRanksCount); shrinkFlags = _f.i32(shrinkFlags)
-        if _s := _c.cul_ncclCommShrink(_h(comm), _f.writable(excludeRanksList, 0, c_int),
-            excludeRanksCount, _f.writable(newcomm, 0, c_uint64), _f.ref(config, ncclConfig_v22800),
-            shrinkFlags): _f.fail(_s)
+            newcomm: _f.Memory | None, config: ncclConfig_t | None, shrinkFlags: int) -> None: ...
 
+    @_f.calls(lambda: [_p.readable(), _p.writable(), _p.u64, _p.u32, _p.address, _p.address])
     def ncclAlltoAll(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, count: int, datatype: int,
-            comm: int, stream: int) -> None:
-        if _s := _c.cul_ncclAlltoAll(_f.readable(sendbuff), _f.writable(recvbuff), _f.u64(count),
-            _f.u32(datatype), _h(comm), _h(stream)): _f.fail(_s)
+            comm: int, stream: int) -> None: ...
 
-    def ncclCommRevoke(comm: int, revokeFlags: int) -> None:
-        if _s := _c.cul_ncclCommRevoke(_h(comm), _f.i32(revokeFlags)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.i32])
+    def ncclCommRevoke(comm: int, revokeFlags: int) -> None: ...
 
+    @_f.calls(lambda: [_p.readable(), _p.writable(), _p.u64, _p.u32, _p.i32, _p.address, _p.address])
     def ncclGather(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, count: int, datatype: int,
-            root: int, comm: int, stream: int) -> None:
-        if (_n := datatype | root).__class__ is not int or _n >> 31:
-            datatype = _f.u32(datatype); root = _f.i32(root)
-        if _s := _c.cul_ncclGather(_f.readable(sendbuff), _f.writable(recvbuff), _f.u64(count),
-            datatype, root, _h(comm), _h(stream)): _f.fail(_s)
+            root: int, comm: int, stream: int) -> None: ...
 
+    @_f.calls(lambda: [_p.readable(), _p.writable(), _p.u64, _p.u32, _p.i32, _p.address, _p.address])
     def ncclScatter(sendbuff: _f.Memory | None, recvbuff: _f.Memory | None, count: int, datatype: int,
-            root: int, comm: int, stream: int) -> None:
-        if (_n := datatype | root).__class__ is not int or _n >> 31:
-            datatype = _f.u32(datatype); root = _f.i32(root)
-        if _s := _c.cul_ncclScatter(_f.readable(sendbuff), _f.writable(recvbuff), _f.u64(count),
-            datatype, root, _h(comm), _h(stream)): _f.fail(_s)
+            root: int, comm: int, stream: int) -> None: ...
 
 if 2270 <= _V < 2280:
+    @_f.calls(lambda: [_p.writable(c_uint64), _p.i32, _p.struct(ncclUniqueId), _p.i32,
+            _p.reference(ncclConfig_v22700)])
     def ncclCommInitRankConfig(comm: _f.Memory | None, nranks: int, commId: ncclUniqueId, rank: int,
-            config: ncclConfig_t | None) -> None:
-        if (_n := nranks | rank).__class__ is not int or _n >> 31:
-            nranks = _f.i32(nranks); rank = _f.i32(rank)
-        if _s := _c.cul_ncclCommInitRankConfig(_f.writable(comm, 0, c_uint64), nranks,
-            _f.value(commId, ncclUniqueId), rank, _f.ref(config, ncclConfig_v22700)): _f.fail(_s)
+            config: ncclConfig_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.writable(c_uint64),
+            _p.reference(ncclConfig_v22700)])
     def ncclCommSplit(comm: int, color: int, key: int, newcomm: _f.Memory | None,
-            config: ncclConfig_t | None) -> None:
-        if (_n := color | key).__class__ is not int or _n >> 31:
-            color = _f.i32(color); key = _f.i32(key)
-        if _s := _c.cul_ncclCommSplit(_h(comm), color, key, _f.writable(newcomm, 0, c_uint64),
-            _f.ref(config, ncclConfig_v22700)): _f.fail(_s)
+            config: ncclConfig_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.writable(c_uint64), _p.i32, _p.i32, _p.i32, _p.reference(ncclUniqueId),
+            _p.reference(ncclConfig_v22700)])
     def ncclCommInitRankScalable(newcomm: _f.Memory | None, nranks: int, myrank: int, nId: int,
-            commIds: ncclUniqueId | None, config: ncclConfig_t | None) -> None:
-        if (_n := nranks | myrank | nId).__class__ is not int or _n >> 31:
-            nranks = _f.i32(nranks); myrank = _f.i32(myrank); nId = _f.i32(nId)
-        if _s := _c.cul_ncclCommInitRankScalable(_f.writable(newcomm, 0, c_uint64), nranks, myrank, nId,
-            _f.ref(commIds, ncclUniqueId), _f.ref(config, ncclConfig_v22700)): _f.fail(_s)
+            commIds: ncclUniqueId | None, config: ncclConfig_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_int), _p.i32, _p.writable(c_uint64),
+            _p.reference(ncclConfig_v22700), _p.i32])
     def ncclCommShrink(comm: int, excludeRanksList: _f.Memory | None, excludeRanksCount: int,
-            newcomm: _f.Memory | None, config: ncclConfig_t | None, shrinkFlags: int) -> None:
-        if (_n := excludeRanksCount | shrinkFlags).__class__ is not int or _n >> 31:
-            excludeRanksCount = _f.i32(excludeRanksCount); shrinkFlags = _f.i32(shrinkFlags)
-        if _s := _c.cul_ncclCommShrink(_h(comm), _f.writable(excludeRanksList, 0, c_int),
-            excludeRanksCount, _f.writable(newcomm, 0, c_uint64), _f.ref(config, ncclConfig_v22700),
-            shrinkFlags): _f.fail(_s)
+            newcomm: _f.Memory | None, config: ncclConfig_t | None, shrinkFlags: int) -> None: ...
 
 if _V < 2270:
+    @_f.calls(lambda: [_p.writable(c_uint64), _p.i32, _p.struct(ncclUniqueId), _p.i32,
+            _p.reference(ncclConfig_v21700)])
     def ncclCommInitRankConfig(comm: _f.Memory | None, nranks: int, commId: ncclUniqueId, rank: int,
-            config: ncclConfig_t | None) -> None:
-        if (_n := nranks | rank).__class__ is not int or _n >> 31:
-            nranks = _f.i32(nranks); rank = _f.i32(rank)
-        if _s := _c.cul_ncclCommInitRankConfig(_f.writable(comm, 0, c_uint64), nranks,
-            _f.value(commId, ncclUniqueId), rank, _f.ref(config, ncclConfig_v21700)): _f.fail(_s)
+            config: ncclConfig_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.i32, _p.i32, _p.writable(c_uint64),
+            _p.reference(ncclConfig_v21700)])
     def ncclCommSplit(comm: int, color: int, key: int, newcomm: _f.Memory | None,
-            config: ncclConfig_t | None) -> None:
-        if (_n := color | key).__class__ is not int or _n >> 31:
-            color = _f.i32(color); key = _f.i32(key)
-        if _s := _c.cul_ncclCommSplit(_h(comm), color, key, _f.writable(newcomm, 0, c_uint64),
-            _f.ref(config, ncclConfig_v21700)): _f.fail(_s)
+            config: ncclConfig_t | None) -> None: ...

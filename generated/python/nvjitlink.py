@@ -8,8 +8,7 @@ from collections.abc import Callable
 from ctypes import *
 
 from culvert import _ffi as _f
-from culvert._ffi import handle as _h
-from culvert._library import functions as _c
+from culvert import _parameters as _p
 
 _V = _f.release_of("nvjitlink")
 
@@ -57,63 +56,46 @@ nvJitLinkHandle = c_void_p
 nvJitLinkInputType = c_uint
 nvJitLinkResult = c_uint
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.readable(length=3), _p.u64, _p.text])
 def nvJitLinkAddData(handle: int, inputType: int, data: _f.Memory, size: int,
-        name: _f.Text) -> None:
-    if _s := _c.cul_nvJitLinkAddData(_h(handle), _f.u32(inputType), _f.readable(data, size),
-        _f.u64(size), _f.text(name)): _f.fail(_s)
+        name: _f.Text) -> None: ...
 
-def nvJitLinkAddFile(handle: int, inputType: int, fileName: _f.Text) -> None:
-    if _s := _c.cul_nvJitLinkAddFile(_h(handle), _f.u32(inputType), _f.text(fileName)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.text])
+def nvJitLinkAddFile(handle: int, inputType: int, fileName: _f.Text) -> None: ...
 
-def nvJitLinkComplete(handle: int) -> None:
-    if _s := _c.cul_nvJitLinkComplete(_h(handle)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def nvJitLinkComplete(handle: int) -> None: ...
 
-def nvJitLinkCreate(numOptions: int, options: _f.Items[_f.Text]) -> int:
-    _handle = _f.one_uint64()
-    if _s := _c.cul_nvJitLinkCreate(_handle, _f.u32(numOptions),
-        _f.items(options, numOptions, c_char_p)): _f.fail(_s)
-    return _handle[0]
+@_f.calls(lambda: [_p.out(_p.address), _p.u32, _p.items(c_char_p, length=1)])
+def nvJitLinkCreate(numOptions: int, options: _f.Items[_f.Text]) -> int: ...
 
-def nvJitLinkDestroy(handle: int) -> int:
-    _handle = _f.one_uint64(_f.fit(handle, c_uint64))
-    if _s := _c.cul_nvJitLinkDestroy(_handle): _f.fail(_s)
-    return _handle[0]
+@_f.calls(lambda: [_p.inout(_p.address)])
+def nvJitLinkDestroy(handle: int) -> int: ...
 
-def nvJitLinkGetErrorLog(handle: int, log: _f.Memory) -> None:
-    if _s := _c.cul_nvJitLinkGetErrorLog(_h(handle), _f.writable(log)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable()])
+def nvJitLinkGetErrorLog(handle: int, log: _f.Memory) -> None: ...
 
-def nvJitLinkGetErrorLogSize(handle: int) -> int:
-    _size = _f.one_ulong()
-    if _s := _c.cul_nvJitLinkGetErrorLogSize(_h(handle), _size): _f.fail(_s)
-    return _size[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def nvJitLinkGetErrorLogSize(handle: int) -> int: ...
 
-def nvJitLinkGetInfoLog(handle: int, log: _f.Memory) -> None:
-    if _s := _c.cul_nvJitLinkGetInfoLog(_h(handle), _f.writable(log)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable()])
+def nvJitLinkGetInfoLog(handle: int, log: _f.Memory) -> None: ...
 
-def nvJitLinkGetInfoLogSize(handle: int) -> int:
-    _size = _f.one_ulong()
-    if _s := _c.cul_nvJitLinkGetInfoLogSize(_h(handle), _size): _f.fail(_s)
-    return _size[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def nvJitLinkGetInfoLogSize(handle: int) -> int: ...
 
-def nvJitLinkGetLinkedCubin(handle: int, cubin: _f.Memory) -> None:
-    if _s := _c.cul_nvJitLinkGetLinkedCubin(_h(handle), _f.writable(cubin)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable()])
+def nvJitLinkGetLinkedCubin(handle: int, cubin: _f.Memory) -> None: ...
 
-def nvJitLinkGetLinkedCubinSize(handle: int) -> int:
-    _size = _f.one_ulong()
-    if _s := _c.cul_nvJitLinkGetLinkedCubinSize(_h(handle), _size): _f.fail(_s)
-    return _size[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def nvJitLinkGetLinkedCubinSize(handle: int) -> int: ...
 
-def nvJitLinkGetLinkedPtx(handle: int, ptx: _f.Memory) -> None:
-    if _s := _c.cul_nvJitLinkGetLinkedPtx(_h(handle), _f.writable(ptx)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable()])
+def nvJitLinkGetLinkedPtx(handle: int, ptx: _f.Memory) -> None: ...
 
-def nvJitLinkGetLinkedPtxSize(handle: int) -> int:
-    _size = _f.one_ulong()
-    if _s := _c.cul_nvJitLinkGetLinkedPtxSize(_h(handle), _size): _f.fail(_s)
-    return _size[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def nvJitLinkGetLinkedPtxSize(handle: int) -> int: ...
 
 if _V >= 12040:
-    def nvJitLinkVersion() -> tuple[int, int]:
-        _major = _f.one_uint()
-        _minor = _f.one_uint()
-        if _s := _c.cul_nvJitLinkVersion(_major, _minor): _f.fail(_s)
-        return _major[0], _minor[0]
+    @_f.calls(lambda: [_p.out(_p.u32), _p.out(_p.u32)])
+    def nvJitLinkVersion() -> tuple[int, int]: ...

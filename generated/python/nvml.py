@@ -8,8 +8,7 @@ from collections.abc import Callable
 from ctypes import *
 
 from culvert import _ffi as _f
-from culvert._ffi import handle as _h
-from culvert._library import functions as _c
+from culvert import _parameters as _p
 
 _V = _f.release_of("nvml")
 
@@ -2374,1806 +2373,1433 @@ if _V < 12010:
     nvmlVgpuSchedulerLogEntry_t = nvmlVgpuSchedulerLogEntries_st
     nvmlVgpuSchedulerLog_t = nvmlVgpuSchedulerLog_st
 
-def nvmlComputeInstanceDestroy(computeInstance: int) -> None:
-    if _s := _c.cul_nvmlComputeInstanceDestroy(_h(computeInstance)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def nvmlComputeInstanceDestroy(computeInstance: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.reference(nvmlComputeInstanceInfo_st)])
 def nvmlComputeInstanceGetInfo(computeInstance: int,
-        info: nvmlComputeInstanceInfo_t | None) -> None:
-    if _s := _c.cul_nvmlComputeInstanceGetInfo(_h(computeInstance),
-        _f.ref(info, nvmlComputeInstanceInfo_st)): _f.fail(_s)
+        info: nvmlComputeInstanceInfo_t | None) -> None: ...
 
-def nvmlDeviceClearAccountingPids(device: int) -> None:
-    if _s := _c.cul_nvmlDeviceClearAccountingPids(_h(device)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def nvmlDeviceClearAccountingPids(device: int) -> None: ...
 
-def nvmlDeviceClearCpuAffinity(device: int) -> None:
-    if _s := _c.cul_nvmlDeviceClearCpuAffinity(_h(device)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def nvmlDeviceClearCpuAffinity(device: int) -> None: ...
 
-def nvmlDeviceClearEccErrorCounts(device: int, counterType: int) -> None:
-    if _s := _c.cul_nvmlDeviceClearEccErrorCounts(_h(device), _f.u32(counterType)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def nvmlDeviceClearEccErrorCounts(device: int, counterType: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(nvmlFieldValue_st)])
 def nvmlDeviceClearFieldValues(device: int, valuesCount: int,
-        values: nvmlFieldValue_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceClearFieldValues(_h(device), _f.i32(valuesCount),
-        _f.ref(values, nvmlFieldValue_st)): _f.fail(_s)
+        values: nvmlFieldValue_t | None) -> None: ...
 
-def nvmlDeviceCreateGpuInstance(device: int, profileId: int, gpuInstance: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceCreateGpuInstance(_h(device), _f.u32(profileId),
-        _f.writable(gpuInstance, 0, c_uint64)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint64)])
+def nvmlDeviceCreateGpuInstance(device: int, profileId: int,
+        gpuInstance: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlGpuInstancePlacement_st),
+        _p.writable(c_uint64)])
 def nvmlDeviceCreateGpuInstanceWithPlacement(device: int, profileId: int,
-        placement: nvmlGpuInstancePlacement_t | None, gpuInstance: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceCreateGpuInstanceWithPlacement(_h(device), _f.u32(profileId),
-        _f.ref(placement, nvmlGpuInstancePlacement_st),
-        _f.writable(gpuInstance, 0, c_uint64)): _f.fail(_s)
+        placement: nvmlGpuInstancePlacement_t | None, gpuInstance: _f.Memory | None) -> None: ...
 
-def nvmlDeviceDiscoverGpus(pciInfo: nvmlPciInfo_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceDiscoverGpus(_f.ref(pciInfo, nvmlPciInfo_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(nvmlPciInfo_st)])
+def nvmlDeviceDiscoverGpus(pciInfo: nvmlPciInfo_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32])
 def nvmlDeviceFreezeNvLinkUtilizationCounter(device: int, link: int, counter: int,
-        freeze: int) -> None:
-    if (_n := link | counter | freeze).__class__ is not int or _n >> 31:
-        link = _f.u32(link); counter = _f.u32(counter); freeze = _f.u32(freeze)
-    if _s := _c.cul_nvmlDeviceFreezeNvLinkUtilizationCounter(_h(device), link, counter,
-        freeze): _f.fail(_s)
+        freeze: int) -> None: ...
 
-def nvmlDeviceGetAPIRestriction(device: int, apiType: int, isRestricted: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetAPIRestriction(_h(device), _f.u32(apiType),
-        _f.writable(isRestricted, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
+def nvmlDeviceGetAPIRestriction(device: int, apiType: int,
+        isRestricted: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetAccountingBufferSize(device: int, bufferSize: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetAccountingBufferSize(_h(device),
-        _f.writable(bufferSize, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetAccountingBufferSize(device: int, bufferSize: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetAccountingMode(device: int, mode: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetAccountingMode(_h(device),
-        _f.writable(mode, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetAccountingMode(device: int, mode: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetAccountingPids(device: int, count: _f.Memory | None,
-        pids: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetAccountingPids(_h(device), _f.writable(count, 0, c_uint),
-        _f.writable(pids, 0, c_uint)): _f.fail(_s)
+        pids: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlAccountingStats_st)])
 def nvmlDeviceGetAccountingStats(device: int, pid: int,
-        stats: nvmlAccountingStats_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetAccountingStats(_h(device), _f.u32(pid),
-        _f.ref(stats, nvmlAccountingStats_st)): _f.fail(_s)
+        stats: nvmlAccountingStats_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetActiveVgpus(device: int, vgpuCount: _f.Memory | None,
-        vgpuInstances: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetActiveVgpus(_h(device), _f.writable(vgpuCount, 0, c_uint),
-        _f.writable(vgpuInstances, 0, c_uint)): _f.fail(_s)
+        vgpuInstances: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
 def nvmlDeviceGetAdaptiveClockInfoStatus(device: int,
-        adaptiveClockStatus: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetAdaptiveClockInfoStatus(_h(device),
-        _f.writable(adaptiveClockStatus, 0, c_uint)): _f.fail(_s)
+        adaptiveClockStatus: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetApplicationsClock(device: int, clockType: int, clockMHz: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetApplicationsClock(_h(device), _f.u32(clockType),
-        _f.writable(clockMHz, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
+def nvmlDeviceGetApplicationsClock(device: int, clockType: int,
+        clockMHz: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetArchitecture(device: int, arch: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetArchitecture(_h(device), _f.writable(arch, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetArchitecture(device: int, arch: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetAttributes(device: int, attributes: nvmlDeviceAttributes_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetAttributes(_h(device),
-        _f.ref(attributes, nvmlDeviceAttributes_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlDeviceAttributes_st)])
+def nvmlDeviceGetAttributes(device: int, attributes: nvmlDeviceAttributes_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetAutoBoostedClocksEnabled(device: int, isEnabled: _f.Memory | None,
-        defaultIsEnabled: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetAutoBoostedClocksEnabled(_h(device),
-        _f.writable(isEnabled, 0, c_uint), _f.writable(defaultIsEnabled, 0, c_uint)): _f.fail(_s)
+        defaultIsEnabled: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetBAR1MemoryInfo(device: int, bar1Memory: nvmlBAR1Memory_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetBAR1MemoryInfo(_h(device),
-        _f.ref(bar1Memory, nvmlBAR1Memory_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlBAR1Memory_st)])
+def nvmlDeviceGetBAR1MemoryInfo(device: int, bar1Memory: nvmlBAR1Memory_t | None) -> None: ...
 
-def nvmlDeviceGetBoardId(device: int, boardId: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetBoardId(_h(device), _f.writable(boardId, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetBoardId(device: int, boardId: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetBoardPartNumber(device: int, partNumber: _f.Memory | None, length: int) -> None:
-    if _s := _c.cul_nvmlDeviceGetBoardPartNumber(_h(device), _f.writable(partNumber),
-        _f.u32(length)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(), _p.u32])
+def nvmlDeviceGetBoardPartNumber(device: int, partNumber: _f.Memory | None,
+        length: int) -> None: ...
 
-def nvmlDeviceGetBrand(device: int, type: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetBrand(_h(device), _f.writable(type, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetBrand(device: int, type: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.reference(nvmlBridgeChipHierarchy_st)])
 def nvmlDeviceGetBridgeChipInfo(device: int,
-        bridgeHierarchy: nvmlBridgeChipHierarchy_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetBridgeChipInfo(_h(device),
-        _f.ref(bridgeHierarchy, nvmlBridgeChipHierarchy_st)): _f.fail(_s)
+        bridgeHierarchy: nvmlBridgeChipHierarchy_t | None) -> None: ...
 
-def nvmlDeviceGetBusType(device: int, type: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetBusType(_h(device), _f.writable(type, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetBusType(device: int, type: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetClkMonStatus(device: int, status: nvmlClkMonStatus_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetClkMonStatus(_h(device),
-        _f.ref(status, nvmlClkMonStatus_status)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlClkMonStatus_status)])
+def nvmlDeviceGetClkMonStatus(device: int, status: nvmlClkMonStatus_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.writable(c_uint)])
 def nvmlDeviceGetClock(device: int, clockType: int, clockId: int,
-        clockMHz: _f.Memory | None) -> None:
-    if (_n := clockType | clockId).__class__ is not int or _n >> 31:
-        clockType = _f.u32(clockType); clockId = _f.u32(clockId)
-    if _s := _c.cul_nvmlDeviceGetClock(_h(device), clockType, clockId,
-        _f.writable(clockMHz, 0, c_uint)): _f.fail(_s)
+        clockMHz: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetClockInfo(device: int, type: int, clock: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetClockInfo(_h(device), _f.u32(type),
-        _f.writable(clock, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
+def nvmlDeviceGetClockInfo(device: int, type: int, clock: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetComputeInstanceId(device: int, id: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetComputeInstanceId(_h(device),
-        _f.writable(id, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetComputeInstanceId(device: int, id: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetComputeMode(device: int, mode: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetComputeMode(_h(device), _f.writable(mode, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetComputeMode(device: int, mode: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetCount(deviceCount: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetCount(_f.writable(deviceCount, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(c_uint)])
+def nvmlDeviceGetCount(deviceCount: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetCpuAffinity(device: int, cpuSetSize: int, cpuSet: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetCpuAffinity(_h(device), _f.u32(cpuSetSize),
-        _f.writable(cpuSet, 0, c_ulong)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_ulong)])
+def nvmlDeviceGetCpuAffinity(device: int, cpuSetSize: int, cpuSet: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_ulong), _p.u32])
 def nvmlDeviceGetCpuAffinityWithinScope(device: int, cpuSetSize: int, cpuSet: _f.Memory | None,
-        scope: int) -> None:
-    if (_n := cpuSetSize | scope).__class__ is not int or _n >> 31:
-        cpuSetSize = _f.u32(cpuSetSize); scope = _f.u32(scope)
-    if _s := _c.cul_nvmlDeviceGetCpuAffinityWithinScope(_h(device), cpuSetSize,
-        _f.writable(cpuSet, 0, c_ulong), scope): _f.fail(_s)
+        scope: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetCreatableVgpus(device: int, vgpuCount: _f.Memory | None,
-        vgpuTypeIds: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetCreatableVgpus(_h(device), _f.writable(vgpuCount, 0, c_uint),
-        _f.writable(vgpuTypeIds, 0, c_uint)): _f.fail(_s)
+        vgpuTypeIds: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_int), _p.writable(c_int)])
 def nvmlDeviceGetCudaComputeCapability(device: int, major: _f.Memory | None,
-        minor: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetCudaComputeCapability(_h(device), _f.writable(major, 0, c_int),
-        _f.writable(minor, 0, c_int)): _f.fail(_s)
+        minor: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetCurrPcieLinkGeneration(device: int, currLinkGen: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetCurrPcieLinkGeneration(_h(device),
-        _f.writable(currLinkGen, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetCurrPcieLinkGeneration(device: int, currLinkGen: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetCurrPcieLinkWidth(device: int, currLinkWidth: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetCurrPcieLinkWidth(_h(device),
-        _f.writable(currLinkWidth, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetCurrPcieLinkWidth(device: int, currLinkWidth: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_ulonglong)])
 def nvmlDeviceGetCurrentClocksThrottleReasons(device: int,
-        clocksThrottleReasons: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetCurrentClocksThrottleReasons(_h(device),
-        _f.writable(clocksThrottleReasons, 0, c_ulonglong)): _f.fail(_s)
+        clocksThrottleReasons: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetDecoderUtilization(device: int, utilization: _f.Memory | None,
-        samplingPeriodUs: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetDecoderUtilization(_h(device), _f.writable(utilization, 0, c_uint),
-        _f.writable(samplingPeriodUs, 0, c_uint)): _f.fail(_s)
+        samplingPeriodUs: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
 def nvmlDeviceGetDefaultApplicationsClock(device: int, clockType: int,
-        clockMHz: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetDefaultApplicationsClock(_h(device), _f.u32(clockType),
-        _f.writable(clockMHz, 0, c_uint)): _f.fail(_s)
+        clockMHz: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetDefaultEccMode(device: int, defaultMode: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetDefaultEccMode(_h(device),
-        _f.writable(defaultMode, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetDefaultEccMode(device: int, defaultMode: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.reference(nvmlEccErrorCounts_st)])
 def nvmlDeviceGetDetailedEccErrors(device: int, errorType: int, counterType: int,
-        eccCounts: nvmlEccErrorCounts_t | None) -> None:
-    if (_n := errorType | counterType).__class__ is not int or _n >> 31:
-        errorType = _f.u32(errorType); counterType = _f.u32(counterType)
-    if _s := _c.cul_nvmlDeviceGetDetailedEccErrors(_h(device), errorType, counterType,
-        _f.ref(eccCounts, nvmlEccErrorCounts_st)): _f.fail(_s)
+        eccCounts: nvmlEccErrorCounts_t | None) -> None: ...
 
-def nvmlDeviceGetDeviceHandleFromMigDeviceHandle(migDevice: int, device: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetDeviceHandleFromMigDeviceHandle(_h(migDevice),
-        _f.writable(device, 0, c_uint64)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint64)])
+def nvmlDeviceGetDeviceHandleFromMigDeviceHandle(migDevice: int,
+        device: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetDisplayActive(device: int, isActive: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetDisplayActive(_h(device),
-        _f.writable(isActive, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetDisplayActive(device: int, isActive: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetDisplayMode(device: int, display: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetDisplayMode(_h(device),
-        _f.writable(display, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetDisplayMode(device: int, display: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetDriverModel(device: int, current: _f.Memory | None,
-        pending: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetDriverModel(_h(device), _f.writable(current, 0, c_uint),
-        _f.writable(pending, 0, c_uint)): _f.fail(_s)
+        pending: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.reference(nvmlGpuDynamicPstatesInfo_st)])
 def nvmlDeviceGetDynamicPstatesInfo(device: int,
-        pDynamicPstatesInfo: nvmlGpuDynamicPstatesInfo_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetDynamicPstatesInfo(_h(device),
-        _f.ref(pDynamicPstatesInfo, nvmlGpuDynamicPstatesInfo_st)): _f.fail(_s)
+        pDynamicPstatesInfo: nvmlGpuDynamicPstatesInfo_t | None) -> None: ...
 
-def nvmlDeviceGetEccMode(device: int, current: _f.Memory | None, pending: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetEccMode(_h(device), _f.writable(current, 0, c_uint),
-        _f.writable(pending, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
+def nvmlDeviceGetEccMode(device: int, current: _f.Memory | None,
+        pending: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
 def nvmlDeviceGetEncoderCapacity(device: int, encoderQueryType: int,
-        encoderCapacity: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetEncoderCapacity(_h(device), _f.u32(encoderQueryType),
-        _f.writable(encoderCapacity, 0, c_uint)): _f.fail(_s)
+        encoderCapacity: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.reference(nvmlEncoderSessionInfo_st)])
 def nvmlDeviceGetEncoderSessions(device: int, sessionCount: _f.Memory | None,
-        sessionInfos: nvmlEncoderSessionInfo_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetEncoderSessions(_h(device), _f.writable(sessionCount, 0, c_uint),
-        _f.ref(sessionInfos, nvmlEncoderSessionInfo_st)): _f.fail(_s)
+        sessionInfos: nvmlEncoderSessionInfo_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetEncoderStats(device: int, sessionCount: _f.Memory | None,
-        averageFps: _f.Memory | None, averageLatency: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetEncoderStats(_h(device), _f.writable(sessionCount, 0, c_uint),
-        _f.writable(averageFps, 0, c_uint), _f.writable(averageLatency, 0, c_uint)): _f.fail(_s)
+        averageFps: _f.Memory | None, averageLatency: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetEncoderUtilization(device: int, utilization: _f.Memory | None,
-        samplingPeriodUs: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetEncoderUtilization(_h(device), _f.writable(utilization, 0, c_uint),
-        _f.writable(samplingPeriodUs, 0, c_uint)): _f.fail(_s)
+        samplingPeriodUs: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetEnforcedPowerLimit(device: int, limit: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetEnforcedPowerLimit(_h(device),
-        _f.writable(limit, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetEnforcedPowerLimit(device: int, limit: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.reference(nvmlFBCSessionInfo_st)])
 def nvmlDeviceGetFBCSessions(device: int, sessionCount: _f.Memory | None,
-        sessionInfo: nvmlFBCSessionInfo_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetFBCSessions(_h(device), _f.writable(sessionCount, 0, c_uint),
-        _f.ref(sessionInfo, nvmlFBCSessionInfo_st)): _f.fail(_s)
+        sessionInfo: nvmlFBCSessionInfo_t | None) -> None: ...
 
-def nvmlDeviceGetFBCStats(device: int, fbcStats: nvmlFBCStats_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetFBCStats(_h(device),
-        _f.ref(fbcStats, nvmlFBCStats_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlFBCStats_st)])
+def nvmlDeviceGetFBCStats(device: int, fbcStats: nvmlFBCStats_t | None) -> None: ...
 
-def nvmlDeviceGetFanControlPolicy_v2(device: int, fan: int, policy: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetFanControlPolicy_v2(_h(device), _f.u32(fan),
-        _f.writable(policy, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
+def nvmlDeviceGetFanControlPolicy_v2(device: int, fan: int, policy: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetFanSpeed(device: int, speed: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetFanSpeed(_h(device), _f.writable(speed, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetFanSpeed(device: int, speed: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetFanSpeed_v2(device: int, fan: int, speed: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetFanSpeed_v2(_h(device), _f.u32(fan),
-        _f.writable(speed, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
+def nvmlDeviceGetFanSpeed_v2(device: int, fan: int, speed: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.i32, _p.reference(nvmlFieldValue_st)])
 def nvmlDeviceGetFieldValues(device: int, valuesCount: int,
-        values: nvmlFieldValue_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetFieldValues(_h(device), _f.i32(valuesCount),
-        _f.ref(values, nvmlFieldValue_st)): _f.fail(_s)
+        values: nvmlFieldValue_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_int), _p.writable(c_int)])
 def nvmlDeviceGetGpcClkMinMaxVfOffset(device: int, minOffset: _f.Memory | None,
-        maxOffset: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGpcClkMinMaxVfOffset(_h(device), _f.writable(minOffset, 0, c_int),
-        _f.writable(maxOffset, 0, c_int)): _f.fail(_s)
+        maxOffset: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetGpcClkVfOffset(device: int, offset: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGpcClkVfOffset(_h(device),
-        _f.writable(offset, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_int)])
+def nvmlDeviceGetGpcClkVfOffset(device: int, offset: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetGpuFabricInfo(device: int, gpuFabricInfo: nvmlGpuFabricInfo_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGpuFabricInfo(_h(device),
-        _f.ref(gpuFabricInfo, nvmlGpuFabricInfo_t)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlGpuFabricInfo_t)])
+def nvmlDeviceGetGpuFabricInfo(device: int, gpuFabricInfo: nvmlGpuFabricInfo_t | None) -> None: ...
 
-def nvmlDeviceGetGpuInstanceById(device: int, id: int, gpuInstance: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGpuInstanceById(_h(device), _f.u32(id),
-        _f.writable(gpuInstance, 0, c_uint64)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint64)])
+def nvmlDeviceGetGpuInstanceById(device: int, id: int, gpuInstance: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetGpuInstanceId(device: int, id: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGpuInstanceId(_h(device), _f.writable(id, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetGpuInstanceId(device: int, id: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlGpuInstancePlacement_st),
+        _p.writable(c_uint)])
 def nvmlDeviceGetGpuInstancePossiblePlacements(device: int, profileId: int,
-        placements: nvmlGpuInstancePlacement_t | None, count: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGpuInstancePossiblePlacements(_h(device), _f.u32(profileId),
-        _f.ref(placements, nvmlGpuInstancePlacement_st), _f.writable(count, 0, c_uint)): _f.fail(_s)
+        placements: nvmlGpuInstancePlacement_t | None, count: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlGpuInstanceProfileInfo_st)])
 def nvmlDeviceGetGpuInstanceProfileInfo(device: int, profile: int,
-        info: nvmlGpuInstanceProfileInfo_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGpuInstanceProfileInfo(_h(device), _f.u32(profile),
-        _f.ref(info, nvmlGpuInstanceProfileInfo_st)): _f.fail(_s)
+        info: nvmlGpuInstanceProfileInfo_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlGpuInstanceProfileInfo_v2_st)])
 def nvmlDeviceGetGpuInstanceProfileInfoV(device: int, profile: int,
-        info: nvmlGpuInstanceProfileInfo_v2_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGpuInstanceProfileInfoV(_h(device), _f.u32(profile),
-        _f.ref(info, nvmlGpuInstanceProfileInfo_v2_st)): _f.fail(_s)
+        info: nvmlGpuInstanceProfileInfo_v2_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
 def nvmlDeviceGetGpuInstanceRemainingCapacity(device: int, profileId: int,
-        count: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGpuInstanceRemainingCapacity(_h(device), _f.u32(profileId),
-        _f.writable(count, 0, c_uint)): _f.fail(_s)
+        count: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint64), _p.writable(c_uint)])
 def nvmlDeviceGetGpuInstances(device: int, profileId: int, gpuInstances: _f.Memory | None,
-        count: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGpuInstances(_h(device), _f.u32(profileId),
-        _f.writable(gpuInstances, 0, c_uint64), _f.writable(count, 0, c_uint)): _f.fail(_s)
+        count: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetGpuMaxPcieLinkGeneration(device: int, maxLinkGenDevice: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGpuMaxPcieLinkGeneration(_h(device),
-        _f.writable(maxLinkGenDevice, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetGpuMaxPcieLinkGeneration(device: int,
+        maxLinkGenDevice: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetGpuOperationMode(device: int, current: _f.Memory | None,
-        pending: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGpuOperationMode(_h(device), _f.writable(current, 0, c_uint),
-        _f.writable(pending, 0, c_uint)): _f.fail(_s)
+        pending: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.reference(nvmlGridLicensableFeatures_st)])
 def nvmlDeviceGetGridLicensableFeatures(device: int,
-        pGridLicensableFeatures: nvmlGridLicensableFeatures_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGridLicensableFeatures(_h(device),
-        _f.ref(pGridLicensableFeatures, nvmlGridLicensableFeatures_st)): _f.fail(_s)
+        pGridLicensableFeatures: nvmlGridLicensableFeatures_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetGspFirmwareMode(device: int, isEnabled: _f.Memory | None,
-        defaultMode: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGspFirmwareMode(_h(device), _f.writable(isEnabled, 0, c_uint),
-        _f.writable(defaultMode, 0, c_uint)): _f.fail(_s)
+        defaultMode: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetGspFirmwareVersion(device: int, version: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetGspFirmwareVersion(_h(device), _f.writable(version)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable()])
+def nvmlDeviceGetGspFirmwareVersion(device: int, version: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetHandleByIndex(index: int, device: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetHandleByIndex(_f.u32(index),
-        _f.writable(device, 0, c_uint64)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint64)])
+def nvmlDeviceGetHandleByIndex(index: int, device: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetHandleByPciBusId(pciBusId: _f.Memory | None, device: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetHandleByPciBusId(_f.readable(pciBusId),
-        _f.writable(device, 0, c_uint64)): _f.fail(_s)
+@_f.calls(lambda: [_p.readable(), _p.writable(c_uint64)])
+def nvmlDeviceGetHandleByPciBusId(pciBusId: _f.Memory | None, device: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetHandleBySerial(serial: _f.Memory | None, device: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetHandleBySerial(_f.readable(serial),
-        _f.writable(device, 0, c_uint64)): _f.fail(_s)
+@_f.calls(lambda: [_p.readable(), _p.writable(c_uint64)])
+def nvmlDeviceGetHandleBySerial(serial: _f.Memory | None, device: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetHandleByUUID(uuid: _f.Memory | None, device: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetHandleByUUID(_f.readable(uuid),
-        _f.writable(device, 0, c_uint64)): _f.fail(_s)
+@_f.calls(lambda: [_p.readable(), _p.writable(c_uint64)])
+def nvmlDeviceGetHandleByUUID(uuid: _f.Memory | None, device: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetHostVgpuMode(device: int, pHostVgpuMode: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetHostVgpuMode(_h(device),
-        _f.writable(pHostVgpuMode, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetHostVgpuMode(device: int, pHostVgpuMode: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetIndex(device: int, index: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetIndex(_h(device), _f.writable(index, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetIndex(device: int, index: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetInforomConfigurationChecksum(device: int, checksum: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetInforomConfigurationChecksum(_h(device),
-        _f.writable(checksum, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetInforomConfigurationChecksum(device: int, checksum: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetInforomImageVersion(device: int, version: _f.Memory | None, length: int) -> None:
-    if _s := _c.cul_nvmlDeviceGetInforomImageVersion(_h(device), _f.writable(version),
-        _f.u32(length)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(), _p.u32])
+def nvmlDeviceGetInforomImageVersion(device: int, version: _f.Memory | None,
+        length: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(), _p.u32])
 def nvmlDeviceGetInforomVersion(device: int, object: int, version: _f.Memory | None,
-        length: int) -> None:
-    if (_n := object | length).__class__ is not int or _n >> 31:
-        object = _f.u32(object); length = _f.u32(length)
-    if _s := _c.cul_nvmlDeviceGetInforomVersion(_h(device), object, _f.writable(version),
-        length): _f.fail(_s)
+        length: int) -> None: ...
 
-def nvmlDeviceGetIrqNum(device: int, irqNum: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetIrqNum(_h(device), _f.writable(irqNum, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetIrqNum(device: int, irqNum: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetMaxClockInfo(device: int, type: int, clock: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMaxClockInfo(_h(device), _f.u32(type),
-        _f.writable(clock, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
+def nvmlDeviceGetMaxClockInfo(device: int, type: int, clock: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
 def nvmlDeviceGetMaxCustomerBoostClock(device: int, clockType: int,
-        clockMHz: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMaxCustomerBoostClock(_h(device), _f.u32(clockType),
-        _f.writable(clockMHz, 0, c_uint)): _f.fail(_s)
+        clockMHz: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetMaxMigDeviceCount(device: int, count: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMaxMigDeviceCount(_h(device),
-        _f.writable(count, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetMaxMigDeviceCount(device: int, count: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetMaxPcieLinkGeneration(device: int, maxLinkGen: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMaxPcieLinkGeneration(_h(device),
-        _f.writable(maxLinkGen, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetMaxPcieLinkGeneration(device: int, maxLinkGen: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetMaxPcieLinkWidth(device: int, maxLinkWidth: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMaxPcieLinkWidth(_h(device),
-        _f.writable(maxLinkWidth, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetMaxPcieLinkWidth(device: int, maxLinkWidth: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_int), _p.writable(c_int)])
 def nvmlDeviceGetMemClkMinMaxVfOffset(device: int, minOffset: _f.Memory | None,
-        maxOffset: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMemClkMinMaxVfOffset(_h(device), _f.writable(minOffset, 0, c_int),
-        _f.writable(maxOffset, 0, c_int)): _f.fail(_s)
+        maxOffset: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetMemClkVfOffset(device: int, offset: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMemClkVfOffset(_h(device),
-        _f.writable(offset, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_int)])
+def nvmlDeviceGetMemClkVfOffset(device: int, offset: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_ulong), _p.u32])
 def nvmlDeviceGetMemoryAffinity(device: int, nodeSetSize: int, nodeSet: _f.Memory | None,
-        scope: int) -> None:
-    if (_n := nodeSetSize | scope).__class__ is not int or _n >> 31:
-        nodeSetSize = _f.u32(nodeSetSize); scope = _f.u32(scope)
-    if _s := _c.cul_nvmlDeviceGetMemoryAffinity(_h(device), nodeSetSize,
-        _f.writable(nodeSet, 0, c_ulong), scope): _f.fail(_s)
+        scope: int) -> None: ...
 
-def nvmlDeviceGetMemoryBusWidth(device: int, busWidth: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMemoryBusWidth(_h(device),
-        _f.writable(busWidth, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetMemoryBusWidth(device: int, busWidth: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.u32, _p.writable(c_ulonglong)])
 def nvmlDeviceGetMemoryErrorCounter(device: int, errorType: int, counterType: int,
-        locationType: int, count: _f.Memory | None) -> None:
-    if (_n := errorType | counterType | locationType).__class__ is not int or _n >> 31:
-        errorType = _f.u32(errorType); counterType = _f.u32(counterType); locationType = _f.u32(locationType)
-    if _s := _c.cul_nvmlDeviceGetMemoryErrorCounter(_h(device), errorType, counterType,
-        locationType, _f.writable(count, 0, c_ulonglong)): _f.fail(_s)
+        locationType: int, count: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetMemoryInfo(device: int, memory: nvmlMemory_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMemoryInfo(_h(device), _f.ref(memory, nvmlMemory_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlMemory_st)])
+def nvmlDeviceGetMemoryInfo(device: int, memory: nvmlMemory_t | None) -> None: ...
 
-def nvmlDeviceGetMemoryInfo_v2(device: int, memory: nvmlMemory_v2_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMemoryInfo_v2(_h(device),
-        _f.ref(memory, nvmlMemory_v2_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlMemory_v2_st)])
+def nvmlDeviceGetMemoryInfo_v2(device: int, memory: nvmlMemory_v2_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint64)])
 def nvmlDeviceGetMigDeviceHandleByIndex(device: int, index: int,
-        migDevice: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMigDeviceHandleByIndex(_h(device), _f.u32(index),
-        _f.writable(migDevice, 0, c_uint64)): _f.fail(_s)
+        migDevice: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetMigMode(device: int, currentMode: _f.Memory | None,
-        pendingMode: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMigMode(_h(device), _f.writable(currentMode, 0, c_uint),
-        _f.writable(pendingMode, 0, c_uint)): _f.fail(_s)
+        pendingMode: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetMinMaxClockOfPState(device: int, type: int, pstate: int,
-        minClockMHz: _f.Memory | None, maxClockMHz: _f.Memory | None) -> None:
-    if (_n := type | pstate).__class__ is not int or _n >> 31:
-        type = _f.u32(type); pstate = _f.u32(pstate)
-    if _s := _c.cul_nvmlDeviceGetMinMaxClockOfPState(_h(device), type, pstate,
-        _f.writable(minClockMHz, 0, c_uint), _f.writable(maxClockMHz, 0, c_uint)): _f.fail(_s)
+        minClockMHz: _f.Memory | None, maxClockMHz: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetMinMaxFanSpeed(device: int, minSpeed: _f.Memory | None,
-        maxSpeed: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMinMaxFanSpeed(_h(device), _f.writable(minSpeed, 0, c_uint),
-        _f.writable(maxSpeed, 0, c_uint)): _f.fail(_s)
+        maxSpeed: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetMinorNumber(device: int, minorNumber: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMinorNumber(_h(device),
-        _f.writable(minorNumber, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetMinorNumber(device: int, minorNumber: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetMultiGpuBoard(device: int, multiGpuBool: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetMultiGpuBoard(_h(device),
-        _f.writable(multiGpuBool, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetMultiGpuBoard(device: int, multiGpuBool: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetName(device: int, name: _f.Memory | None, length: int) -> None:
-    if _s := _c.cul_nvmlDeviceGetName(_h(device), _f.writable(name), _f.u32(length)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(), _p.u32])
+def nvmlDeviceGetName(device: int, name: _f.Memory | None, length: int) -> None: ...
 
-def nvmlDeviceGetNumFans(device: int, numFans: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetNumFans(_h(device), _f.writable(numFans, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetNumFans(device: int, numFans: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetNumGpuCores(device: int, numCores: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetNumGpuCores(_h(device),
-        _f.writable(numCores, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetNumGpuCores(device: int, numCores: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.writable(c_uint)])
 def nvmlDeviceGetNvLinkCapability(device: int, link: int, capability: int,
-        capResult: _f.Memory | None) -> None:
-    if (_n := link | capability).__class__ is not int or _n >> 31:
-        link = _f.u32(link); capability = _f.u32(capability)
-    if _s := _c.cul_nvmlDeviceGetNvLinkCapability(_h(device), link, capability,
-        _f.writable(capResult, 0, c_uint)): _f.fail(_s)
+        capResult: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.writable(c_ulonglong)])
 def nvmlDeviceGetNvLinkErrorCounter(device: int, link: int, counter: int,
-        counterValue: _f.Memory | None) -> None:
-    if (_n := link | counter).__class__ is not int or _n >> 31:
-        link = _f.u32(link); counter = _f.u32(counter)
-    if _s := _c.cul_nvmlDeviceGetNvLinkErrorCounter(_h(device), link, counter,
-        _f.writable(counterValue, 0, c_ulonglong)): _f.fail(_s)
+        counterValue: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
 def nvmlDeviceGetNvLinkRemoteDeviceType(device: int, link: int,
-        pNvLinkDeviceType: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetNvLinkRemoteDeviceType(_h(device), _f.u32(link),
-        _f.writable(pNvLinkDeviceType, 0, c_uint)): _f.fail(_s)
+        pNvLinkDeviceType: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetNvLinkRemotePciInfo(device: int, link: int, pci: nvmlPciInfo_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetNvLinkRemotePciInfo(_h(device), _f.u32(link),
-        _f.ref(pci, nvmlPciInfo_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlPciInfo_st)])
+def nvmlDeviceGetNvLinkRemotePciInfo(device: int, link: int, pci: nvmlPciInfo_t | None) -> None: ...
 
-def nvmlDeviceGetNvLinkState(device: int, link: int, isActive: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetNvLinkState(_h(device), _f.u32(link),
-        _f.writable(isActive, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
+def nvmlDeviceGetNvLinkState(device: int, link: int, isActive: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.reference(nvmlNvLinkUtilizationControl_st)])
 def nvmlDeviceGetNvLinkUtilizationControl(device: int, link: int, counter: int,
-        control: nvmlNvLinkUtilizationControl_t | None) -> None:
-    if (_n := link | counter).__class__ is not int or _n >> 31:
-        link = _f.u32(link); counter = _f.u32(counter)
-    if _s := _c.cul_nvmlDeviceGetNvLinkUtilizationControl(_h(device), link, counter,
-        _f.ref(control, nvmlNvLinkUtilizationControl_st)): _f.fail(_s)
+        control: nvmlNvLinkUtilizationControl_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.writable(c_ulonglong), _p.writable(c_ulonglong)])
 def nvmlDeviceGetNvLinkUtilizationCounter(device: int, link: int, counter: int,
-        rxcounter: _f.Memory | None, txcounter: _f.Memory | None) -> None:
-    if (_n := link | counter).__class__ is not int or _n >> 31:
-        link = _f.u32(link); counter = _f.u32(counter)
-    if _s := _c.cul_nvmlDeviceGetNvLinkUtilizationCounter(_h(device), link, counter,
-        _f.writable(rxcounter, 0, c_ulonglong), _f.writable(txcounter, 0, c_ulonglong)): _f.fail(_s)
+        rxcounter: _f.Memory | None, txcounter: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetNvLinkVersion(device: int, link: int, version: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetNvLinkVersion(_h(device), _f.u32(link),
-        _f.writable(version, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
+def nvmlDeviceGetNvLinkVersion(device: int, link: int, version: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.u32, _p.writable(c_uint)])
 def nvmlDeviceGetP2PStatus(device1: int, device2: int, p2pIndex: int,
-        p2pStatus: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetP2PStatus(_h(device1), _h(device2), _f.u32(p2pIndex),
-        _f.writable(p2pStatus, 0, c_uint)): _f.fail(_s)
+        p2pStatus: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetPciInfo(device: int, pci: nvmlPciInfo_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPciInfo(_h(device), _f.ref(pci, nvmlPciInfo_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlPciInfo_st)])
+def nvmlDeviceGetPciInfo(device: int, pci: nvmlPciInfo_t | None) -> None: ...
 
-def nvmlDeviceGetPcieLinkMaxSpeed(device: int, maxSpeed: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPcieLinkMaxSpeed(_h(device),
-        _f.writable(maxSpeed, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetPcieLinkMaxSpeed(device: int, maxSpeed: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetPcieReplayCounter(device: int, value: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPcieReplayCounter(_h(device),
-        _f.writable(value, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetPcieReplayCounter(device: int, value: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetPcieSpeed(device: int, pcieSpeed: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPcieSpeed(_h(device),
-        _f.writable(pcieSpeed, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetPcieSpeed(device: int, pcieSpeed: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetPcieThroughput(device: int, counter: int, value: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPcieThroughput(_h(device), _f.u32(counter),
-        _f.writable(value, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
+def nvmlDeviceGetPcieThroughput(device: int, counter: int, value: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetPerformanceState(device: int, pState: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPerformanceState(_h(device),
-        _f.writable(pState, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetPerformanceState(device: int, pState: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetPersistenceMode(device: int, mode: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPersistenceMode(_h(device),
-        _f.writable(mode, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetPersistenceMode(device: int, mode: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(), _p.writable(c_uint)])
 def nvmlDeviceGetPgpuMetadataString(device: int, pgpuMetadata: _f.Memory | None,
-        bufferSize: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPgpuMetadataString(_h(device), _f.writable(pgpuMetadata),
-        _f.writable(bufferSize, 0, c_uint)): _f.fail(_s)
+        bufferSize: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetPowerManagementDefaultLimit(device: int, defaultLimit: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPowerManagementDefaultLimit(_h(device),
-        _f.writable(defaultLimit, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetPowerManagementDefaultLimit(device: int,
+        defaultLimit: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetPowerManagementLimit(device: int, limit: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPowerManagementLimit(_h(device),
-        _f.writable(limit, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetPowerManagementLimit(device: int, limit: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetPowerManagementLimitConstraints(device: int, minLimit: _f.Memory | None,
-        maxLimit: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPowerManagementLimitConstraints(_h(device),
-        _f.writable(minLimit, 0, c_uint), _f.writable(maxLimit, 0, c_uint)): _f.fail(_s)
+        maxLimit: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetPowerManagementMode(device: int, mode: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPowerManagementMode(_h(device),
-        _f.writable(mode, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetPowerManagementMode(device: int, mode: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetPowerSource(device: int, powerSource: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPowerSource(_h(device),
-        _f.writable(powerSource, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetPowerSource(device: int, powerSource: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetPowerState(device: int, pState: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPowerState(_h(device), _f.writable(pState, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetPowerState(device: int, pState: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetPowerUsage(device: int, power: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetPowerUsage(_h(device), _f.writable(power, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetPowerUsage(device: int, power: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.reference(nvmlProcessUtilizationSample_st), _p.writable(c_uint),
+        _p.u64])
 def nvmlDeviceGetProcessUtilization(device: int, utilization: nvmlProcessUtilizationSample_t | None,
-        processSamplesCount: _f.Memory | None, lastSeenTimeStamp: int) -> None:
-    if _s := _c.cul_nvmlDeviceGetProcessUtilization(_h(device),
-        _f.ref(utilization, nvmlProcessUtilizationSample_st),
-        _f.writable(processSamplesCount, 0, c_uint), _f.u64(lastSeenTimeStamp)): _f.fail(_s)
+        processSamplesCount: _f.Memory | None, lastSeenTimeStamp: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint), _p.writable(c_uint),
+        _p.writable(c_uint)])
 def nvmlDeviceGetRemappedRows(device: int, corrRows: _f.Memory | None, uncRows: _f.Memory | None,
-        isPending: _f.Memory | None, failureOccurred: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetRemappedRows(_h(device), _f.writable(corrRows, 0, c_uint),
-        _f.writable(uncRows, 0, c_uint), _f.writable(isPending, 0, c_uint),
-        _f.writable(failureOccurred, 0, c_uint)): _f.fail(_s)
+        isPending: _f.Memory | None, failureOccurred: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint), _p.writable(c_ulonglong)])
 def nvmlDeviceGetRetiredPages(device: int, cause: int, pageCount: _f.Memory | None,
-        addresses: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetRetiredPages(_h(device), _f.u32(cause),
-        _f.writable(pageCount, 0, c_uint), _f.writable(addresses, 0, c_ulonglong)): _f.fail(_s)
+        addresses: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetRetiredPagesPendingStatus(device: int, isPending: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetRetiredPagesPendingStatus(_h(device),
-        _f.writable(isPending, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetRetiredPagesPendingStatus(device: int, isPending: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint), _p.writable(c_ulonglong),
+        _p.writable(c_ulonglong)])
 def nvmlDeviceGetRetiredPages_v2(device: int, cause: int, pageCount: _f.Memory | None,
-        addresses: _f.Memory | None, timestamps: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetRetiredPages_v2(_h(device), _f.u32(cause),
-        _f.writable(pageCount, 0, c_uint), _f.writable(addresses, 0, c_ulonglong),
-        _f.writable(timestamps, 0, c_ulonglong)): _f.fail(_s)
+        addresses: _f.Memory | None, timestamps: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.reference(nvmlRowRemapperHistogramValues_st)])
 def nvmlDeviceGetRowRemapperHistogram(device: int,
-        values: nvmlRowRemapperHistogramValues_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetRowRemapperHistogram(_h(device),
-        _f.ref(values, nvmlRowRemapperHistogramValues_st)): _f.fail(_s)
+        values: nvmlRowRemapperHistogramValues_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u64, _p.writable(c_uint), _p.writable(c_uint),
+        _p.reference(nvmlSample_st)])
 def nvmlDeviceGetSamples(device: int, type: int, lastSeenTimeStamp: int,
         sampleValType: _f.Memory | None, sampleCount: _f.Memory | None,
-        samples: nvmlSample_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetSamples(_h(device), _f.u32(type), _f.u64(lastSeenTimeStamp),
-        _f.writable(sampleValType, 0, c_uint), _f.writable(sampleCount, 0, c_uint),
-        _f.ref(samples, nvmlSample_st)): _f.fail(_s)
+        samples: nvmlSample_t | None) -> None: ...
 
-def nvmlDeviceGetSerial(device: int, serial: _f.Memory | None, length: int) -> None:
-    if _s := _c.cul_nvmlDeviceGetSerial(_h(device), _f.writable(serial),
-        _f.u32(length)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(), _p.u32])
+def nvmlDeviceGetSerial(device: int, serial: _f.Memory | None, length: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_ulonglong)])
 def nvmlDeviceGetSupportedClocksThrottleReasons(device: int,
-        supportedClocksThrottleReasons: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetSupportedClocksThrottleReasons(_h(device),
-        _f.writable(supportedClocksThrottleReasons, 0, c_ulonglong)): _f.fail(_s)
+        supportedClocksThrottleReasons: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetSupportedEventTypes(device: int, eventTypes: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetSupportedEventTypes(_h(device),
-        _f.writable(eventTypes, 0, c_ulonglong)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_ulonglong)])
+def nvmlDeviceGetSupportedEventTypes(device: int, eventTypes: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetSupportedGraphicsClocks(device: int, memoryClockMHz: int, count: _f.Memory | None,
-        clocksMHz: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetSupportedGraphicsClocks(_h(device), _f.u32(memoryClockMHz),
-        _f.writable(count, 0, c_uint), _f.writable(clocksMHz, 0, c_uint)): _f.fail(_s)
+        clocksMHz: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetSupportedMemoryClocks(device: int, count: _f.Memory | None,
-        clocksMHz: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetSupportedMemoryClocks(_h(device), _f.writable(count, 0, c_uint),
-        _f.writable(clocksMHz, 0, c_uint)): _f.fail(_s)
+        clocksMHz: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.u32])
 def nvmlDeviceGetSupportedPerformanceStates(device: int, pstates: _f.Memory | None,
-        size: int) -> None:
-    if _s := _c.cul_nvmlDeviceGetSupportedPerformanceStates(_h(device),
-        _f.writable(pstates, 0, c_uint), _f.u32(size)): _f.fail(_s)
+        size: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlDeviceGetSupportedVgpus(device: int, vgpuCount: _f.Memory | None,
-        vgpuTypeIds: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetSupportedVgpus(_h(device), _f.writable(vgpuCount, 0, c_uint),
-        _f.writable(vgpuTypeIds, 0, c_uint)): _f.fail(_s)
+        vgpuTypeIds: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetTargetFanSpeed(device: int, fan: int, targetSpeed: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetTargetFanSpeed(_h(device), _f.u32(fan),
-        _f.writable(targetSpeed, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
+def nvmlDeviceGetTargetFanSpeed(device: int, fan: int, targetSpeed: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetTemperature(device: int, sensorType: int, temp: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetTemperature(_h(device), _f.u32(sensorType),
-        _f.writable(temp, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
+def nvmlDeviceGetTemperature(device: int, sensorType: int, temp: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
 def nvmlDeviceGetTemperatureThreshold(device: int, thresholdType: int,
-        temp: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetTemperatureThreshold(_h(device), _f.u32(thresholdType),
-        _f.writable(temp, 0, c_uint)): _f.fail(_s)
+        temp: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlGpuThermalSettings_t)])
 def nvmlDeviceGetThermalSettings(device: int, sensorIndex: int,
-        pThermalSettings: nvmlGpuThermalSettings_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetThermalSettings(_h(device), _f.u32(sensorIndex),
-        _f.ref(pThermalSettings, nvmlGpuThermalSettings_t)): _f.fail(_s)
+        pThermalSettings: nvmlGpuThermalSettings_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.address, _p.writable(c_uint)])
 def nvmlDeviceGetTopologyCommonAncestor(device1: int, device2: int,
-        pathInfo: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetTopologyCommonAncestor(_h(device1), _h(device2),
-        _f.writable(pathInfo, 0, c_uint)): _f.fail(_s)
+        pathInfo: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint), _p.writable(c_uint64)])
 def nvmlDeviceGetTopologyNearestGpus(device: int, level: int, count: _f.Memory | None,
-        deviceArray: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetTopologyNearestGpus(_h(device), _f.u32(level),
-        _f.writable(count, 0, c_uint), _f.writable(deviceArray, 0, c_uint64)): _f.fail(_s)
+        deviceArray: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.writable(c_ulonglong)])
 def nvmlDeviceGetTotalEccErrors(device: int, errorType: int, counterType: int,
-        eccCounts: _f.Memory | None) -> None:
-    if (_n := errorType | counterType).__class__ is not int or _n >> 31:
-        errorType = _f.u32(errorType); counterType = _f.u32(counterType)
-    if _s := _c.cul_nvmlDeviceGetTotalEccErrors(_h(device), errorType, counterType,
-        _f.writable(eccCounts, 0, c_ulonglong)): _f.fail(_s)
+        eccCounts: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetTotalEnergyConsumption(device: int, energy: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetTotalEnergyConsumption(_h(device),
-        _f.writable(energy, 0, c_ulonglong)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_ulonglong)])
+def nvmlDeviceGetTotalEnergyConsumption(device: int, energy: _f.Memory | None) -> None: ...
 
-def nvmlDeviceGetUUID(device: int, uuid: _f.Memory | None, length: int) -> None:
-    if _s := _c.cul_nvmlDeviceGetUUID(_h(device), _f.writable(uuid), _f.u32(length)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(), _p.u32])
+def nvmlDeviceGetUUID(device: int, uuid: _f.Memory | None, length: int) -> None: ...
 
-def nvmlDeviceGetUtilizationRates(device: int, utilization: nvmlUtilization_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetUtilizationRates(_h(device),
-        _f.ref(utilization, nvmlUtilization_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlUtilization_st)])
+def nvmlDeviceGetUtilizationRates(device: int, utilization: nvmlUtilization_t | None) -> None: ...
 
-def nvmlDeviceGetVbiosVersion(device: int, version: _f.Memory | None, length: int) -> None:
-    if _s := _c.cul_nvmlDeviceGetVbiosVersion(_h(device), _f.writable(version),
-        _f.u32(length)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(), _p.u32])
+def nvmlDeviceGetVbiosVersion(device: int, version: _f.Memory | None, length: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
 def nvmlDeviceGetVgpuCapabilities(device: int, capability: int,
-        capResult: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetVgpuCapabilities(_h(device), _f.u32(capability),
-        _f.writable(capResult, 0, c_uint)): _f.fail(_s)
+        capResult: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuPgpuMetadata_st), _p.writable(c_uint)])
 def nvmlDeviceGetVgpuMetadata(device: int, pgpuMetadata: nvmlVgpuPgpuMetadata_t | None,
-        bufferSize: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetVgpuMetadata(_h(device),
-        _f.ref(pgpuMetadata, nvmlVgpuPgpuMetadata_st),
-        _f.writable(bufferSize, 0, c_uint)): _f.fail(_s)
+        bufferSize: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.writable(c_uint),
+        _p.reference(nvmlVgpuProcessUtilizationSample_st)])
 def nvmlDeviceGetVgpuProcessUtilization(device: int, lastSeenTimeStamp: int,
         vgpuProcessSamplesCount: _f.Memory | None,
-        utilizationSamples: nvmlVgpuProcessUtilizationSample_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetVgpuProcessUtilization(_h(device), _f.u64(lastSeenTimeStamp),
-        _f.writable(vgpuProcessSamplesCount, 0, c_uint),
-        _f.ref(utilizationSamples, nvmlVgpuProcessUtilizationSample_st)): _f.fail(_s)
+        utilizationSamples: nvmlVgpuProcessUtilizationSample_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u64, _p.writable(c_uint), _p.writable(c_uint),
+        _p.reference(nvmlVgpuInstanceUtilizationSample_st)])
 def nvmlDeviceGetVgpuUtilization(device: int, lastSeenTimeStamp: int,
         sampleValType: _f.Memory | None, vgpuInstanceSamplesCount: _f.Memory | None,
-        utilizationSamples: nvmlVgpuInstanceUtilizationSample_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetVgpuUtilization(_h(device), _f.u64(lastSeenTimeStamp),
-        _f.writable(sampleValType, 0, c_uint), _f.writable(vgpuInstanceSamplesCount, 0, c_uint),
-        _f.ref(utilizationSamples, nvmlVgpuInstanceUtilizationSample_st)): _f.fail(_s)
+        utilizationSamples: nvmlVgpuInstanceUtilizationSample_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlViolationTime_st)])
 def nvmlDeviceGetViolationStatus(device: int, perfPolicyType: int,
-        violTime: nvmlViolationTime_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetViolationStatus(_h(device), _f.u32(perfPolicyType),
-        _f.ref(violTime, nvmlViolationTime_st)): _f.fail(_s)
+        violTime: nvmlViolationTime_t | None) -> None: ...
 
-def nvmlDeviceGetVirtualizationMode(device: int, pVirtualMode: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceGetVirtualizationMode(_h(device),
-        _f.writable(pVirtualMode, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceGetVirtualizationMode(device: int, pVirtualMode: _f.Memory | None) -> None: ...
 
-def nvmlDeviceIsMigDeviceHandle(device: int, isMigDevice: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceIsMigDeviceHandle(_h(device),
-        _f.writable(isMigDevice, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+def nvmlDeviceIsMigDeviceHandle(device: int, isMigDevice: _f.Memory | None) -> None: ...
 
-def nvmlDeviceModifyDrainState(pciInfo: nvmlPciInfo_t | None, newState: int) -> None:
-    if _s := _c.cul_nvmlDeviceModifyDrainState(_f.ref(pciInfo, nvmlPciInfo_st),
-        _f.u32(newState)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(nvmlPciInfo_st), _p.u32])
+def nvmlDeviceModifyDrainState(pciInfo: nvmlPciInfo_t | None, newState: int) -> None: ...
 
-def nvmlDeviceOnSameBoard(device1: int, device2: int, onSameBoard: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceOnSameBoard(_h(device1), _h(device2),
-        _f.writable(onSameBoard, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address, _p.writable(c_int)])
+def nvmlDeviceOnSameBoard(device1: int, device2: int, onSameBoard: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.reference(nvmlPciInfo_st), _p.writable(c_uint)])
 def nvmlDeviceQueryDrainState(pciInfo: nvmlPciInfo_t | None,
-        currentState: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceQueryDrainState(_f.ref(pciInfo, nvmlPciInfo_st),
-        _f.writable(currentState, 0, c_uint)): _f.fail(_s)
+        currentState: _f.Memory | None) -> None: ...
 
-def nvmlDeviceRegisterEvents(device: int, eventTypes: int, set: int) -> None:
-    if _s := _c.cul_nvmlDeviceRegisterEvents(_h(device), _f.u64(eventTypes), _h(set)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u64, _p.address])
+def nvmlDeviceRegisterEvents(device: int, eventTypes: int, set: int) -> None: ...
 
-def nvmlDeviceRemoveGpu(pciInfo: nvmlPciInfo_t | None, gpuState: int, linkState: int) -> None:
-    if (_n := gpuState | linkState).__class__ is not int or _n >> 31:
-        gpuState = _f.u32(gpuState); linkState = _f.u32(linkState)
-    if _s := _c.cul_nvmlDeviceRemoveGpu(_f.ref(pciInfo, nvmlPciInfo_st), gpuState,
-        linkState): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(nvmlPciInfo_st), _p.u32, _p.u32])
+def nvmlDeviceRemoveGpu(pciInfo: nvmlPciInfo_t | None, gpuState: int, linkState: int) -> None: ...
 
-def nvmlDeviceResetApplicationsClocks(device: int) -> None:
-    if _s := _c.cul_nvmlDeviceResetApplicationsClocks(_h(device)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def nvmlDeviceResetApplicationsClocks(device: int) -> None: ...
 
-def nvmlDeviceResetGpuLockedClocks(device: int) -> None:
-    if _s := _c.cul_nvmlDeviceResetGpuLockedClocks(_h(device)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def nvmlDeviceResetGpuLockedClocks(device: int) -> None: ...
 
-def nvmlDeviceResetMemoryLockedClocks(device: int) -> None:
-    if _s := _c.cul_nvmlDeviceResetMemoryLockedClocks(_h(device)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def nvmlDeviceResetMemoryLockedClocks(device: int) -> None: ...
 
-def nvmlDeviceResetNvLinkErrorCounters(device: int, link: int) -> None:
-    if _s := _c.cul_nvmlDeviceResetNvLinkErrorCounters(_h(device), _f.u32(link)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def nvmlDeviceResetNvLinkErrorCounters(device: int, link: int) -> None: ...
 
-def nvmlDeviceResetNvLinkUtilizationCounter(device: int, link: int, counter: int) -> None:
-    if (_n := link | counter).__class__ is not int or _n >> 31:
-        link = _f.u32(link); counter = _f.u32(counter)
-    if _s := _c.cul_nvmlDeviceResetNvLinkUtilizationCounter(_h(device), link, counter): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32])
+def nvmlDeviceResetNvLinkUtilizationCounter(device: int, link: int, counter: int) -> None: ...
 
-def nvmlDeviceSetAPIRestriction(device: int, apiType: int, isRestricted: int) -> None:
-    if (_n := apiType | isRestricted).__class__ is not int or _n >> 31:
-        apiType = _f.u32(apiType); isRestricted = _f.u32(isRestricted)
-    if _s := _c.cul_nvmlDeviceSetAPIRestriction(_h(device), apiType, isRestricted): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32])
+def nvmlDeviceSetAPIRestriction(device: int, apiType: int, isRestricted: int) -> None: ...
 
-def nvmlDeviceSetAccountingMode(device: int, mode: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetAccountingMode(_h(device), _f.u32(mode)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def nvmlDeviceSetAccountingMode(device: int, mode: int) -> None: ...
 
-def nvmlDeviceSetApplicationsClocks(device: int, memClockMHz: int, graphicsClockMHz: int) -> None:
-    if (_n := memClockMHz | graphicsClockMHz).__class__ is not int or _n >> 31:
-        memClockMHz = _f.u32(memClockMHz); graphicsClockMHz = _f.u32(graphicsClockMHz)
-    if _s := _c.cul_nvmlDeviceSetApplicationsClocks(_h(device), memClockMHz,
-        graphicsClockMHz): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32])
+def nvmlDeviceSetApplicationsClocks(device: int, memClockMHz: int,
+        graphicsClockMHz: int) -> None: ...
 
-def nvmlDeviceSetAutoBoostedClocksEnabled(device: int, enabled: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetAutoBoostedClocksEnabled(_h(device), _f.u32(enabled)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def nvmlDeviceSetAutoBoostedClocksEnabled(device: int, enabled: int) -> None: ...
 
-def nvmlDeviceSetComputeMode(device: int, mode: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetComputeMode(_h(device), _f.u32(mode)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def nvmlDeviceSetComputeMode(device: int, mode: int) -> None: ...
 
-def nvmlDeviceSetCpuAffinity(device: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetCpuAffinity(_h(device)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def nvmlDeviceSetCpuAffinity(device: int) -> None: ...
 
-def nvmlDeviceSetDefaultAutoBoostedClocksEnabled(device: int, enabled: int, flags: int) -> None:
-    if (_n := enabled | flags).__class__ is not int or _n >> 31:
-        enabled = _f.u32(enabled); flags = _f.u32(flags)
-    if _s := _c.cul_nvmlDeviceSetDefaultAutoBoostedClocksEnabled(_h(device), enabled,
-        flags): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32])
+def nvmlDeviceSetDefaultAutoBoostedClocksEnabled(device: int, enabled: int, flags: int) -> None: ...
 
-def nvmlDeviceSetDefaultFanSpeed_v2(device: int, fan: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetDefaultFanSpeed_v2(_h(device), _f.u32(fan)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def nvmlDeviceSetDefaultFanSpeed_v2(device: int, fan: int) -> None: ...
 
-def nvmlDeviceSetDriverModel(device: int, driverModel: int, flags: int) -> None:
-    if (_n := driverModel | flags).__class__ is not int or _n >> 31:
-        driverModel = _f.u32(driverModel); flags = _f.u32(flags)
-    if _s := _c.cul_nvmlDeviceSetDriverModel(_h(device), driverModel, flags): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32])
+def nvmlDeviceSetDriverModel(device: int, driverModel: int, flags: int) -> None: ...
 
-def nvmlDeviceSetEccMode(device: int, ecc: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetEccMode(_h(device), _f.u32(ecc)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def nvmlDeviceSetEccMode(device: int, ecc: int) -> None: ...
 
-def nvmlDeviceSetFanControlPolicy(device: int, fan: int, policy: int) -> None:
-    if (_n := fan | policy).__class__ is not int or _n >> 31:
-        fan = _f.u32(fan); policy = _f.u32(policy)
-    if _s := _c.cul_nvmlDeviceSetFanControlPolicy(_h(device), fan, policy): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32])
+def nvmlDeviceSetFanControlPolicy(device: int, fan: int, policy: int) -> None: ...
 
-def nvmlDeviceSetFanSpeed_v2(device: int, fan: int, speed: int) -> None:
-    if (_n := fan | speed).__class__ is not int or _n >> 31:
-        fan = _f.u32(fan); speed = _f.u32(speed)
-    if _s := _c.cul_nvmlDeviceSetFanSpeed_v2(_h(device), fan, speed): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32])
+def nvmlDeviceSetFanSpeed_v2(device: int, fan: int, speed: int) -> None: ...
 
-def nvmlDeviceSetGpcClkVfOffset(device: int, offset: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetGpcClkVfOffset(_h(device), _f.i32(offset)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32])
+def nvmlDeviceSetGpcClkVfOffset(device: int, offset: int) -> None: ...
 
-def nvmlDeviceSetGpuLockedClocks(device: int, minGpuClockMHz: int, maxGpuClockMHz: int) -> None:
-    if (_n := minGpuClockMHz | maxGpuClockMHz).__class__ is not int or _n >> 31:
-        minGpuClockMHz = _f.u32(minGpuClockMHz); maxGpuClockMHz = _f.u32(maxGpuClockMHz)
-    if _s := _c.cul_nvmlDeviceSetGpuLockedClocks(_h(device), minGpuClockMHz,
-        maxGpuClockMHz): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32])
+def nvmlDeviceSetGpuLockedClocks(device: int, minGpuClockMHz: int, maxGpuClockMHz: int) -> None: ...
 
-def nvmlDeviceSetGpuOperationMode(device: int, mode: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetGpuOperationMode(_h(device), _f.u32(mode)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def nvmlDeviceSetGpuOperationMode(device: int, mode: int) -> None: ...
 
-def nvmlDeviceSetMemClkVfOffset(device: int, offset: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetMemClkVfOffset(_h(device), _f.i32(offset)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32])
+def nvmlDeviceSetMemClkVfOffset(device: int, offset: int) -> None: ...
 
-def nvmlDeviceSetMemoryLockedClocks(device: int, minMemClockMHz: int, maxMemClockMHz: int) -> None:
-    if (_n := minMemClockMHz | maxMemClockMHz).__class__ is not int or _n >> 31:
-        minMemClockMHz = _f.u32(minMemClockMHz); maxMemClockMHz = _f.u32(maxMemClockMHz)
-    if _s := _c.cul_nvmlDeviceSetMemoryLockedClocks(_h(device), minMemClockMHz,
-        maxMemClockMHz): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32])
+def nvmlDeviceSetMemoryLockedClocks(device: int, minMemClockMHz: int,
+        maxMemClockMHz: int) -> None: ...
 
-def nvmlDeviceSetMigMode(device: int, mode: int, activationStatus: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceSetMigMode(_h(device), _f.u32(mode),
-        _f.writable(activationStatus, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
+def nvmlDeviceSetMigMode(device: int, mode: int, activationStatus: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.reference(nvmlNvLinkPowerThres_st)])
 def nvmlDeviceSetNvLinkDeviceLowPowerThreshold(device: int,
-        info: nvmlNvLinkPowerThres_t | None) -> None:
-    if _s := _c.cul_nvmlDeviceSetNvLinkDeviceLowPowerThreshold(_h(device),
-        _f.ref(info, nvmlNvLinkPowerThres_st)): _f.fail(_s)
+        info: nvmlNvLinkPowerThres_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.reference(nvmlNvLinkUtilizationControl_st),
+        _p.u32])
 def nvmlDeviceSetNvLinkUtilizationControl(device: int, link: int, counter: int,
-        control: nvmlNvLinkUtilizationControl_t | None, reset: int) -> None:
-    if (_n := link | counter | reset).__class__ is not int or _n >> 31:
-        link = _f.u32(link); counter = _f.u32(counter); reset = _f.u32(reset)
-    if _s := _c.cul_nvmlDeviceSetNvLinkUtilizationControl(_h(device), link, counter,
-        _f.ref(control, nvmlNvLinkUtilizationControl_st), reset): _f.fail(_s)
+        control: nvmlNvLinkUtilizationControl_t | None, reset: int) -> None: ...
 
-def nvmlDeviceSetPersistenceMode(device: int, mode: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetPersistenceMode(_h(device), _f.u32(mode)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def nvmlDeviceSetPersistenceMode(device: int, mode: int) -> None: ...
 
-def nvmlDeviceSetPowerManagementLimit(device: int, limit: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetPowerManagementLimit(_h(device), _f.u32(limit)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def nvmlDeviceSetPowerManagementLimit(device: int, limit: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_int)])
 def nvmlDeviceSetTemperatureThreshold(device: int, thresholdType: int,
-        temp: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlDeviceSetTemperatureThreshold(_h(device), _f.u32(thresholdType),
-        _f.writable(temp, 0, c_int)): _f.fail(_s)
+        temp: _f.Memory | None) -> None: ...
 
-def nvmlDeviceSetVirtualizationMode(device: int, virtualMode: int) -> None:
-    if _s := _c.cul_nvmlDeviceSetVirtualizationMode(_h(device), _f.u32(virtualMode)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def nvmlDeviceSetVirtualizationMode(device: int, virtualMode: int) -> None: ...
 
-def nvmlDeviceValidateInforom(device: int) -> None:
-    if _s := _c.cul_nvmlDeviceValidateInforom(_h(device)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def nvmlDeviceValidateInforom(device: int) -> None: ...
 
-def nvmlErrorString(result: int) -> str:
-    _result_ = _f.one_char_p()
-    if _s := _c.cul_nvmlErrorString(_f.u32(result), _result_): _f.fail(_s)
-    return _f.string(_result_[0])
+@_f.calls(lambda: [_p.u32, _p.out(_p.string)])
+def nvmlErrorString(result: int) -> str: ...
 
-def nvmlEventSetCreate(set: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlEventSetCreate(_f.writable(set, 0, c_uint64)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(c_uint64)])
+def nvmlEventSetCreate(set: _f.Memory | None) -> None: ...
 
-def nvmlEventSetFree(set: int) -> None:
-    if _s := _c.cul_nvmlEventSetFree(_h(set)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def nvmlEventSetFree(set: int) -> None: ...
 
-def nvmlEventSetWait(set: int, data: nvmlEventData_t | None, timeoutms: int) -> None:
-    if _s := _c.cul_nvmlEventSetWait(_h(set), _f.ref(data, nvmlEventData_st),
-        _f.u32(timeoutms)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlEventData_st), _p.u32])
+def nvmlEventSetWait(set: int, data: nvmlEventData_t | None, timeoutms: int) -> None: ...
 
-def nvmlGetBlacklistDeviceCount(deviceCount: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlGetBlacklistDeviceCount(_f.writable(deviceCount, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(c_uint)])
+def nvmlGetBlacklistDeviceCount(deviceCount: _f.Memory | None) -> None: ...
 
-def nvmlGetBlacklistDeviceInfoByIndex(index: int, info: nvmlExcludedDeviceInfo_t | None) -> None:
-    if _s := _c.cul_nvmlGetBlacklistDeviceInfoByIndex(_f.u32(index),
-        _f.ref(info, nvmlExcludedDeviceInfo_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.reference(nvmlExcludedDeviceInfo_st)])
+def nvmlGetBlacklistDeviceInfoByIndex(index: int,
+        info: nvmlExcludedDeviceInfo_t | None) -> None: ...
 
-def nvmlGetExcludedDeviceCount(deviceCount: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlGetExcludedDeviceCount(_f.writable(deviceCount, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(c_uint)])
+def nvmlGetExcludedDeviceCount(deviceCount: _f.Memory | None) -> None: ...
 
-def nvmlGetExcludedDeviceInfoByIndex(index: int, info: nvmlExcludedDeviceInfo_t | None) -> None:
-    if _s := _c.cul_nvmlGetExcludedDeviceInfoByIndex(_f.u32(index),
-        _f.ref(info, nvmlExcludedDeviceInfo_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.reference(nvmlExcludedDeviceInfo_st)])
+def nvmlGetExcludedDeviceInfoByIndex(index: int, info: nvmlExcludedDeviceInfo_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.reference(nvmlVgpuMetadata_st), _p.reference(nvmlVgpuPgpuMetadata_st),
+        _p.reference(nvmlVgpuPgpuCompatibility_st)])
 def nvmlGetVgpuCompatibility(vgpuMetadata: nvmlVgpuMetadata_t | None,
         pgpuMetadata: nvmlVgpuPgpuMetadata_t | None,
-        compatibilityInfo: nvmlVgpuPgpuCompatibility_t | None) -> None:
-    if _s := _c.cul_nvmlGetVgpuCompatibility(_f.ref(vgpuMetadata, nvmlVgpuMetadata_st),
-        _f.ref(pgpuMetadata, nvmlVgpuPgpuMetadata_st),
-        _f.ref(compatibilityInfo, nvmlVgpuPgpuCompatibility_st)): _f.fail(_s)
+        compatibilityInfo: nvmlVgpuPgpuCompatibility_t | None) -> None: ...
 
-def nvmlGetVgpuDriverCapabilities(capability: int, capResult: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlGetVgpuDriverCapabilities(_f.u32(capability),
-        _f.writable(capResult, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint)])
+def nvmlGetVgpuDriverCapabilities(capability: int, capResult: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.reference(nvmlVgpuVersion_st), _p.reference(nvmlVgpuVersion_st)])
 def nvmlGetVgpuVersion(supported: nvmlVgpuVersion_t | None,
-        current: nvmlVgpuVersion_t | None) -> None:
-    if _s := _c.cul_nvmlGetVgpuVersion(_f.ref(supported, nvmlVgpuVersion_st),
-        _f.ref(current, nvmlVgpuVersion_st)): _f.fail(_s)
+        current: nvmlVgpuVersion_t | None) -> None: ...
 
-def nvmlGpmMetricsGet(metricsGet: nvmlGpmMetricsGet_t | None) -> None:
-    if _s := _c.cul_nvmlGpmMetricsGet(_f.ref(metricsGet, nvmlGpmMetricsGet_t)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(nvmlGpmMetricsGet_t)])
+def nvmlGpmMetricsGet(metricsGet: nvmlGpmMetricsGet_t | None) -> None: ...
 
-def nvmlGpmMigSampleGet(device: int, gpuInstanceId: int, gpmSample: int) -> None:
-    if _s := _c.cul_nvmlGpmMigSampleGet(_h(device), _f.u32(gpuInstanceId),
-        _h(gpmSample)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.address])
+def nvmlGpmMigSampleGet(device: int, gpuInstanceId: int, gpmSample: int) -> None: ...
 
-def nvmlGpmQueryDeviceSupport(device: int, gpmSupport: nvmlGpmSupport_t | None) -> None:
-    if _s := _c.cul_nvmlGpmQueryDeviceSupport(_h(device),
-        _f.ref(gpmSupport, nvmlGpmSupport_t)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlGpmSupport_t)])
+def nvmlGpmQueryDeviceSupport(device: int, gpmSupport: nvmlGpmSupport_t | None) -> None: ...
 
-def nvmlGpmSampleAlloc(gpmSample: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlGpmSampleAlloc(_f.writable(gpmSample, 0, c_uint64)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(c_uint64)])
+def nvmlGpmSampleAlloc(gpmSample: _f.Memory | None) -> None: ...
 
-def nvmlGpmSampleFree(gpmSample: int) -> None:
-    if _s := _c.cul_nvmlGpmSampleFree(_h(gpmSample)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def nvmlGpmSampleFree(gpmSample: int) -> None: ...
 
-def nvmlGpmSampleGet(device: int, gpmSample: int) -> None:
-    if _s := _c.cul_nvmlGpmSampleGet(_h(device), _h(gpmSample)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.address])
+def nvmlGpmSampleGet(device: int, gpmSample: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint64)])
 def nvmlGpuInstanceCreateComputeInstance(gpuInstance: int, profileId: int,
-        computeInstance: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlGpuInstanceCreateComputeInstance(_h(gpuInstance), _f.u32(profileId),
-        _f.writable(computeInstance, 0, c_uint64)): _f.fail(_s)
+        computeInstance: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlComputeInstancePlacement_st),
+        _p.writable(c_uint64)])
 def nvmlGpuInstanceCreateComputeInstanceWithPlacement(gpuInstance: int, profileId: int,
         placement: nvmlComputeInstancePlacement_t | None,
-        computeInstance: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlGpuInstanceCreateComputeInstanceWithPlacement(_h(gpuInstance),
-        _f.u32(profileId), _f.ref(placement, nvmlComputeInstancePlacement_st),
-        _f.writable(computeInstance, 0, c_uint64)): _f.fail(_s)
+        computeInstance: _f.Memory | None) -> None: ...
 
-def nvmlGpuInstanceDestroy(gpuInstance: int) -> None:
-    if _s := _c.cul_nvmlGpuInstanceDestroy(_h(gpuInstance)): _f.fail(_s)
+@_f.calls(lambda: [_p.address])
+def nvmlGpuInstanceDestroy(gpuInstance: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint64)])
 def nvmlGpuInstanceGetComputeInstanceById(gpuInstance: int, id: int,
-        computeInstance: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlGpuInstanceGetComputeInstanceById(_h(gpuInstance), _f.u32(id),
-        _f.writable(computeInstance, 0, c_uint64)): _f.fail(_s)
+        computeInstance: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlComputeInstancePlacement_st),
+        _p.writable(c_uint)])
 def nvmlGpuInstanceGetComputeInstancePossiblePlacements(gpuInstance: int, profileId: int,
-        placements: nvmlComputeInstancePlacement_t | None, count: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlGpuInstanceGetComputeInstancePossiblePlacements(_h(gpuInstance),
-        _f.u32(profileId), _f.ref(placements, nvmlComputeInstancePlacement_st),
-        _f.writable(count, 0, c_uint)): _f.fail(_s)
+        placements: nvmlComputeInstancePlacement_t | None, count: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.reference(nvmlComputeInstanceProfileInfo_st)])
 def nvmlGpuInstanceGetComputeInstanceProfileInfo(gpuInstance: int, profile: int, engProfile: int,
-        info: nvmlComputeInstanceProfileInfo_t | None) -> None:
-    if (_n := profile | engProfile).__class__ is not int or _n >> 31:
-        profile = _f.u32(profile); engProfile = _f.u32(engProfile)
-    if _s := _c.cul_nvmlGpuInstanceGetComputeInstanceProfileInfo(_h(gpuInstance), profile,
-        engProfile, _f.ref(info, nvmlComputeInstanceProfileInfo_st)): _f.fail(_s)
+        info: nvmlComputeInstanceProfileInfo_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.u32, _p.reference(nvmlComputeInstanceProfileInfo_v2_st)])
 def nvmlGpuInstanceGetComputeInstanceProfileInfoV(gpuInstance: int, profile: int, engProfile: int,
-        info: nvmlComputeInstanceProfileInfo_v2_t | None) -> None:
-    if (_n := profile | engProfile).__class__ is not int or _n >> 31:
-        profile = _f.u32(profile); engProfile = _f.u32(engProfile)
-    if _s := _c.cul_nvmlGpuInstanceGetComputeInstanceProfileInfoV(_h(gpuInstance), profile,
-        engProfile, _f.ref(info, nvmlComputeInstanceProfileInfo_v2_st)): _f.fail(_s)
+        info: nvmlComputeInstanceProfileInfo_v2_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
 def nvmlGpuInstanceGetComputeInstanceRemainingCapacity(gpuInstance: int, profileId: int,
-        count: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlGpuInstanceGetComputeInstanceRemainingCapacity(_h(gpuInstance),
-        _f.u32(profileId), _f.writable(count, 0, c_uint)): _f.fail(_s)
+        count: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint64), _p.writable(c_uint)])
 def nvmlGpuInstanceGetComputeInstances(gpuInstance: int, profileId: int,
-        computeInstances: _f.Memory | None, count: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlGpuInstanceGetComputeInstances(_h(gpuInstance), _f.u32(profileId),
-        _f.writable(computeInstances, 0, c_uint64), _f.writable(count, 0, c_uint)): _f.fail(_s)
+        computeInstances: _f.Memory | None, count: _f.Memory | None) -> None: ...
 
-def nvmlGpuInstanceGetInfo(gpuInstance: int, info: nvmlGpuInstanceInfo_t | None) -> None:
-    if _s := _c.cul_nvmlGpuInstanceGetInfo(_h(gpuInstance),
-        _f.ref(info, nvmlGpuInstanceInfo_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlGpuInstanceInfo_st)])
+def nvmlGpuInstanceGetInfo(gpuInstance: int, info: nvmlGpuInstanceInfo_t | None) -> None: ...
 
-def nvmlInit() -> None:
-    if _s := _c.cul_nvmlInit(): _f.fail(_s)
+@_f.calls(lambda: [])
+def nvmlInit() -> None: ...
 
-def nvmlInitWithFlags(flags: int) -> None:
-    if _s := _c.cul_nvmlInitWithFlags(_f.u32(flags)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32])
+def nvmlInitWithFlags(flags: int) -> None: ...
 
-def nvmlSetVgpuVersion(vgpuVersion: nvmlVgpuVersion_t | None) -> None:
-    if _s := _c.cul_nvmlSetVgpuVersion(_f.ref(vgpuVersion, nvmlVgpuVersion_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.reference(nvmlVgpuVersion_st)])
+def nvmlSetVgpuVersion(vgpuVersion: nvmlVgpuVersion_t | None) -> None: ...
 
-def nvmlShutdown() -> None:
-    if _s := _c.cul_nvmlShutdown(): _f.fail(_s)
+@_f.calls(lambda: [])
+def nvmlShutdown() -> None: ...
 
-def nvmlSystemGetCudaDriverVersion(cudaDriverVersion: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlSystemGetCudaDriverVersion(
-        _f.writable(cudaDriverVersion, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(c_int)])
+def nvmlSystemGetCudaDriverVersion(cudaDriverVersion: _f.Memory | None) -> None: ...
 
-def nvmlSystemGetCudaDriverVersion_v2(cudaDriverVersion: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlSystemGetCudaDriverVersion_v2(
-        _f.writable(cudaDriverVersion, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(c_int)])
+def nvmlSystemGetCudaDriverVersion_v2(cudaDriverVersion: _f.Memory | None) -> None: ...
 
-def nvmlSystemGetDriverVersion(version: _f.Memory | None, length: int) -> None:
-    if _s := _c.cul_nvmlSystemGetDriverVersion(_f.writable(version), _f.u32(length)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(), _p.u32])
+def nvmlSystemGetDriverVersion(version: _f.Memory | None, length: int) -> None: ...
 
+@_f.calls(lambda: [_p.writable(c_uint), _p.reference(nvmlHwbcEntry_st)])
 def nvmlSystemGetHicVersion(hwbcCount: _f.Memory | None,
-        hwbcEntries: nvmlHwbcEntry_t | None) -> None:
-    if _s := _c.cul_nvmlSystemGetHicVersion(_f.writable(hwbcCount, 0, c_uint),
-        _f.ref(hwbcEntries, nvmlHwbcEntry_st)): _f.fail(_s)
+        hwbcEntries: nvmlHwbcEntry_t | None) -> None: ...
 
-def nvmlSystemGetNVMLVersion(version: _f.Memory | None, length: int) -> None:
-    if _s := _c.cul_nvmlSystemGetNVMLVersion(_f.writable(version), _f.u32(length)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(), _p.u32])
+def nvmlSystemGetNVMLVersion(version: _f.Memory | None, length: int) -> None: ...
 
-def nvmlSystemGetProcessName(pid: int, name: _f.Memory | None, length: int) -> None:
-    if (_n := pid | length).__class__ is not int or _n >> 31:
-        pid = _f.u32(pid); length = _f.u32(length)
-    if _s := _c.cul_nvmlSystemGetProcessName(pid, _f.writable(name), length): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(), _p.u32])
+def nvmlSystemGetProcessName(pid: int, name: _f.Memory | None, length: int) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint), _p.writable(c_uint64)])
 def nvmlSystemGetTopologyGpuSet(cpuNumber: int, count: _f.Memory | None,
-        deviceArray: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlSystemGetTopologyGpuSet(_f.u32(cpuNumber), _f.writable(count, 0, c_uint),
-        _f.writable(deviceArray, 0, c_uint64)): _f.fail(_s)
+        deviceArray: _f.Memory | None) -> None: ...
 
-def nvmlUnitGetCount(unitCount: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlUnitGetCount(_f.writable(unitCount, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(c_uint)])
+def nvmlUnitGetCount(unitCount: _f.Memory | None) -> None: ...
 
-def nvmlUnitGetDevices(unit: int, deviceCount: _f.Memory | None, devices: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlUnitGetDevices(_h(unit), _f.writable(deviceCount, 0, c_uint),
-        _f.writable(devices, 0, c_uint64)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint64)])
+def nvmlUnitGetDevices(unit: int, deviceCount: _f.Memory | None,
+        devices: _f.Memory | None) -> None: ...
 
-def nvmlUnitGetFanSpeedInfo(unit: int, fanSpeeds: nvmlUnitFanSpeeds_t | None) -> None:
-    if _s := _c.cul_nvmlUnitGetFanSpeedInfo(_h(unit),
-        _f.ref(fanSpeeds, nvmlUnitFanSpeeds_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlUnitFanSpeeds_st)])
+def nvmlUnitGetFanSpeedInfo(unit: int, fanSpeeds: nvmlUnitFanSpeeds_t | None) -> None: ...
 
-def nvmlUnitGetHandleByIndex(index: int, unit: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlUnitGetHandleByIndex(_f.u32(index),
-        _f.writable(unit, 0, c_uint64)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint64)])
+def nvmlUnitGetHandleByIndex(index: int, unit: _f.Memory | None) -> None: ...
 
-def nvmlUnitGetLedState(unit: int, state: nvmlLedState_t | None) -> None:
-    if _s := _c.cul_nvmlUnitGetLedState(_h(unit), _f.ref(state, nvmlLedState_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlLedState_st)])
+def nvmlUnitGetLedState(unit: int, state: nvmlLedState_t | None) -> None: ...
 
-def nvmlUnitGetPsuInfo(unit: int, psu: nvmlPSUInfo_t | None) -> None:
-    if _s := _c.cul_nvmlUnitGetPsuInfo(_h(unit), _f.ref(psu, nvmlPSUInfo_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlPSUInfo_st)])
+def nvmlUnitGetPsuInfo(unit: int, psu: nvmlPSUInfo_t | None) -> None: ...
 
-def nvmlUnitGetTemperature(unit: int, type: int, temp: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlUnitGetTemperature(_h(unit), _f.u32(type),
-        _f.writable(temp, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
+def nvmlUnitGetTemperature(unit: int, type: int, temp: _f.Memory | None) -> None: ...
 
-def nvmlUnitGetUnitInfo(unit: int, info: nvmlUnitInfo_t | None) -> None:
-    if _s := _c.cul_nvmlUnitGetUnitInfo(_h(unit), _f.ref(info, nvmlUnitInfo_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.reference(nvmlUnitInfo_st)])
+def nvmlUnitGetUnitInfo(unit: int, info: nvmlUnitInfo_t | None) -> None: ...
 
-def nvmlUnitSetLedState(unit: int, color: int) -> None:
-    if _s := _c.cul_nvmlUnitSetLedState(_h(unit), _f.u32(color)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.u32])
+def nvmlUnitSetLedState(unit: int, color: int) -> None: ...
 
-def nvmlVgpuInstanceClearAccountingPids(vgpuInstance: int) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceClearAccountingPids(_f.u32(vgpuInstance)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32])
+def nvmlVgpuInstanceClearAccountingPids(vgpuInstance: int) -> None: ...
 
-def nvmlVgpuInstanceGetAccountingMode(vgpuInstance: int, mode: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetAccountingMode(_f.u32(vgpuInstance),
-        _f.writable(mode, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint)])
+def nvmlVgpuInstanceGetAccountingMode(vgpuInstance: int, mode: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlVgpuInstanceGetAccountingPids(vgpuInstance: int, count: _f.Memory | None,
-        pids: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetAccountingPids(_f.u32(vgpuInstance),
-        _f.writable(count, 0, c_uint), _f.writable(pids, 0, c_uint)): _f.fail(_s)
+        pids: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.u32, _p.reference(nvmlAccountingStats_st)])
 def nvmlVgpuInstanceGetAccountingStats(vgpuInstance: int, pid: int,
-        stats: nvmlAccountingStats_t | None) -> None:
-    if (_n := vgpuInstance | pid).__class__ is not int or _n >> 31:
-        vgpuInstance = _f.u32(vgpuInstance); pid = _f.u32(pid)
-    if _s := _c.cul_nvmlVgpuInstanceGetAccountingStats(vgpuInstance, pid,
-        _f.ref(stats, nvmlAccountingStats_st)): _f.fail(_s)
+        stats: nvmlAccountingStats_t | None) -> None: ...
 
-def nvmlVgpuInstanceGetEccMode(vgpuInstance: int, eccMode: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetEccMode(_f.u32(vgpuInstance),
-        _f.writable(eccMode, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint)])
+def nvmlVgpuInstanceGetEccMode(vgpuInstance: int, eccMode: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint)])
 def nvmlVgpuInstanceGetEncoderCapacity(vgpuInstance: int,
-        encoderCapacity: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetEncoderCapacity(_f.u32(vgpuInstance),
-        _f.writable(encoderCapacity, 0, c_uint)): _f.fail(_s)
+        encoderCapacity: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint), _p.reference(nvmlEncoderSessionInfo_st)])
 def nvmlVgpuInstanceGetEncoderSessions(vgpuInstance: int, sessionCount: _f.Memory | None,
-        sessionInfo: nvmlEncoderSessionInfo_t | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetEncoderSessions(_f.u32(vgpuInstance),
-        _f.writable(sessionCount, 0, c_uint),
-        _f.ref(sessionInfo, nvmlEncoderSessionInfo_st)): _f.fail(_s)
+        sessionInfo: nvmlEncoderSessionInfo_t | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint), _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlVgpuInstanceGetEncoderStats(vgpuInstance: int, sessionCount: _f.Memory | None,
-        averageFps: _f.Memory | None, averageLatency: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetEncoderStats(_f.u32(vgpuInstance),
-        _f.writable(sessionCount, 0, c_uint), _f.writable(averageFps, 0, c_uint),
-        _f.writable(averageLatency, 0, c_uint)): _f.fail(_s)
+        averageFps: _f.Memory | None, averageLatency: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint), _p.reference(nvmlFBCSessionInfo_st)])
 def nvmlVgpuInstanceGetFBCSessions(vgpuInstance: int, sessionCount: _f.Memory | None,
-        sessionInfo: nvmlFBCSessionInfo_t | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetFBCSessions(_f.u32(vgpuInstance),
-        _f.writable(sessionCount, 0, c_uint),
-        _f.ref(sessionInfo, nvmlFBCSessionInfo_st)): _f.fail(_s)
+        sessionInfo: nvmlFBCSessionInfo_t | None) -> None: ...
 
-def nvmlVgpuInstanceGetFBCStats(vgpuInstance: int, fbcStats: nvmlFBCStats_t | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetFBCStats(_f.u32(vgpuInstance),
-        _f.ref(fbcStats, nvmlFBCStats_st)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.reference(nvmlFBCStats_st)])
+def nvmlVgpuInstanceGetFBCStats(vgpuInstance: int, fbcStats: nvmlFBCStats_t | None) -> None: ...
 
-def nvmlVgpuInstanceGetFbUsage(vgpuInstance: int, fbUsage: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetFbUsage(_f.u32(vgpuInstance),
-        _f.writable(fbUsage, 0, c_ulonglong)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_ulonglong)])
+def nvmlVgpuInstanceGetFbUsage(vgpuInstance: int, fbUsage: _f.Memory | None) -> None: ...
 
-def nvmlVgpuInstanceGetFrameRateLimit(vgpuInstance: int, frameRateLimit: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetFrameRateLimit(_f.u32(vgpuInstance),
-        _f.writable(frameRateLimit, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint)])
+def nvmlVgpuInstanceGetFrameRateLimit(vgpuInstance: int,
+        frameRateLimit: _f.Memory | None) -> None: ...
 
-def nvmlVgpuInstanceGetGpuInstanceId(vgpuInstance: int, gpuInstanceId: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetGpuInstanceId(_f.u32(vgpuInstance),
-        _f.writable(gpuInstanceId, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint)])
+def nvmlVgpuInstanceGetGpuInstanceId(vgpuInstance: int,
+        gpuInstanceId: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(), _p.writable(c_uint)])
 def nvmlVgpuInstanceGetGpuPciId(vgpuInstance: int, vgpuPciId: _f.Memory | None,
-        length: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetGpuPciId(_f.u32(vgpuInstance), _f.writable(vgpuPciId),
-        _f.writable(length, 0, c_uint)): _f.fail(_s)
+        length: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.reference(nvmlVgpuLicenseInfo_st)])
 def nvmlVgpuInstanceGetLicenseInfo(vgpuInstance: int,
-        licenseInfo: nvmlVgpuLicenseInfo_t | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetLicenseInfo(_f.u32(vgpuInstance),
-        _f.ref(licenseInfo, nvmlVgpuLicenseInfo_st)): _f.fail(_s)
+        licenseInfo: nvmlVgpuLicenseInfo_t | None) -> None: ...
 
-def nvmlVgpuInstanceGetLicenseStatus(vgpuInstance: int, licensed: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetLicenseStatus(_f.u32(vgpuInstance),
-        _f.writable(licensed, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint)])
+def nvmlVgpuInstanceGetLicenseStatus(vgpuInstance: int, licensed: _f.Memory | None) -> None: ...
 
-def nvmlVgpuInstanceGetMdevUUID(vgpuInstance: int, mdevUuid: _f.Memory | None, size: int) -> None:
-    if (_n := vgpuInstance | size).__class__ is not int or _n >> 31:
-        vgpuInstance = _f.u32(vgpuInstance); size = _f.u32(size)
-    if _s := _c.cul_nvmlVgpuInstanceGetMdevUUID(vgpuInstance, _f.writable(mdevUuid),
-        size): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(), _p.u32])
+def nvmlVgpuInstanceGetMdevUUID(vgpuInstance: int, mdevUuid: _f.Memory | None,
+        size: int) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.reference(nvmlVgpuMetadata_st), _p.writable(c_uint)])
 def nvmlVgpuInstanceGetMetadata(vgpuInstance: int, vgpuMetadata: nvmlVgpuMetadata_t | None,
-        bufferSize: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetMetadata(_f.u32(vgpuInstance),
-        _f.ref(vgpuMetadata, nvmlVgpuMetadata_st), _f.writable(bufferSize, 0, c_uint)): _f.fail(_s)
+        bufferSize: _f.Memory | None) -> None: ...
 
-def nvmlVgpuInstanceGetType(vgpuInstance: int, vgpuTypeId: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuInstanceGetType(_f.u32(vgpuInstance),
-        _f.writable(vgpuTypeId, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint)])
+def nvmlVgpuInstanceGetType(vgpuInstance: int, vgpuTypeId: _f.Memory | None) -> None: ...
 
-def nvmlVgpuInstanceGetUUID(vgpuInstance: int, uuid: _f.Memory | None, size: int) -> None:
-    if (_n := vgpuInstance | size).__class__ is not int or _n >> 31:
-        vgpuInstance = _f.u32(vgpuInstance); size = _f.u32(size)
-    if _s := _c.cul_nvmlVgpuInstanceGetUUID(vgpuInstance, _f.writable(uuid), size): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(), _p.u32])
+def nvmlVgpuInstanceGetUUID(vgpuInstance: int, uuid: _f.Memory | None, size: int) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(), _p.u32])
 def nvmlVgpuInstanceGetVmDriverVersion(vgpuInstance: int, version: _f.Memory | None,
-        length: int) -> None:
-    if (_n := vgpuInstance | length).__class__ is not int or _n >> 31:
-        vgpuInstance = _f.u32(vgpuInstance); length = _f.u32(length)
-    if _s := _c.cul_nvmlVgpuInstanceGetVmDriverVersion(vgpuInstance, _f.writable(version),
-        length): _f.fail(_s)
+        length: int) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(), _p.u32, _p.writable(c_uint)])
 def nvmlVgpuInstanceGetVmID(vgpuInstance: int, vmId: _f.Memory | None, size: int,
-        vmIdType: _f.Memory | None) -> None:
-    if (_n := vgpuInstance | size).__class__ is not int or _n >> 31:
-        vgpuInstance = _f.u32(vgpuInstance); size = _f.u32(size)
-    if _s := _c.cul_nvmlVgpuInstanceGetVmID(vgpuInstance, _f.writable(vmId), size,
-        _f.writable(vmIdType, 0, c_uint)): _f.fail(_s)
+        vmIdType: _f.Memory | None) -> None: ...
 
-def nvmlVgpuInstanceSetEncoderCapacity(vgpuInstance: int, encoderCapacity: int) -> None:
-    if (_n := vgpuInstance | encoderCapacity).__class__ is not int or _n >> 31:
-        vgpuInstance = _f.u32(vgpuInstance); encoderCapacity = _f.u32(encoderCapacity)
-    if _s := _c.cul_nvmlVgpuInstanceSetEncoderCapacity(vgpuInstance, encoderCapacity): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.u32])
+def nvmlVgpuInstanceSetEncoderCapacity(vgpuInstance: int, encoderCapacity: int) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.u32, _p.writable(c_uint)])
 def nvmlVgpuTypeGetCapabilities(vgpuTypeId: int, capability: int,
-        capResult: _f.Memory | None) -> None:
-    if (_n := vgpuTypeId | capability).__class__ is not int or _n >> 31:
-        vgpuTypeId = _f.u32(vgpuTypeId); capability = _f.u32(capability)
-    if _s := _c.cul_nvmlVgpuTypeGetCapabilities(vgpuTypeId, capability,
-        _f.writable(capResult, 0, c_uint)): _f.fail(_s)
+        capResult: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(), _p.writable(c_uint)])
 def nvmlVgpuTypeGetClass(vgpuTypeId: int, vgpuTypeClass: _f.Memory | None,
-        size: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuTypeGetClass(_f.u32(vgpuTypeId), _f.writable(vgpuTypeClass),
-        _f.writable(size, 0, c_uint)): _f.fail(_s)
+        size: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(c_ulonglong), _p.writable(c_ulonglong)])
 def nvmlVgpuTypeGetDeviceID(vgpuTypeId: int, deviceID: _f.Memory | None,
-        subsystemID: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuTypeGetDeviceID(_f.u32(vgpuTypeId),
-        _f.writable(deviceID, 0, c_ulonglong),
-        _f.writable(subsystemID, 0, c_ulonglong)): _f.fail(_s)
+        subsystemID: _f.Memory | None) -> None: ...
 
-def nvmlVgpuTypeGetFrameRateLimit(vgpuTypeId: int, frameRateLimit: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuTypeGetFrameRateLimit(_f.u32(vgpuTypeId),
-        _f.writable(frameRateLimit, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint)])
+def nvmlVgpuTypeGetFrameRateLimit(vgpuTypeId: int, frameRateLimit: _f.Memory | None) -> None: ...
 
-def nvmlVgpuTypeGetFramebufferSize(vgpuTypeId: int, fbSize: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuTypeGetFramebufferSize(_f.u32(vgpuTypeId),
-        _f.writable(fbSize, 0, c_ulonglong)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_ulonglong)])
+def nvmlVgpuTypeGetFramebufferSize(vgpuTypeId: int, fbSize: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint)])
 def nvmlVgpuTypeGetGpuInstanceProfileId(vgpuTypeId: int,
-        gpuInstanceProfileId: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuTypeGetGpuInstanceProfileId(_f.u32(vgpuTypeId),
-        _f.writable(gpuInstanceProfileId, 0, c_uint)): _f.fail(_s)
+        gpuInstanceProfileId: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(), _p.u32])
 def nvmlVgpuTypeGetLicense(vgpuTypeId: int, vgpuTypeLicenseString: _f.Memory | None,
-        size: int) -> None:
-    if (_n := vgpuTypeId | size).__class__ is not int or _n >> 31:
-        vgpuTypeId = _f.u32(vgpuTypeId); size = _f.u32(size)
-    if _s := _c.cul_nvmlVgpuTypeGetLicense(vgpuTypeId, _f.writable(vgpuTypeLicenseString),
-        size): _f.fail(_s)
+        size: int) -> None: ...
 
+@_f.calls(lambda: [_p.address, _p.u32, _p.writable(c_uint)])
 def nvmlVgpuTypeGetMaxInstances(device: int, vgpuTypeId: int,
-        vgpuInstanceCount: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuTypeGetMaxInstances(_h(device), _f.u32(vgpuTypeId),
-        _f.writable(vgpuInstanceCount, 0, c_uint)): _f.fail(_s)
+        vgpuInstanceCount: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint)])
 def nvmlVgpuTypeGetMaxInstancesPerVm(vgpuTypeId: int,
-        vgpuInstanceCountPerVm: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuTypeGetMaxInstancesPerVm(_f.u32(vgpuTypeId),
-        _f.writable(vgpuInstanceCountPerVm, 0, c_uint)): _f.fail(_s)
+        vgpuInstanceCountPerVm: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.writable(), _p.writable(c_uint)])
 def nvmlVgpuTypeGetName(vgpuTypeId: int, vgpuTypeName: _f.Memory | None,
-        size: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuTypeGetName(_f.u32(vgpuTypeId), _f.writable(vgpuTypeName),
-        _f.writable(size, 0, c_uint)): _f.fail(_s)
+        size: _f.Memory | None) -> None: ...
 
-def nvmlVgpuTypeGetNumDisplayHeads(vgpuTypeId: int, numDisplayHeads: _f.Memory | None) -> None:
-    if _s := _c.cul_nvmlVgpuTypeGetNumDisplayHeads(_f.u32(vgpuTypeId),
-        _f.writable(numDisplayHeads, 0, c_uint)): _f.fail(_s)
+@_f.calls(lambda: [_p.u32, _p.writable(c_uint)])
+def nvmlVgpuTypeGetNumDisplayHeads(vgpuTypeId: int, numDisplayHeads: _f.Memory | None) -> None: ...
 
+@_f.calls(lambda: [_p.u32, _p.u32, _p.writable(c_uint), _p.writable(c_uint)])
 def nvmlVgpuTypeGetResolution(vgpuTypeId: int, displayIndex: int, xdim: _f.Memory | None,
-        ydim: _f.Memory | None) -> None:
-    if (_n := vgpuTypeId | displayIndex).__class__ is not int or _n >> 31:
-        vgpuTypeId = _f.u32(vgpuTypeId); displayIndex = _f.u32(displayIndex)
-    if _s := _c.cul_nvmlVgpuTypeGetResolution(vgpuTypeId, displayIndex,
-        _f.writable(xdim, 0, c_uint), _f.writable(ydim, 0, c_uint)): _f.fail(_s)
+        ydim: _f.Memory | None) -> None: ...
 
 if _V >= 12020:
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.reference(nvmlProcessInfo_v2_st)])
     def nvmlDeviceGetComputeRunningProcesses(device: int, infoCount: _f.Memory | None,
-            infos: nvmlProcessInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetComputeRunningProcesses(_h(device),
-            _f.writable(infoCount, 0, c_uint), _f.ref(infos, nvmlProcessInfo_v2_st)): _f.fail(_s)
+            infos: nvmlProcessInfo_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.reference(nvmlProcessInfo_v2_st)])
     def nvmlDeviceGetGraphicsRunningProcesses(device: int, infoCount: _f.Memory | None,
-            infos: nvmlProcessInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetGraphicsRunningProcesses(_h(device),
-            _f.writable(infoCount, 0, c_uint), _f.ref(infos, nvmlProcessInfo_v2_st)): _f.fail(_s)
+            infos: nvmlProcessInfo_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.reference(nvmlProcessInfo_v2_st)])
     def nvmlDeviceGetMPSComputeRunningProcesses(device: int, infoCount: _f.Memory | None,
-            infos: nvmlProcessInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetMPSComputeRunningProcesses(_h(device),
-            _f.writable(infoCount, 0, c_uint), _f.ref(infos, nvmlProcessInfo_v2_st)): _f.fail(_s)
+            infos: nvmlProcessInfo_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerCapabilities_st)])
     def nvmlDeviceGetVgpuSchedulerCapabilities(device: int,
-            pCapabilities: nvmlVgpuSchedulerCapabilities_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuSchedulerCapabilities(_h(device),
-            _f.ref(pCapabilities, nvmlVgpuSchedulerCapabilities_st)): _f.fail(_s)
+            pCapabilities: nvmlVgpuSchedulerCapabilities_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerLog_st)])
     def nvmlDeviceGetVgpuSchedulerLog(device: int,
-            pSchedulerLog: nvmlVgpuSchedulerLog_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuSchedulerLog(_h(device),
-            _f.ref(pSchedulerLog, nvmlVgpuSchedulerLog_st)): _f.fail(_s)
+            pSchedulerLog: nvmlVgpuSchedulerLog_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerGetState_st)])
     def nvmlDeviceGetVgpuSchedulerState(device: int,
-            pSchedulerState: nvmlVgpuSchedulerGetState_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuSchedulerState(_h(device),
-            _f.ref(pSchedulerState, nvmlVgpuSchedulerGetState_st)): _f.fail(_s)
+            pSchedulerState: nvmlVgpuSchedulerGetState_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlConfComputeGpuAttestationReport_st)])
     def nvmlDeviceGetConfComputeGpuAttestationReport(device: int,
-            gpuAtstReport: nvmlConfComputeGpuAttestationReport_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetConfComputeGpuAttestationReport(_h(device),
-            _f.ref(gpuAtstReport, nvmlConfComputeGpuAttestationReport_st)): _f.fail(_s)
+            gpuAtstReport: nvmlConfComputeGpuAttestationReport_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlConfComputeGpuCertificate_st)])
     def nvmlDeviceGetConfComputeGpuCertificate(device: int,
-            gpuCert: nvmlConfComputeGpuCertificate_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetConfComputeGpuCertificate(_h(device),
-            _f.ref(gpuCert, nvmlConfComputeGpuCertificate_st)): _f.fail(_s)
+            gpuCert: nvmlConfComputeGpuCertificate_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlConfComputeMemSizeInfo_st)])
     def nvmlDeviceGetConfComputeMemSizeInfo(device: int,
-            memInfo: nvmlConfComputeMemSizeInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetConfComputeMemSizeInfo(_h(device),
-            _f.ref(memInfo, nvmlConfComputeMemSizeInfo_st)): _f.fail(_s)
+            memInfo: nvmlConfComputeMemSizeInfo_t | None) -> None: ...
 
-    def nvmlDeviceGetConfComputeProtectedMemoryUsage(device: int, memory: nvmlMemory_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetConfComputeProtectedMemoryUsage(_h(device),
-            _f.ref(memory, nvmlMemory_st)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlMemory_st)])
+    def nvmlDeviceGetConfComputeProtectedMemoryUsage(device: int,
+            memory: nvmlMemory_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_ulonglong)])
     def nvmlDeviceGetCurrentClocksEventReasons(device: int,
-            clocksEventReasons: _f.Memory | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetCurrentClocksEventReasons(_h(device),
-            _f.writable(clocksEventReasons, 0, c_ulonglong)): _f.fail(_s)
+            clocksEventReasons: _f.Memory | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
     def nvmlDeviceGetJpgUtilization(device: int, utilization: _f.Memory | None,
-            samplingPeriodUs: _f.Memory | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetJpgUtilization(_h(device), _f.writable(utilization, 0, c_uint),
-            _f.writable(samplingPeriodUs, 0, c_uint)): _f.fail(_s)
+            samplingPeriodUs: _f.Memory | None) -> None: ...
 
-    def nvmlDeviceGetModuleId(device: int, moduleId: _f.Memory | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetModuleId(_h(device), _f.writable(moduleId, 0, c_uint)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+    def nvmlDeviceGetModuleId(device: int, moduleId: _f.Memory | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.writable(c_uint)])
     def nvmlDeviceGetOfaUtilization(device: int, utilization: _f.Memory | None,
-            samplingPeriodUs: _f.Memory | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetOfaUtilization(_h(device), _f.writable(utilization, 0, c_uint),
-            _f.writable(samplingPeriodUs, 0, c_uint)): _f.fail(_s)
+            samplingPeriodUs: _f.Memory | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlProcessDetailList_v1_t)])
     def nvmlDeviceGetRunningProcessDetailList(device: int,
-            plist: nvmlProcessDetailList_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetRunningProcessDetailList(_h(device),
-            _f.ref(plist, nvmlProcessDetailList_v1_t)): _f.fail(_s)
+            plist: nvmlProcessDetailList_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_ulonglong)])
     def nvmlDeviceGetSupportedClocksEventReasons(device: int,
-            supportedClocksEventReasons: _f.Memory | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetSupportedClocksEventReasons(_h(device),
-            _f.writable(supportedClocksEventReasons, 0, c_ulonglong)): _f.fail(_s)
+            supportedClocksEventReasons: _f.Memory | None) -> None: ...
 
-    def nvmlDeviceSetConfComputeUnprotectedMemSize(device: int, sizeKiB: int) -> None:
-        if _s := _c.cul_nvmlDeviceSetConfComputeUnprotectedMemSize(_h(device),
-            _f.u64(sizeKiB)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.u64])
+    def nvmlDeviceSetConfComputeUnprotectedMemSize(device: int, sizeKiB: int) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlPowerValue_v2_t)])
     def nvmlDeviceSetPowerManagementLimit_v2(device: int,
-            powerValue: nvmlPowerValue_v2_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceSetPowerManagementLimit_v2(_h(device),
-            _f.ref(powerValue, nvmlPowerValue_v2_t)): _f.fail(_s)
+            powerValue: nvmlPowerValue_v2_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerSetState_st)])
     def nvmlDeviceSetVgpuSchedulerState(device: int,
-            pSchedulerState: nvmlVgpuSchedulerSetState_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceSetVgpuSchedulerState(_h(device),
-            _f.ref(pSchedulerState, nvmlVgpuSchedulerSetState_st)): _f.fail(_s)
+            pSchedulerState: nvmlVgpuSchedulerSetState_t | None) -> None: ...
 
-    def nvmlGpmQueryIfStreamingEnabled(device: int, state: _f.Memory | None) -> None:
-        if _s := _c.cul_nvmlGpmQueryIfStreamingEnabled(_h(device),
-            _f.writable(state, 0, c_uint)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+    def nvmlGpmQueryIfStreamingEnabled(device: int, state: _f.Memory | None) -> None: ...
 
-    def nvmlGpmSetStreamingEnabled(device: int, state: int) -> None:
-        if _s := _c.cul_nvmlGpmSetStreamingEnabled(_h(device), _f.u32(state)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.u32])
+    def nvmlGpmSetStreamingEnabled(device: int, state: int) -> None: ...
 
-    def nvmlSystemGetConfComputeCapabilities(capabilities: nvmlConfComputeSystemCaps_t | None) -> None:
-        if _s := _c.cul_nvmlSystemGetConfComputeCapabilities(
-            _f.ref(capabilities, nvmlConfComputeSystemCaps_st)): _f.fail(_s)
+    @_f.calls(lambda: [_p.reference(nvmlConfComputeSystemCaps_st)])
+    def nvmlSystemGetConfComputeCapabilities(
+            capabilities: nvmlConfComputeSystemCaps_t | None) -> None: ...
 
-    def nvmlSystemGetConfComputeGpusReadyState(isAcceptingWork: _f.Memory | None) -> None:
-        if _s := _c.cul_nvmlSystemGetConfComputeGpusReadyState(
-            _f.writable(isAcceptingWork, 0, c_uint)): _f.fail(_s)
+    @_f.calls(lambda: [_p.writable(c_uint)])
+    def nvmlSystemGetConfComputeGpusReadyState(isAcceptingWork: _f.Memory | None) -> None: ...
 
-    def nvmlSystemGetConfComputeState(state: nvmlConfComputeSystemState_t | None) -> None:
-        if _s := _c.cul_nvmlSystemGetConfComputeState(
-            _f.ref(state, nvmlConfComputeSystemState_st)): _f.fail(_s)
+    @_f.calls(lambda: [_p.reference(nvmlConfComputeSystemState_st)])
+    def nvmlSystemGetConfComputeState(state: nvmlConfComputeSystemState_t | None) -> None: ...
 
-    def nvmlSystemGetNvlinkBwMode(nvlinkBwMode: _f.Memory | None) -> None:
-        if _s := _c.cul_nvmlSystemGetNvlinkBwMode(_f.writable(nvlinkBwMode, 0, c_uint)): _f.fail(_s)
+    @_f.calls(lambda: [_p.writable(c_uint)])
+    def nvmlSystemGetNvlinkBwMode(nvlinkBwMode: _f.Memory | None) -> None: ...
 
-    def nvmlSystemSetConfComputeGpusReadyState(isAcceptingWork: int) -> None:
-        if _s := _c.cul_nvmlSystemSetConfComputeGpusReadyState(_f.u32(isAcceptingWork)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u32])
+    def nvmlSystemSetConfComputeGpusReadyState(isAcceptingWork: int) -> None: ...
 
-    def nvmlSystemSetNvlinkBwMode(nvlinkBwMode: int) -> None:
-        if _s := _c.cul_nvmlSystemSetNvlinkBwMode(_f.u32(nvlinkBwMode)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u32])
+    def nvmlSystemSetNvlinkBwMode(nvlinkBwMode: int) -> None: ...
 
 if _V >= 12040:
-    def nvmlDeviceGetC2cModeInfoV(device: int, c2cModeInfo: nvmlC2cModeInfo_v1_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetC2cModeInfoV(_h(device),
-            _f.ref(c2cModeInfo, nvmlC2cModeInfo_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlC2cModeInfo_v1_t)])
+    def nvmlDeviceGetC2cModeInfoV(device: int, c2cModeInfo: nvmlC2cModeInfo_v1_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_ulonglong), _p.writable(c_ulong)])
     def nvmlDeviceGetLastBBXFlushTime(device: int, timestamp: _f.Memory | None,
-            durationUs: _f.Memory | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetLastBBXFlushTime(_h(device),
-            _f.writable(timestamp, 0, c_ulonglong), _f.writable(durationUs, 0, c_ulong)): _f.fail(_s)
+            durationUs: _f.Memory | None) -> None: ...
 
-    def nvmlDeviceGetNumaNodeId(device: int, node: _f.Memory | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetNumaNodeId(_h(device), _f.writable(node, 0, c_uint)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+    def nvmlDeviceGetNumaNodeId(device: int, node: _f.Memory | None) -> None: ...
 
-    def nvmlDeviceGetPciInfoExt(device: int, pci: nvmlPciInfoExt_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetPciInfoExt(_h(device),
-            _f.ref(pci, nvmlPciInfoExt_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlPciInfoExt_v1_t)])
+    def nvmlDeviceGetPciInfoExt(device: int, pci: nvmlPciInfoExt_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlProcessesUtilizationInfo_v1_t)])
     def nvmlDeviceGetProcessesUtilizationInfo(device: int,
-            procesesUtilInfo: nvmlProcessesUtilizationInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetProcessesUtilizationInfo(_h(device),
-            _f.ref(procesesUtilInfo, nvmlProcessesUtilizationInfo_v1_t)): _f.fail(_s)
+            procesesUtilInfo: nvmlProcessesUtilizationInfo_t | None) -> None: ...
 
-    def nvmlDeviceGetSramEccErrorStatus(device: int, status: nvmlEccSramErrorStatus_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetSramEccErrorStatus(_h(device),
-            _f.ref(status, nvmlEccSramErrorStatus_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlEccSramErrorStatus_v1_t)])
+    def nvmlDeviceGetSramEccErrorStatus(device: int,
+            status: nvmlEccSramErrorStatus_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuHeterogeneousMode_v1_t)])
     def nvmlDeviceGetVgpuHeterogeneousMode(device: int,
-            pHeterogeneousMode: nvmlVgpuHeterogeneousMode_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuHeterogeneousMode(_h(device),
-            _f.ref(pHeterogeneousMode, nvmlVgpuHeterogeneousMode_v1_t)): _f.fail(_s)
+            pHeterogeneousMode: nvmlVgpuHeterogeneousMode_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuInstancesUtilizationInfo_v1_t)])
     def nvmlDeviceGetVgpuInstancesUtilizationInfo(device: int,
-            vgpuUtilInfo: nvmlVgpuInstancesUtilizationInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuInstancesUtilizationInfo(_h(device),
-            _f.ref(vgpuUtilInfo, nvmlVgpuInstancesUtilizationInfo_v1_t)): _f.fail(_s)
+            vgpuUtilInfo: nvmlVgpuInstancesUtilizationInfo_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuProcessesUtilizationInfo_v1_t)])
     def nvmlDeviceGetVgpuProcessesUtilizationInfo(device: int,
-            vgpuProcUtilInfo: nvmlVgpuProcessesUtilizationInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuProcessesUtilizationInfo(_h(device),
-            _f.ref(vgpuProcUtilInfo, nvmlVgpuProcessesUtilizationInfo_v1_t)): _f.fail(_s)
+            vgpuProcUtilInfo: nvmlVgpuProcessesUtilizationInfo_t | None) -> None: ...
 
-    def nvmlDeviceSetVgpuCapabilities(device: int, capability: int, state: int) -> None:
-        if (_n := capability | state).__class__ is not int or _n >> 31:
-            capability = _f.u32(capability); state = _f.u32(state)
-        if _s := _c.cul_nvmlDeviceSetVgpuCapabilities(_h(device), capability, state): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.u32, _p.u32])
+    def nvmlDeviceSetVgpuCapabilities(device: int, capability: int, state: int) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuHeterogeneousMode_v1_t)])
     def nvmlDeviceSetVgpuHeterogeneousMode(device: int,
-            pHeterogeneousMode: nvmlVgpuHeterogeneousMode_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceSetVgpuHeterogeneousMode(_h(device),
-            _f.ref(pHeterogeneousMode, nvmlVgpuHeterogeneousMode_v1_t)): _f.fail(_s)
+            pHeterogeneousMode: nvmlVgpuHeterogeneousMode_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.reference(nvmlConfComputeGetKeyRotationThresholdInfo_st)])
     def nvmlSystemGetConfComputeKeyRotationThresholdInfo(
-            pKeyRotationThrInfo: nvmlConfComputeGetKeyRotationThresholdInfo_t | None) -> None:
-        if _s := _c.cul_nvmlSystemGetConfComputeKeyRotationThresholdInfo(
-            _f.ref(pKeyRotationThrInfo, nvmlConfComputeGetKeyRotationThresholdInfo_st)): _f.fail(_s)
+            pKeyRotationThrInfo: nvmlConfComputeGetKeyRotationThresholdInfo_t | None) -> None: ...
 
-    def nvmlSystemGetConfComputeSettings(settings: nvmlSystemConfComputeSettings_t | None) -> None:
-        if _s := _c.cul_nvmlSystemGetConfComputeSettings(
-            _f.ref(settings, nvmlSystemConfComputeSettings_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.reference(nvmlSystemConfComputeSettings_v1_t)])
+    def nvmlSystemGetConfComputeSettings(settings: nvmlSystemConfComputeSettings_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.reference(nvmlConfComputeSetKeyRotationThresholdInfo_st)])
     def nvmlSystemSetConfComputeKeyRotationThresholdInfo(
-            pKeyRotationThrInfo: nvmlConfComputeSetKeyRotationThresholdInfo_t | None) -> None:
-        if _s := _c.cul_nvmlSystemSetConfComputeKeyRotationThresholdInfo(
-            _f.ref(pKeyRotationThrInfo, nvmlConfComputeSetKeyRotationThresholdInfo_st)): _f.fail(_s)
+            pKeyRotationThrInfo: nvmlConfComputeSetKeyRotationThresholdInfo_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.u32, _p.reference(nvmlVgpuPlacementId_v1_t)])
     def nvmlVgpuInstanceGetPlacementId(vgpuInstance: int,
-            pPlacement: nvmlVgpuPlacementId_t | None) -> None:
-        if _s := _c.cul_nvmlVgpuInstanceGetPlacementId(_f.u32(vgpuInstance),
-            _f.ref(pPlacement, nvmlVgpuPlacementId_v1_t)): _f.fail(_s)
+            pPlacement: nvmlVgpuPlacementId_t | None) -> None: ...
 
-    def nvmlVgpuTypeGetFbReservation(vgpuTypeId: int, fbReservation: _f.Memory | None) -> None:
-        if _s := _c.cul_nvmlVgpuTypeGetFbReservation(_f.u32(vgpuTypeId),
-            _f.writable(fbReservation, 0, c_ulonglong)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u32, _p.writable(c_ulonglong)])
+    def nvmlVgpuTypeGetFbReservation(vgpuTypeId: int, fbReservation: _f.Memory | None) -> None: ...
 
-    def nvmlVgpuTypeGetGspHeapSize(vgpuTypeId: int, gspHeapSize: _f.Memory | None) -> None:
-        if _s := _c.cul_nvmlVgpuTypeGetGspHeapSize(_f.u32(vgpuTypeId),
-            _f.writable(gspHeapSize, 0, c_ulonglong)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u32, _p.writable(c_ulonglong)])
+    def nvmlVgpuTypeGetGspHeapSize(vgpuTypeId: int, gspHeapSize: _f.Memory | None) -> None: ...
 
 if _V >= 12060:
-    def nvmlDeviceGetCapabilities(device: int, caps: nvmlDeviceCapabilities_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetCapabilities(_h(device),
-            _f.ref(caps, nvmlDeviceCapabilities_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlDeviceCapabilities_v1_t)])
+    def nvmlDeviceGetCapabilities(device: int, caps: nvmlDeviceCapabilities_t | None) -> None: ...
 
-    def nvmlDeviceGetClockOffsets(device: int, info: nvmlClockOffset_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetClockOffsets(_h(device),
-            _f.ref(info, nvmlClockOffset_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlClockOffset_v1_t)])
+    def nvmlDeviceGetClockOffsets(device: int, info: nvmlClockOffset_t | None) -> None: ...
 
-    def nvmlDeviceSetClockOffsets(device: int, info: nvmlClockOffset_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceSetClockOffsets(_h(device),
-            _f.ref(info, nvmlClockOffset_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlClockOffset_v1_t)])
+    def nvmlDeviceSetClockOffsets(device: int, info: nvmlClockOffset_t | None) -> None: ...
 
-    def nvmlSystemGetDriverBranch(branchInfo: nvmlSystemDriverBranchInfo_t | None, length: int) -> None:
-        if _s := _c.cul_nvmlSystemGetDriverBranch(_f.ref(branchInfo, nvmlSystemDriverBranchInfo_v1_t),
-            _f.u32(length)): _f.fail(_s)
+    @_f.calls(lambda: [_p.reference(nvmlSystemDriverBranchInfo_v1_t), _p.u32])
+    def nvmlSystemGetDriverBranch(branchInfo: nvmlSystemDriverBranchInfo_t | None,
+            length: int) -> None: ...
 
-    def nvmlVgpuTypeGetBAR1Info(vgpuTypeId: int, bar1Info: nvmlVgpuTypeBar1Info_t | None) -> None:
-        if _s := _c.cul_nvmlVgpuTypeGetBAR1Info(_f.u32(vgpuTypeId),
-            _f.ref(bar1Info, nvmlVgpuTypeBar1Info_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u32, _p.reference(nvmlVgpuTypeBar1Info_v1_t)])
+    def nvmlVgpuTypeGetBAR1Info(vgpuTypeId: int, bar1Info: nvmlVgpuTypeBar1Info_t | None) -> None: ...
 
 if _V >= 12080:
+    @_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlVgpuPlacementList_v2_t)])
     def nvmlDeviceGetVgpuTypeCreatablePlacements(device: int, vgpuTypeId: int,
-            pPlacementList: nvmlVgpuPlacementList_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuTypeCreatablePlacements(_h(device), _f.u32(vgpuTypeId),
-            _f.ref(pPlacementList, nvmlVgpuPlacementList_v2_t)): _f.fail(_s)
+            pPlacementList: nvmlVgpuPlacementList_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlVgpuPlacementList_v2_t)])
     def nvmlDeviceGetVgpuTypeSupportedPlacements(device: int, vgpuTypeId: int,
-            pPlacementList: nvmlVgpuPlacementList_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuTypeSupportedPlacements(_h(device), _f.u32(vgpuTypeId),
-            _f.ref(pPlacementList, nvmlVgpuPlacementList_v2_t)): _f.fail(_s)
+            pPlacementList: nvmlVgpuPlacementList_t | None) -> None: ...
 
-    def nvmlDeviceGetCoolerInfo(device: int, coolerInfo: nvmlCoolerInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetCoolerInfo(_h(device),
-            _f.ref(coolerInfo, nvmlCoolerInfo_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlCoolerInfo_v1_t)])
+    def nvmlDeviceGetCoolerInfo(device: int, coolerInfo: nvmlCoolerInfo_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlDeviceCurrentClockFreqs_v1_t)])
     def nvmlDeviceGetCurrentClockFreqs(device: int,
-            currentClockFreqs: nvmlDeviceCurrentClockFreqs_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetCurrentClockFreqs(_h(device),
-            _f.ref(currentClockFreqs, nvmlDeviceCurrentClockFreqs_v1_t)): _f.fail(_s)
+            currentClockFreqs: nvmlDeviceCurrentClockFreqs_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlDramEncryptionInfo_v1_t),
+            _p.reference(nvmlDramEncryptionInfo_v1_t)])
     def nvmlDeviceGetDramEncryptionMode(device: int, current: nvmlDramEncryptionInfo_t | None,
-            pending: nvmlDramEncryptionInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetDramEncryptionMode(_h(device),
-            _f.ref(current, nvmlDramEncryptionInfo_v1_t),
-            _f.ref(pending, nvmlDramEncryptionInfo_v1_t)): _f.fail(_s)
+            pending: nvmlDramEncryptionInfo_t | None) -> None: ...
 
-    def nvmlDeviceGetFanSpeedRPM(device: int, fanSpeed: nvmlFanSpeedInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetFanSpeedRPM(_h(device),
-            _f.ref(fanSpeed, nvmlFanSpeedInfo_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlFanSpeedInfo_v1_t)])
+    def nvmlDeviceGetFanSpeedRPM(device: int, fanSpeed: nvmlFanSpeedInfo_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlMarginTemperature_v1_t)])
     def nvmlDeviceGetMarginTemperature(device: int,
-            marginTempInfo: nvmlMarginTemperature_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetMarginTemperature(_h(device),
-            _f.ref(marginTempInfo, nvmlMarginTemperature_v1_t)): _f.fail(_s)
+            marginTempInfo: nvmlMarginTemperature_t | None) -> None: ...
 
-    def nvmlDeviceGetNvlinkBwMode(device: int, getBwMode: nvmlNvlinkGetBwMode_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetNvlinkBwMode(_h(device),
-            _f.ref(getBwMode, nvmlNvlinkGetBwMode_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlNvlinkGetBwMode_v1_t)])
+    def nvmlDeviceGetNvlinkBwMode(device: int, getBwMode: nvmlNvlinkGetBwMode_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlNvlinkSupportedBwModes_v1_t)])
     def nvmlDeviceGetNvlinkSupportedBwModes(device: int,
-            supportedBwMode: nvmlNvlinkSupportedBwModes_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetNvlinkSupportedBwModes(_h(device),
-            _f.ref(supportedBwMode, nvmlNvlinkSupportedBwModes_v1_t)): _f.fail(_s)
+            supportedBwMode: nvmlNvlinkSupportedBwModes_t | None) -> None: ...
 
-    def nvmlDeviceGetPerformanceModes(device: int, perfModes: nvmlDevicePerfModes_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetPerformanceModes(_h(device),
-            _f.ref(perfModes, nvmlDevicePerfModes_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlDevicePerfModes_v1_t)])
+    def nvmlDeviceGetPerformanceModes(device: int, perfModes: nvmlDevicePerfModes_t | None) -> None: ...
 
-    def nvmlDeviceGetPlatformInfo(device: int, platformInfo: nvmlPlatformInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetPlatformInfo(_h(device),
-            _f.ref(platformInfo, nvmlPlatformInfo_v2_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlPlatformInfo_v2_t)])
+    def nvmlDeviceGetPlatformInfo(device: int, platformInfo: nvmlPlatformInfo_t | None) -> None: ...
 
-    def nvmlDeviceGetTemperatureV(device: int, temperature: nvmlTemperature_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetTemperatureV(_h(device),
-            _f.ref(temperature, nvmlTemperature_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlTemperature_v1_t)])
+    def nvmlDeviceGetTemperatureV(device: int, temperature: nvmlTemperature_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlPowerSmoothingProfile_v1_t)])
     def nvmlDevicePowerSmoothingActivatePresetProfile(device: int,
-            profile: nvmlPowerSmoothingProfile_t | None) -> None:
-        if _s := _c.cul_nvmlDevicePowerSmoothingActivatePresetProfile(_h(device),
-            _f.ref(profile, nvmlPowerSmoothingProfile_v1_t)): _f.fail(_s)
+            profile: nvmlPowerSmoothingProfile_t | None) -> None: ...
 
-    def nvmlDevicePowerSmoothingSetState(device: int, state: nvmlPowerSmoothingState_t | None) -> None:
-        if _s := _c.cul_nvmlDevicePowerSmoothingSetState(_h(device),
-            _f.ref(state, nvmlPowerSmoothingState_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlPowerSmoothingState_v1_t)])
+    def nvmlDevicePowerSmoothingSetState(device: int,
+            state: nvmlPowerSmoothingState_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlPowerSmoothingProfile_v1_t)])
     def nvmlDevicePowerSmoothingUpdatePresetProfileParam(device: int,
-            profile: nvmlPowerSmoothingProfile_t | None) -> None:
-        if _s := _c.cul_nvmlDevicePowerSmoothingUpdatePresetProfileParam(_h(device),
-            _f.ref(profile, nvmlPowerSmoothingProfile_v1_t)): _f.fail(_s)
+            profile: nvmlPowerSmoothingProfile_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlDramEncryptionInfo_v1_t)])
     def nvmlDeviceSetDramEncryptionMode(device: int,
-            dramEncryption: nvmlDramEncryptionInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceSetDramEncryptionMode(_h(device),
-            _f.ref(dramEncryption, nvmlDramEncryptionInfo_v1_t)): _f.fail(_s)
+            dramEncryption: nvmlDramEncryptionInfo_t | None) -> None: ...
 
-    def nvmlDeviceSetNvlinkBwMode(device: int, setBwMode: nvmlNvlinkSetBwMode_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceSetNvlinkBwMode(_h(device),
-            _f.ref(setBwMode, nvmlNvlinkSetBwMode_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlNvlinkSetBwMode_v1_t)])
+    def nvmlDeviceSetNvlinkBwMode(device: int, setBwMode: nvmlNvlinkSetBwMode_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlWorkloadPowerProfileRequestedProfiles_v1_t)])
     def nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(device: int,
-            requestedProfiles: nvmlWorkloadPowerProfileRequestedProfiles_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(_h(device),
-            _f.ref(requestedProfiles, nvmlWorkloadPowerProfileRequestedProfiles_v1_t)): _f.fail(_s)
+            requestedProfiles: nvmlWorkloadPowerProfileRequestedProfiles_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlWorkloadPowerProfileCurrentProfiles_v1_t)])
     def nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(device: int,
-            currentProfiles: nvmlWorkloadPowerProfileCurrentProfiles_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(_h(device),
-            _f.ref(currentProfiles, nvmlWorkloadPowerProfileCurrentProfiles_v1_t)): _f.fail(_s)
+            currentProfiles: nvmlWorkloadPowerProfileCurrentProfiles_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlWorkloadPowerProfileProfilesInfo_v1_t)])
     def nvmlDeviceWorkloadPowerProfileGetProfilesInfo(device: int,
-            profilesInfo: nvmlWorkloadPowerProfileProfilesInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceWorkloadPowerProfileGetProfilesInfo(_h(device),
-            _f.ref(profilesInfo, nvmlWorkloadPowerProfileProfilesInfo_v1_t)): _f.fail(_s)
+            profilesInfo: nvmlWorkloadPowerProfileProfilesInfo_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlWorkloadPowerProfileRequestedProfiles_v1_t)])
     def nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(device: int,
-            requestedProfiles: nvmlWorkloadPowerProfileRequestedProfiles_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(_h(device),
-            _f.ref(requestedProfiles, nvmlWorkloadPowerProfileRequestedProfiles_v1_t)): _f.fail(_s)
+            requestedProfiles: nvmlWorkloadPowerProfileRequestedProfiles_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.u32, _p.reference(nvmlVgpuRuntimeState_v1_t)])
     def nvmlVgpuInstanceGetRuntimeStateSize(vgpuInstance: int,
-            pState: nvmlVgpuRuntimeState_t | None) -> None:
-        if _s := _c.cul_nvmlVgpuInstanceGetRuntimeStateSize(_f.u32(vgpuInstance),
-            _f.ref(pState, nvmlVgpuRuntimeState_v1_t)): _f.fail(_s)
+            pState: nvmlVgpuRuntimeState_t | None) -> None: ...
 
 if _V >= 12090:
-    def nvmlDeviceGetHandleByUUIDV(uuid: nvmlUUID_t | None, device: _f.Memory | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetHandleByUUIDV(_f.ref(uuid, nvmlUUID_v1_t),
-            _f.writable(device, 0, c_uint64)): _f.fail(_s)
+    @_f.calls(lambda: [_p.reference(nvmlUUID_v1_t), _p.writable(c_uint64)])
+    def nvmlDeviceGetHandleByUUIDV(uuid: nvmlUUID_t | None, device: _f.Memory | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlActiveVgpuInstanceInfo_v1_t)])
     def nvmlGpuInstanceGetActiveVgpus(gpuInstance: int,
-            pVgpuInstanceInfo: nvmlActiveVgpuInstanceInfo_t | None) -> None:
-        if _s := _c.cul_nvmlGpuInstanceGetActiveVgpus(_h(gpuInstance),
-            _f.ref(pVgpuInstanceInfo, nvmlActiveVgpuInstanceInfo_v1_t)): _f.fail(_s)
+            pVgpuInstanceInfo: nvmlActiveVgpuInstanceInfo_t | None) -> None: ...
 
-    def nvmlGpuInstanceGetCreatableVgpus(gpuInstance: int, pVgpus: nvmlVgpuTypeIdInfo_t | None) -> None:
-        if _s := _c.cul_nvmlGpuInstanceGetCreatableVgpus(_h(gpuInstance),
-            _f.ref(pVgpus, nvmlVgpuTypeIdInfo_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuTypeIdInfo_v1_t)])
+    def nvmlGpuInstanceGetCreatableVgpus(gpuInstance: int,
+            pVgpus: nvmlVgpuTypeIdInfo_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuHeterogeneousMode_v1_t)])
     def nvmlGpuInstanceGetVgpuHeterogeneousMode(gpuInstance: int,
-            pHeterogeneousMode: nvmlVgpuHeterogeneousMode_t | None) -> None:
-        if _s := _c.cul_nvmlGpuInstanceGetVgpuHeterogeneousMode(_h(gpuInstance),
-            _f.ref(pHeterogeneousMode, nvmlVgpuHeterogeneousMode_v1_t)): _f.fail(_s)
+            pHeterogeneousMode: nvmlVgpuHeterogeneousMode_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerLogInfo_v1_t)])
     def nvmlGpuInstanceGetVgpuSchedulerLog(gpuInstance: int,
-            pSchedulerLogInfo: nvmlVgpuSchedulerLogInfo_t | None) -> None:
-        if _s := _c.cul_nvmlGpuInstanceGetVgpuSchedulerLog(_h(gpuInstance),
-            _f.ref(pSchedulerLogInfo, nvmlVgpuSchedulerLogInfo_v1_t)): _f.fail(_s)
+            pSchedulerLogInfo: nvmlVgpuSchedulerLogInfo_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerStateInfo_v1_t)])
     def nvmlGpuInstanceGetVgpuSchedulerState(gpuInstance: int,
-            pSchedulerStateInfo: nvmlVgpuSchedulerStateInfo_t | None) -> None:
-        if _s := _c.cul_nvmlGpuInstanceGetVgpuSchedulerState(_h(gpuInstance),
-            _f.ref(pSchedulerStateInfo, nvmlVgpuSchedulerStateInfo_v1_t)): _f.fail(_s)
+            pSchedulerStateInfo: nvmlVgpuSchedulerStateInfo_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuCreatablePlacementInfo_v1_t)])
     def nvmlGpuInstanceGetVgpuTypeCreatablePlacements(gpuInstance: int,
-            pCreatablePlacementInfo: nvmlVgpuCreatablePlacementInfo_t | None) -> None:
-        if _s := _c.cul_nvmlGpuInstanceGetVgpuTypeCreatablePlacements(_h(gpuInstance),
-            _f.ref(pCreatablePlacementInfo, nvmlVgpuCreatablePlacementInfo_v1_t)): _f.fail(_s)
+            pCreatablePlacementInfo: nvmlVgpuCreatablePlacementInfo_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuHeterogeneousMode_v1_t)])
     def nvmlGpuInstanceSetVgpuHeterogeneousMode(gpuInstance: int,
-            pHeterogeneousMode: nvmlVgpuHeterogeneousMode_t | None) -> None:
-        if _s := _c.cul_nvmlGpuInstanceSetVgpuHeterogeneousMode(_h(gpuInstance),
-            _f.ref(pHeterogeneousMode, nvmlVgpuHeterogeneousMode_v1_t)): _f.fail(_s)
+            pHeterogeneousMode: nvmlVgpuHeterogeneousMode_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerState_v1_t)])
     def nvmlGpuInstanceSetVgpuSchedulerState(gpuInstance: int,
-            pScheduler: nvmlVgpuSchedulerState_t | None) -> None:
-        if _s := _c.cul_nvmlGpuInstanceSetVgpuSchedulerState(_h(gpuInstance),
-            _f.ref(pScheduler, nvmlVgpuSchedulerState_v1_t)): _f.fail(_s)
+            pScheduler: nvmlVgpuSchedulerState_t | None) -> None: ...
 
-    def nvmlSystemEventSetCreate(request: nvmlSystemEventSetCreateRequest_t | None) -> None:
-        if _s := _c.cul_nvmlSystemEventSetCreate(
-            _f.ref(request, nvmlSystemEventSetCreateRequest_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.reference(nvmlSystemEventSetCreateRequest_v1_t)])
+    def nvmlSystemEventSetCreate(request: nvmlSystemEventSetCreateRequest_t | None) -> None: ...
 
-    def nvmlSystemEventSetFree(request: nvmlSystemEventSetFreeRequest_t | None) -> None:
-        if _s := _c.cul_nvmlSystemEventSetFree(
-            _f.ref(request, nvmlSystemEventSetFreeRequest_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.reference(nvmlSystemEventSetFreeRequest_v1_t)])
+    def nvmlSystemEventSetFree(request: nvmlSystemEventSetFreeRequest_t | None) -> None: ...
 
-    def nvmlSystemEventSetWait(request: nvmlSystemEventSetWaitRequest_t | None) -> None:
-        if _s := _c.cul_nvmlSystemEventSetWait(
-            _f.ref(request, nvmlSystemEventSetWaitRequest_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.reference(nvmlSystemEventSetWaitRequest_v1_t)])
+    def nvmlSystemEventSetWait(request: nvmlSystemEventSetWaitRequest_t | None) -> None: ...
 
-    def nvmlSystemRegisterEvents(request: nvmlSystemRegisterEventRequest_t | None) -> None:
-        if _s := _c.cul_nvmlSystemRegisterEvents(
-            _f.ref(request, nvmlSystemRegisterEventRequest_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.reference(nvmlSystemRegisterEventRequest_v1_t)])
+    def nvmlSystemRegisterEvents(request: nvmlSystemRegisterEventRequest_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.reference(nvmlVgpuTypeMaxInstance_v1_t)])
     def nvmlVgpuTypeGetMaxInstancesPerGpuInstance(
-            pMaxInstance: nvmlVgpuTypeMaxInstance_t | None) -> None:
-        if _s := _c.cul_nvmlVgpuTypeGetMaxInstancesPerGpuInstance(
-            _f.ref(pMaxInstance, nvmlVgpuTypeMaxInstance_v1_t)): _f.fail(_s)
+            pMaxInstance: nvmlVgpuTypeMaxInstance_t | None) -> None: ...
 
 if _V >= 13000:
-    def nvmlDeviceGetGpuFabricInfoV(device: int, gpuFabricInfo: nvmlGpuFabricInfoV_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetGpuFabricInfoV(_h(device),
-            _f.ref(gpuFabricInfo, nvmlGpuFabricInfo_v3_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlGpuFabricInfo_v3_t)])
+    def nvmlDeviceGetGpuFabricInfoV(device: int,
+            gpuFabricInfo: nvmlGpuFabricInfoV_t | None) -> None: ...
 
-    def nvmlDeviceGetAddressingMode(device: int, mode: nvmlDeviceAddressingMode_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetAddressingMode(_h(device),
-            _f.ref(mode, nvmlDeviceAddressingMode_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlDeviceAddressingMode_v1_t)])
+    def nvmlDeviceGetAddressingMode(device: int, mode: nvmlDeviceAddressingMode_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlGpuInstanceProfileInfo_v2_st)])
     def nvmlDeviceGetGpuInstanceProfileInfoByIdV(device: int, profileId: int,
-            info: nvmlGpuInstanceProfileInfo_v2_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetGpuInstanceProfileInfoByIdV(_h(device), _f.u32(profileId),
-            _f.ref(info, nvmlGpuInstanceProfileInfo_v2_st)): _f.fail(_s)
+            info: nvmlGpuInstanceProfileInfo_v2_t | None) -> None: ...
 
-    def nvmlDeviceGetHostname_v1(device: int, hostname: nvmlHostname_v1_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetHostname_v1(_h(device),
-            _f.ref(hostname, nvmlHostname_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlHostname_v1_t)])
+    def nvmlDeviceGetHostname_v1(device: int, hostname: nvmlHostname_v1_t | None) -> None: ...
 
-    def nvmlDeviceGetNvLinkInfo(device: int, info: nvmlNvLinkInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetNvLinkInfo(_h(device),
-            _f.ref(info, nvmlNvLinkInfo_v2_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlNvLinkInfo_v2_t)])
+    def nvmlDeviceGetNvLinkInfo(device: int, info: nvmlNvLinkInfo_t | None) -> None: ...
 
-    def nvmlDeviceGetPdi(device: int, pdi: nvmlPdi_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetPdi(_h(device), _f.ref(pdi, nvmlPdi_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlPdi_v1_t)])
+    def nvmlDeviceGetPdi(device: int, pdi: nvmlPdi_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlDevicePowerMizerModes_v1_t)])
     def nvmlDeviceGetPowerMizerMode_v1(device: int,
-            powerMizerMode: nvmlDevicePowerMizerModes_v1_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetPowerMizerMode_v1(_h(device),
-            _f.ref(powerMizerMode, nvmlDevicePowerMizerModes_v1_t)): _f.fail(_s)
+            powerMizerMode: nvmlDevicePowerMizerModes_v1_t | None) -> None: ...
 
-    def nvmlDeviceGetRepairStatus(device: int, repairStatus: nvmlRepairStatus_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetRepairStatus(_h(device),
-            _f.ref(repairStatus, nvmlRepairStatus_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlRepairStatus_v1_t)])
+    def nvmlDeviceGetRepairStatus(device: int, repairStatus: nvmlRepairStatus_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlEccSramUniqueUncorrectedErrorCounts_v1_t)])
     def nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(device: int,
-            errorCounts: nvmlEccSramUniqueUncorrectedErrorCounts_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(_h(device),
-            _f.ref(errorCounts, nvmlEccSramUniqueUncorrectedErrorCounts_v1_t)): _f.fail(_s)
+            errorCounts: nvmlEccSramUniqueUncorrectedErrorCounts_t | None) -> None: ...
 
-    def nvmlDeviceReadWritePRM_v1(device: int, buffer: nvmlPRMTLV_v1_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceReadWritePRM_v1(_h(device),
-            _f.ref(buffer, nvmlPRMTLV_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlPRMTLV_v1_t)])
+    def nvmlDeviceReadWritePRM_v1(device: int, buffer: nvmlPRMTLV_v1_t | None) -> None: ...
 
-    def nvmlDeviceSetHostname_v1(device: int, hostname: nvmlHostname_v1_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceSetHostname_v1(_h(device),
-            _f.ref(hostname, nvmlHostname_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlHostname_v1_t)])
+    def nvmlDeviceSetHostname_v1(device: int, hostname: nvmlHostname_v1_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlDevicePowerMizerModes_v1_t)])
     def nvmlDeviceSetPowerMizerMode_v1(device: int,
-            powerMizerMode: nvmlDevicePowerMizerModes_v1_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceSetPowerMizerMode_v1(_h(device),
-            _f.ref(powerMizerMode, nvmlDevicePowerMizerModes_v1_t)): _f.fail(_s)
+            powerMizerMode: nvmlDevicePowerMizerModes_v1_t | None) -> None: ...
 
 if _V >= 13010:
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlUnrepairableMemoryStatus_v1_t)])
     def nvmlDeviceGetUnrepairableMemoryFlag_v1(device: int,
-            unrepairableMemoryStatus: nvmlUnrepairableMemoryStatus_v1_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetUnrepairableMemoryFlag_v1(_h(device),
-            _f.ref(unrepairableMemoryStatus, nvmlUnrepairableMemoryStatus_v1_t)): _f.fail(_s)
+            unrepairableMemoryStatus: nvmlUnrepairableMemoryStatus_v1_t | None) -> None: ...
 
-    def nvmlDeviceReadPRMCounters_v1(device: int, counterList: nvmlPRMCounterList_v1_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceReadPRMCounters_v1(_h(device),
-            _f.ref(counterList, nvmlPRMCounterList_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlPRMCounterList_v1_t)])
+    def nvmlDeviceReadPRMCounters_v1(device: int,
+            counterList: nvmlPRMCounterList_v1_t | None) -> None: ...
 
-    def nvmlDeviceSetRusdSettings_v1(device: int, settings: nvmlRusdSettings_v1_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceSetRusdSettings_v1(_h(device),
-            _f.ref(settings, nvmlRusdSettings_v1_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlRusdSettings_v1_t)])
+    def nvmlDeviceSetRusdSettings_v1(device: int, settings: nvmlRusdSettings_v1_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlWorkloadPowerProfileUpdateProfiles_v1_t)])
     def nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(device: int,
-            updateProfiles: nvmlWorkloadPowerProfileUpdateProfiles_v1_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(_h(device),
-            _f.ref(updateProfiles, nvmlWorkloadPowerProfileUpdateProfiles_v1_t)): _f.fail(_s)
+            updateProfiles: nvmlWorkloadPowerProfileUpdateProfiles_v1_t | None) -> None: ...
 
 if _V >= 13020:
-    def nvmlDeviceGetRemappedRows_v2(device: int, info: nvmlRemappedRowsInfo_v2_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetRemappedRows_v2(_h(device),
-            _f.ref(info, nvmlRemappedRowsInfo_v2_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlRemappedRowsInfo_v2_t)])
+    def nvmlDeviceGetRemappedRows_v2(device: int, info: nvmlRemappedRowsInfo_v2_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerLogInfo_v2_t)])
     def nvmlDeviceGetVgpuSchedulerLog_v2(device: int,
-            pSchedulerLogInfo: nvmlVgpuSchedulerLogInfo_v2_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuSchedulerLog_v2(_h(device),
-            _f.ref(pSchedulerLogInfo, nvmlVgpuSchedulerLogInfo_v2_t)): _f.fail(_s)
+            pSchedulerLogInfo: nvmlVgpuSchedulerLogInfo_v2_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerStateInfo_v2_t)])
     def nvmlDeviceGetVgpuSchedulerState_v2(device: int,
-            pSchedulerStateInfo: nvmlVgpuSchedulerStateInfo_v2_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuSchedulerState_v2(_h(device),
-            _f.ref(pSchedulerStateInfo, nvmlVgpuSchedulerStateInfo_v2_t)): _f.fail(_s)
+            pSchedulerStateInfo: nvmlVgpuSchedulerStateInfo_v2_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerState_v2_t)])
     def nvmlDeviceSetVgpuSchedulerState_v2(device: int,
-            pSchedulerState: nvmlVgpuSchedulerState_v2_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceSetVgpuSchedulerState_v2(_h(device),
-            _f.ref(pSchedulerState, nvmlVgpuSchedulerState_v2_t)): _f.fail(_s)
+            pSchedulerState: nvmlVgpuSchedulerState_v2_t | None) -> None: ...
 
-    def nvmlDeviceVgpuForceGspUnload(device: int) -> None:
-        if _s := _c.cul_nvmlDeviceVgpuForceGspUnload(_h(device)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address])
+    def nvmlDeviceVgpuForceGspUnload(device: int) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerLogInfo_v2_t)])
     def nvmlGpuInstanceGetVgpuSchedulerLog_v2(gpuInstance: int,
-            pSchedulerLogInfo: nvmlVgpuSchedulerLogInfo_v2_t | None) -> None:
-        if _s := _c.cul_nvmlGpuInstanceGetVgpuSchedulerLog_v2(_h(gpuInstance),
-            _f.ref(pSchedulerLogInfo, nvmlVgpuSchedulerLogInfo_v2_t)): _f.fail(_s)
+            pSchedulerLogInfo: nvmlVgpuSchedulerLogInfo_v2_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerStateInfo_v2_t)])
     def nvmlGpuInstanceGetVgpuSchedulerState_v2(gpuInstance: int,
-            pSchedulerStateInfo: nvmlVgpuSchedulerStateInfo_v2_t | None) -> None:
-        if _s := _c.cul_nvmlGpuInstanceGetVgpuSchedulerState_v2(_h(gpuInstance),
-            _f.ref(pSchedulerStateInfo, nvmlVgpuSchedulerStateInfo_v2_t)): _f.fail(_s)
+            pSchedulerStateInfo: nvmlVgpuSchedulerStateInfo_v2_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerState_v2_t)])
     def nvmlGpuInstanceSetVgpuSchedulerState_v2(gpuInstance: int,
-            pSchedulerState: nvmlVgpuSchedulerState_v2_t | None) -> None:
-        if _s := _c.cul_nvmlGpuInstanceSetVgpuSchedulerState_v2(_h(gpuInstance),
-            _f.ref(pSchedulerState, nvmlVgpuSchedulerState_v2_t)): _f.fail(_s)
+            pSchedulerState: nvmlVgpuSchedulerState_v2_t | None) -> None: ...
 
 if 12040 <= _V < 13000:
-    def nvmlDeviceGetGpuFabricInfoV(device: int, gpuFabricInfo: nvmlGpuFabricInfoV_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetGpuFabricInfoV(_h(device),
-            _f.ref(gpuFabricInfo, nvmlGpuFabricInfo_v2_t)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlGpuFabricInfo_v2_t)])
+    def nvmlDeviceGetGpuFabricInfoV(device: int,
+            gpuFabricInfo: nvmlGpuFabricInfoV_t | None) -> None: ...
 
 if 12040 <= _V < 12080:
+    @_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlVgpuPlacementList_v1_t)])
     def nvmlDeviceGetVgpuTypeCreatablePlacements(device: int, vgpuTypeId: int,
-            pPlacementList: nvmlVgpuPlacementList_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuTypeCreatablePlacements(_h(device), _f.u32(vgpuTypeId),
-            _f.ref(pPlacementList, nvmlVgpuPlacementList_v1_t)): _f.fail(_s)
+            pPlacementList: nvmlVgpuPlacementList_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.u32, _p.reference(nvmlVgpuPlacementList_v1_t)])
     def nvmlDeviceGetVgpuTypeSupportedPlacements(device: int, vgpuTypeId: int,
-            pPlacementList: nvmlVgpuPlacementList_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuTypeSupportedPlacements(_h(device), _f.u32(vgpuTypeId),
-            _f.ref(pPlacementList, nvmlVgpuPlacementList_v1_t)): _f.fail(_s)
+            pPlacementList: nvmlVgpuPlacementList_t | None) -> None: ...
 
 if _V < 12020:
-    def nvmlDeviceCcuGetStreamState(device: int, state: _f.Memory | None) -> None:
-        if _s := _c.cul_nvmlDeviceCcuGetStreamState(_h(device),
-            _f.writable(state, 0, c_uint)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint)])
+    def nvmlDeviceCcuGetStreamState(device: int, state: _f.Memory | None) -> None: ...
 
-    def nvmlDeviceCcuSetStreamState(device: int, state: int) -> None:
-        if _s := _c.cul_nvmlDeviceCcuSetStreamState(_h(device), _f.u32(state)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.u32])
+    def nvmlDeviceCcuSetStreamState(device: int, state: int) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.reference(nvmlProcessInfo_st)])
     def nvmlDeviceGetComputeRunningProcesses(device: int, infoCount: _f.Memory | None,
-            infos: nvmlProcessInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetComputeRunningProcesses(_h(device),
-            _f.writable(infoCount, 0, c_uint), _f.ref(infos, nvmlProcessInfo_st)): _f.fail(_s)
+            infos: nvmlProcessInfo_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.reference(nvmlProcessInfo_st)])
     def nvmlDeviceGetGraphicsRunningProcesses(device: int, infoCount: _f.Memory | None,
-            infos: nvmlProcessInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetGraphicsRunningProcesses(_h(device),
-            _f.writable(infoCount, 0, c_uint), _f.ref(infos, nvmlProcessInfo_st)): _f.fail(_s)
+            infos: nvmlProcessInfo_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.writable(c_uint), _p.reference(nvmlProcessInfo_st)])
     def nvmlDeviceGetMPSComputeRunningProcesses(device: int, infoCount: _f.Memory | None,
-            infos: nvmlProcessInfo_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetMPSComputeRunningProcesses(_h(device),
-            _f.writable(infoCount, 0, c_uint), _f.ref(infos, nvmlProcessInfo_st)): _f.fail(_s)
+            infos: nvmlProcessInfo_t | None) -> None: ...
 
 if _V < 12010:
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerCapabilities_st)])
     def nvmlDeviceGetVgpuSchedulerCapabilities(device: int,
-            pCapabilities: nvmlVgpuSchedulerCapabilities_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuSchedulerCapabilities(_h(device),
-            _f.ref(pCapabilities, nvmlVgpuSchedulerCapabilities_st)): _f.fail(_s)
+            pCapabilities: nvmlVgpuSchedulerCapabilities_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerLog_st)])
     def nvmlDeviceGetVgpuSchedulerLog(device: int,
-            pSchedulerLog: nvmlVgpuSchedulerLog_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuSchedulerLog(_h(device),
-            _f.ref(pSchedulerLog, nvmlVgpuSchedulerLog_st)): _f.fail(_s)
+            pSchedulerLog: nvmlVgpuSchedulerLog_t | None) -> None: ...
 
+    @_f.calls(lambda: [_p.address, _p.reference(nvmlVgpuSchedulerGetState_st)])
     def nvmlDeviceGetVgpuSchedulerState(device: int,
-            pSchedulerState: nvmlVgpuSchedulerGetState_t | None) -> None:
-        if _s := _c.cul_nvmlDeviceGetVgpuSchedulerState(_h(device),
-            _f.ref(pSchedulerState, nvmlVgpuSchedulerGetState_st)): _f.fail(_s)
+            pSchedulerState: nvmlVgpuSchedulerGetState_t | None) -> None: ...

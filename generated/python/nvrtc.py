@@ -8,8 +8,7 @@ from collections.abc import Callable
 from ctypes import *
 
 from culvert import _ffi as _f
-from culvert._ffi import handle as _h
-from culvert._library import functions as _c
+from culvert import _parameters as _p
 
 _V = _f.release_of("nvrtc")
 
@@ -39,126 +38,93 @@ if _V >= 13000:
 nvrtcProgram = c_void_p
 nvrtcResult = c_uint
 
-def nvrtcAddNameExpression(prog: int, name_expression: _f.Text) -> None:
-    if _s := _c.cul_nvrtcAddNameExpression(_h(prog), _f.text(name_expression)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.text])
+def nvrtcAddNameExpression(prog: int, name_expression: _f.Text) -> None: ...
 
-def nvrtcCompileProgram(prog: int, numOptions: int, options: _f.Items[_f.Text]) -> None:
-    if _s := _c.cul_nvrtcCompileProgram(_h(prog), _f.i32(numOptions),
-        _f.items(options, numOptions, c_char_p)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.i32, _p.items(c_char_p, length=1)])
+def nvrtcCompileProgram(prog: int, numOptions: int, options: _f.Items[_f.Text]) -> None: ...
 
+@_f.calls(lambda: [_p.out(_p.address), _p.text, _p.text, _p.i32, _p.items(c_char_p, length=3),
+        _p.items(c_char_p, length=3)])
 def nvrtcCreateProgram(src: _f.Text, name: _f.Text | None, numHeaders: int,
-        headers: _f.Items[_f.Text], includeNames: _f.Items[_f.Text]) -> int:
-    _prog = _f.one_uint64()
-    if _s := _c.cul_nvrtcCreateProgram(_prog, _f.text(src), _f.text(name), _f.i32(numHeaders),
-        _f.items(headers, numHeaders, c_char_p),
-        _f.items(includeNames, numHeaders, c_char_p)): _f.fail(_s)
-    return _prog[0]
+        headers: _f.Items[_f.Text], includeNames: _f.Items[_f.Text]) -> int: ...
 
-def nvrtcDestroyProgram(prog: int) -> int:
-    _prog = _f.one_uint64(_f.fit(prog, c_uint64))
-    if _s := _c.cul_nvrtcDestroyProgram(_prog): _f.fail(_s)
-    return _prog[0]
+@_f.calls(lambda: [_p.inout(_p.address)])
+def nvrtcDestroyProgram(prog: int) -> int: ...
 
-def nvrtcGetCUBIN(prog: int, cubin: _f.Memory) -> None:
-    if _s := _c.cul_nvrtcGetCUBIN(_h(prog), _f.writable(cubin)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable()])
+def nvrtcGetCUBIN(prog: int, cubin: _f.Memory) -> None: ...
 
-def nvrtcGetCUBINSize(prog: int) -> int:
-    _cubinSizeRet = _f.one_ulong()
-    if _s := _c.cul_nvrtcGetCUBINSize(_h(prog), _cubinSizeRet): _f.fail(_s)
-    return _cubinSizeRet[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def nvrtcGetCUBINSize(prog: int) -> int: ...
 
-def nvrtcGetErrorString(result: int) -> str:
-    _result_ = _f.one_char_p()
-    if _s := _c.cul_nvrtcGetErrorString(_f.u32(result), _result_): _f.fail(_s)
-    return _f.string(_result_[0])
+@_f.calls(lambda: [_p.u32, _p.out(_p.string)])
+def nvrtcGetErrorString(result: int) -> str: ...
 
-def nvrtcGetLTOIR(prog: int, LTOIR: _f.Memory) -> None:
-    if _s := _c.cul_nvrtcGetLTOIR(_h(prog), _f.writable(LTOIR)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable()])
+def nvrtcGetLTOIR(prog: int, LTOIR: _f.Memory) -> None: ...
 
-def nvrtcGetLTOIRSize(prog: int) -> int:
-    _LTOIRSizeRet = _f.one_ulong()
-    if _s := _c.cul_nvrtcGetLTOIRSize(_h(prog), _LTOIRSizeRet): _f.fail(_s)
-    return _LTOIRSizeRet[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def nvrtcGetLTOIRSize(prog: int) -> int: ...
 
-def nvrtcGetLoweredName(prog: int, name_expression: _f.Text) -> str:
-    _lowered_name = _f.one_char_p()
-    if _s := _c.cul_nvrtcGetLoweredName(_h(prog), _f.text(name_expression),
-        _lowered_name): _f.fail(_s)
-    return _f.string(_lowered_name[0])
+@_f.calls(lambda: [_p.address, _p.text, _p.out(_p.string)])
+def nvrtcGetLoweredName(prog: int, name_expression: _f.Text) -> str: ...
 
-def nvrtcGetNumSupportedArchs() -> int:
-    _numArchs = _f.one_int()
-    if _s := _c.cul_nvrtcGetNumSupportedArchs(_numArchs): _f.fail(_s)
-    return _numArchs[0]
+@_f.calls(lambda: [_p.out(_p.i32)])
+def nvrtcGetNumSupportedArchs() -> int: ...
 
-def nvrtcGetOptiXIR(prog: int, optixir: _f.Memory) -> None:
-    if _s := _c.cul_nvrtcGetOptiXIR(_h(prog), _f.writable(optixir)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable()])
+def nvrtcGetOptiXIR(prog: int, optixir: _f.Memory) -> None: ...
 
-def nvrtcGetOptiXIRSize(prog: int) -> int:
-    _optixirSizeRet = _f.one_ulong()
-    if _s := _c.cul_nvrtcGetOptiXIRSize(_h(prog), _optixirSizeRet): _f.fail(_s)
-    return _optixirSizeRet[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def nvrtcGetOptiXIRSize(prog: int) -> int: ...
 
-def nvrtcGetPTX(prog: int, ptx: _f.Memory) -> None:
-    if _s := _c.cul_nvrtcGetPTX(_h(prog), _f.writable(ptx)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable()])
+def nvrtcGetPTX(prog: int, ptx: _f.Memory) -> None: ...
 
-def nvrtcGetPTXSize(prog: int) -> int:
-    _ptxSizeRet = _f.one_ulong()
-    if _s := _c.cul_nvrtcGetPTXSize(_h(prog), _ptxSizeRet): _f.fail(_s)
-    return _ptxSizeRet[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def nvrtcGetPTXSize(prog: int) -> int: ...
 
-def nvrtcGetProgramLog(prog: int, log: _f.Memory) -> None:
-    if _s := _c.cul_nvrtcGetProgramLog(_h(prog), _f.writable(log)): _f.fail(_s)
+@_f.calls(lambda: [_p.address, _p.writable()])
+def nvrtcGetProgramLog(prog: int, log: _f.Memory) -> None: ...
 
-def nvrtcGetProgramLogSize(prog: int) -> int:
-    _logSizeRet = _f.one_ulong()
-    if _s := _c.cul_nvrtcGetProgramLogSize(_h(prog), _logSizeRet): _f.fail(_s)
-    return _logSizeRet[0]
+@_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+def nvrtcGetProgramLogSize(prog: int) -> int: ...
 
-def nvrtcGetSupportedArchs(supportedArchs: _f.Memory) -> None:
-    if _s := _c.cul_nvrtcGetSupportedArchs(_f.writable(supportedArchs, 0, c_int)): _f.fail(_s)
+@_f.calls(lambda: [_p.writable(c_int)])
+def nvrtcGetSupportedArchs(supportedArchs: _f.Memory) -> None: ...
 
-def nvrtcVersion() -> tuple[int, int]:
-    _major = _f.one_int()
-    _minor = _f.one_int()
-    if _s := _c.cul_nvrtcVersion(_major, _minor): _f.fail(_s)
-    return _major[0], _minor[0]
+@_f.calls(lambda: [_p.out(_p.i32), _p.out(_p.i32)])
+def nvrtcVersion() -> tuple[int, int]: ...
 
 if _V >= 12080:
-    def nvrtcGetPCHCreateStatus(prog: int) -> None:
-        if _s := _c.cul_nvrtcGetPCHCreateStatus(_h(prog)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address])
+    def nvrtcGetPCHCreateStatus(prog: int) -> None: ...
 
-    def nvrtcGetPCHHeapSize() -> int:
-        _ret = _f.one_ulong()
-        if _s := _c.cul_nvrtcGetPCHHeapSize(_ret): _f.fail(_s)
-        return _ret[0]
+    @_f.calls(lambda: [_p.out(_p.u64)])
+    def nvrtcGetPCHHeapSize() -> int: ...
 
-    def nvrtcGetPCHHeapSizeRequired(prog: int) -> int:
-        _size = _f.one_ulong()
-        if _s := _c.cul_nvrtcGetPCHHeapSizeRequired(_h(prog), _size): _f.fail(_s)
-        return _size[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+    def nvrtcGetPCHHeapSizeRequired(prog: int) -> int: ...
 
-    def nvrtcSetFlowCallback(prog: int, callback: Callable[[int], int]) -> None:
-        with _f.Callback(callback, _f.prototype(c_int, c_void_p, c_void_p), 0, "until_ended", True) as _callback:
-            if _s := _c.cul_nvrtcSetFlowCallback(_h(prog), _callback.function, _callback.data): _f.fail(_s)
+    @_f.calls(lambda: [_p.address,
+            _p.callback(_f.prototype(c_int, c_void_p, c_void_p), 0, "until_ended", nvidia=True),
+            _p.part("data", of=1)])
+    def nvrtcSetFlowCallback(prog: int, callback: Callable[[int], int]) -> None: ...
 
-    def nvrtcSetPCHHeapSize(size: int) -> None:
-        if _s := _c.cul_nvrtcSetPCHHeapSize(_f.u64(size)): _f.fail(_s)
+    @_f.calls(lambda: [_p.u64])
+    def nvrtcSetPCHHeapSize(size: int) -> None: ...
 
 if _V >= 13020:
-    def nvrtcGetTileIR(prog: int, TileIR: _f.Memory) -> None:
-        if _s := _c.cul_nvrtcGetTileIR(_h(prog), _f.writable(TileIR)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.writable()])
+    def nvrtcGetTileIR(prog: int, TileIR: _f.Memory) -> None: ...
 
-    def nvrtcGetTileIRSize(prog: int) -> int:
-        _TileIRSizeRet = _f.one_ulong()
-        if _s := _c.cul_nvrtcGetTileIRSize(_h(prog), _TileIRSizeRet): _f.fail(_s)
-        return _TileIRSizeRet[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+    def nvrtcGetTileIRSize(prog: int) -> int: ...
 
 if _V < 13000:
-    def nvrtcGetNVVM(prog: int, nvvm: _f.Memory) -> None:
-        if _s := _c.cul_nvrtcGetNVVM(_h(prog), _f.writable(nvvm)): _f.fail(_s)
+    @_f.calls(lambda: [_p.address, _p.writable()])
+    def nvrtcGetNVVM(prog: int, nvvm: _f.Memory) -> None: ...
 
-    def nvrtcGetNVVMSize(prog: int) -> int:
-        _nvvmSizeRet = _f.one_ulong()
-        if _s := _c.cul_nvrtcGetNVVMSize(_h(prog), _nvvmSizeRet): _f.fail(_s)
-        return _nvvmSizeRet[0]
+    @_f.calls(lambda: [_p.address, _p.out(_p.u64)])
+    def nvrtcGetNVVMSize(prog: int) -> int: ...

@@ -1,5 +1,6 @@
 """Exchange with ourselves and with NumPy."""
 
+import ctypes
 import gc
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from rig import held, settle
 
 import culvert
+from culvert import raw
 
 
 class Legacy:
@@ -56,10 +58,61 @@ def test_a_consumer_waits_for_the_last_writer(gpu, stream, writer):
     assert bytes(culvert.tolist(consumer, imported)) == b"b"
 
 
+def with_c_interface(span, producer):
+    """A tensor that has DLPack's C interface, as PyTorch's do, and refuses __dlpack__."""
+    pointer, described = ctypes.c_void_p, raw.cul_tensor_from_span(span)
+
+    def from_object(_, managed):
+        managed[0] = raw.cul_dlpack_export(producer.handle, described, raw.CUL_DLPACK_UNORDERED)
+        return 0
+
+    def current_stream(_type, _id, native):
+        native[0] = producer.native
+        return 0
+
+    def refuse(*_, **__):
+        raise BufferError("asked through Python")
+
+    entries = (
+        ctypes.PYFUNCTYPE(ctypes.c_int, pointer, ctypes.POINTER(pointer))(from_object),
+        ctypes.PYFUNCTYPE(ctypes.c_int, *[ctypes.c_int] * 2, ctypes.POINTER(pointer))(
+            current_stream
+        ),
+    )
+    first, second = (ctypes.cast(entry, pointer).value for entry in entries)
+    table = (ctypes.c_uint64 * 7)(1 | 3 << 32, 0, 0, first, 0, 0, second)
+    new = ctypes.PYFUNCTYPE(ctypes.py_object, pointer, ctypes.c_char_p, pointer)
+    capsule = new(("PyCapsule_New", ctypes.pythonapi))(table, b"dlpack_exchange_api", None)
+    members = {"__dlpack__": refuse, "__dlpack_device__": span.__dlpack_device__}
+    members |= {"__dlpack_c_exchange_api__": capsule, "held": (entries, table)}
+    return type("Foreign", (), members)()
+
+
+def test_an_import_through_the_c_interface_follows_the_producer(gpu, stream):
+    producer = culvert.Stream(gpu)
+    foreign = with_c_interface(span := culvert.array(producer, b"a"), producer)
+    with held(producer):
+        culvert.memset(producer, span, ord("b"))
+        imported = culvert.from_dlpack(stream, foreign)
+        assert not stream.wait(0.02)
+    assert bytes(culvert.tolist(stream, imported)) == b"b"
+    assert bytes(culvert.tolist(producer, foreign)) == b"b"
+    (closed := culvert.Stream(gpu)).close()
+    with pytest.raises(culvert.InvalidHandleError):
+        culvert.from_dlpack(closed, foreign)
+    foreign.requires_grad = True
+    with pytest.raises(BufferError, match="through Python"):
+        culvert.from_dlpack(stream, foreign)
+    span.buffer.close()
+    del imported
+    for _ in range(3):
+        settle(gpu)
+    assert gpu.pool_statistics().live_buffers == 0
+
+
 def test_a_capsule_that_nobody_takes_leaks_nothing(gpu, stream):
     for version in (None, (1, 0)) * 50:
         culvert.empty(stream, 1, culvert.u8).__dlpack__(max_version=version)
-    assert len(culvert._capsules._offered) <= 2
     kept = culvert.array(stream, b"k")
     capsule, place = kept.__dlpack__(), kept.__dlpack_device__()
     del kept

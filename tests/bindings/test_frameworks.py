@@ -66,6 +66,28 @@ def test_torch_gets_its_memory_back_after_the_work(torch, gpu, stream):
     assert torch.cuda.memory_allocated() == before
 
 
+def test_torch_s_own_refusals_hold(torch, stream):
+    with pytest.raises(BufferError, match="grad"):
+        culvert.memset(stream, torch.zeros(4, device="cuda", requires_grad=True))
+    with pytest.raises(BufferError, match="conjugate"):
+        culvert.memset(stream, torch.zeros(4, dtype=torch.complex64, device="cuda").conj())
+    with pytest.raises(BufferError, match="layout"):
+        culvert.memset(stream, torch.zeros(4, device="cuda").to_sparse())
+    with pytest.raises(TypeError, match="host memory"):
+        culvert.memset(stream, torch.zeros(4))
+    with pytest.raises(ValueError, match="not contiguous"):
+        culvert.memset(stream, torch.zeros(4, 3, device="cuda").T)
+
+
+def test_a_part_of_a_torch_tensor_follows_its_stream(torch, stream):
+    with torch.cuda.stream(torch.cuda.Stream()):
+        tensor = torch.zeros(3, 4, dtype=torch.int32, device="cuda").fill_(1)
+        torch.cuda._sleep(100_000_000)
+        tensor.fill_(7)
+        assert culvert.tolist(stream, tensor[1, 1:3]) == [7, 7]
+        assert culvert.tolist(stream, tensor[:0]) == []
+
+
 def test_a_cupy_array_is_sorted_in_place(cupy, gpu, stream):
     numpy = pytest.importorskip("numpy")
     keys = numpy.random.default_rng(1).integers(0, 2**32, COUNT, dtype=numpy.uint32)

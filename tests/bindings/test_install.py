@@ -18,28 +18,50 @@ OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory):
     folder = tmp_path_factory.mktemp("a checkout")
-    for part in (PACKAGE, CRATE, "generated/python", "generated/rust"):
-        unwanted = shutil.ignore_patterns("__pycache__", "build", "target", "*.egg-info")
+    unwanted = shutil.ignore_patterns("__pycache__", "build", "target", "*.egg-info", "*.so*")
+    for part in ("generated", "include", "kernels", "src"):
         shutil.copytree(ROOT / part, folder / part, symlinks=True, ignore=unwanted)
+    shutil.copy(ROOT / "CMakeLists.txt", folder)
     author = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
     for command in (["init"], ["add", "."], [*author, "commit", "-m", "Copy"]):
         run("git", *command, cwd=folder)
     return folder
 
 
-@pytest.mark.parametrize("form", ["folder", "wheel", "git"])
-def test_pip_installs_it(checkout, tmp_path, form):
-    source = checkout / PACKAGE
-    if form == "wheel":
-        run(*PIP, "wheel", *OFFLINE, "-w", tmp_path, source)
-        (source,) = tmp_path.glob("culvert-*-py3-none-any.whl")
-    if form == "git":
-        source = f"git+{checkout.as_uri()}#subdirectory={PACKAGE}"
-    run(*PIP, "install", *OFFLINE, "--no-compile", "--target", tmp_path / "site", source)
-    used = "import culvert.raw.cuda as cuda; print(cuda.__file__, cuda.CUDA_ERROR_NOT_READY)"
-    output = script(used, env={"PYTHONPATH": str(tmp_path / "site")})
-    assert output == f"{tmp_path}/site/culvert/raw/cuda.py 600\n"
-    assert (tmp_path / "site/culvert/py.typed").exists()
+def check_installed(site):
+    """It has to work with nothing but a driver."""
+    source = """
+import culvert, culvert.raw.cuda as cuda
+stream = culvert.Stream(culvert.Device())
+values = culvert.tolist(stream, culvert.array(stream, b"a"))
+print(culvert._library.library._name, cuda.__file__, values)
+"""
+    output = script(source, env={"PYTHONPATH": str(site), "CULVERT_LIBRARY": ""})
+    assert output == f"{site}/culvert/libculvert.so.0 {site}/culvert/raw/cuda.py [97]\n"
+    assert (site / "culvert/py.typed").exists() and (site / "culvert/_native.pyi").exists()
+
+
+def test_a_wheel_holds_the_library_of_a_prefix(checkout, tmp_path, driver):
+    build = *PIP, "wheel", *OFFLINE, "-w", tmp_path, checkout / PACKAGE
+    assert "has no lib/" in run(*build, env={"CULVERT_PREFIX": str(tmp_path)}, ok=False).stderr
+    run(*build, env={"CULVERT_PREFIX": str(Path(os.environ["CULVERT_LIBRARY"]).parents[1])})
+    (wheel,) = tmp_path.glob("culvert-*-cp311-abi3-linux_*.whl")
+    run(*PIP, "install", *OFFLINE, "--no-compile", "--target", tmp_path / "site", wheel)
+    check_installed(tmp_path / "site")
+
+
+def test_pip_builds_it_all_from_a_git_url(checkout, tmp_path, driver):
+    source = f"git+{checkout.as_uri()}#subdirectory={PACKAGE}"
+    quick = {
+        "CULVERT_PREFIX": "",
+        "CUDA_HOME": os.environ.get("CULVERT_TEST_TOOLKIT", ""),
+        "CMAKE_ARGS": "-DCULVERT_PRECOMPILE=OFF -DCMAKE_BUILD_TYPE=None",
+    }
+    run(*PIP, "install", *OFFLINE, "--no-compile", "--target", tmp_path, source, env=quick)
+    check_installed(tmp_path)
+    dynamic = run("readelf", "-d", tmp_path / "culvert/libculvert.so.0").stdout
+    (search,) = re.findall(r"path: \[(.*)\]", dynamic)
+    assert all(folder.startswith("$ORIGIN/../nvidia/") for folder in search.split(":"))
 
 
 def test_the_versions_are_the_library_s():

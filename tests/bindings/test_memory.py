@@ -22,6 +22,7 @@ def test_values_of_each_type_come_back(stream, type):
     values = [0, 1, 2, 96, 127]
     assert culvert.tolist(stream, culvert.array(stream, values, type)) == values
     assert culvert.tolist(stream, culvert.array(stream, [], type)) == []
+    assert bytes(type(96)) == type.pack([96]) and copy.deepcopy(type) is type
     assert type.size == culvert.raw.cul_type_size(type.code)
 
 
@@ -30,6 +31,8 @@ def test_a_value_that_does_not_fit_is_refused():
         (culvert.u8, 256),
         (culvert.u32, -1),
         (culvert.i32, 0.5),
+        (culvert.i32, culvert.f32(1)),
+        (culvert.f32, 1e39),
         (culvert.f16, 1e9),
     ]:
         with pytest.raises(ValueError, match=type.name):

@@ -2,17 +2,17 @@
 
 import array
 import ctypes
+import inspect
 import json
 import pickle
 import weakref
-from unittest.mock import Mock
 
 import numpy
 import pytest
 from rig import ROOT, STORE_PTX, fake, needs_fake, script, settle, stored
 
 import culvert
-from culvert import _ffi, _library, errors, raw
+from culvert import _ffi, errors, raw
 from culvert.raw import cuda
 
 DESCRIPTIONS = {
@@ -107,7 +107,6 @@ def test_each_kind_has_its_exception():
         expected = special.get(name, name.title().replace("_", "")) + "Error"
         assert errors._BY_KIND[kind] is getattr(culvert, expected)
     assert str(errors.from_status(raw.CUL_TIMED_OUT)) == "CUL_TIMED_OUT"
-    assert errors._MESSAGE_BYTES == raw.CUL_MESSAGE_SIZE
 
 
 @needs_fake
@@ -126,6 +125,9 @@ def test_a_kernel_is_launched_through_the_driver(stream, context):
     store = cuda.cuModuleGetFunction(module, "store")
     cuda.cuLaunchKernel(store, 1, 1, 1, 1, 1, 1, 0, stream.native, arguments, None)
     assert stored(stream, out) == 77
+    values = culvert.u64(out.address), culvert.u32(78)
+    cuda.cuLaunchKernel(store, 1, 1, 1, 1, 1, 1, 0, stream.native, values, None)
+    assert stored(stream, out) == 78
     cuda.cuModuleUnload(module)
 
 
@@ -158,13 +160,67 @@ def test_a_callback_is_let_go_when_it_is_over_or_refused(gpu, stream):
     assert alive() is None
 
 
+def test_calls_that_keep_the_interpreter_s_lock_wait_for_no_other_thread(driver):
+    source = """
+import faulthandler, threading, time, culvert, rig
+from culvert.raw import cuda
+faulthandler.dump_traceback_later(20, exit=True)
+stream = culvert.Stream(gpu := culvert.Device())
+
+def ask():
+    cuda.cuCtxGetCurrent(), cuda.cuCtxGetDevice(), cuda.cuDriverGetVersion()
+    cuda.cuDeviceGetCount(), cuda.cuDeviceGet(0)
+    for attribute in range(1, 1 if rig.ON_FAKE else 130):
+        cuda.cuDeviceGetAttribute(attribute, 0)
+
+def wait(call):
+    with gpu.current():
+        call()
+
+with gpu.current():
+    ask()
+    for call in (
+        cuda.cuCtxSynchronize,
+        lambda: cuda.cuMemFree(cuda.cuMemAlloc(1 << 22)),
+        lambda: cuda.cuMemFreeHost(cuda.cuMemAllocHost(1 << 22)),
+        lambda: cuda.cuModuleUnload(cuda.cuModuleLoadData(rig.STORE_PTX)),
+    ):
+        with rig.held(stream):
+            (waiter := threading.Thread(target=wait, args=[call])).start()
+            time.sleep(0.05)
+            ask()
+        waiter.join()
+"""
+    script(source, cwd=ROOT / "tests/bindings")
+
+
 def test_a_per_thread_variant_calls_its_own_entry():
-    assert "cul_cuStreamQuery_ptsz" in cuda.cuStreamQuery_ptsz.__code__.co_names
-    assert "cul_cuStreamQuery" in cuda.cuStreamQuery.__code__.co_names
+    for name in ("cuStreamQuery", "cuStreamQuery_ptsz"):
+        address = getattr(cuda, name).__self__.declaration.describe()[0]
+        assert address == culvert._library.address_of(f"cul_{name}")
+    assert cuda.cuStreamQuery_ptsz.__name__ == "cuStreamQuery_ptsz"
 
 
 def test_an_overaligned_output_is_aligned():
-    assert all(ctypes.addressof(_ffi.aligned(cuda.CUtensorMap, 128)) % 128 == 0 for _ in range(9))
+    *_, parameters = cuda.cuTensorMapEncodeTiled.__self__.declaration.describe()
+    assert all(ctypes.addressof(parameters[0].helper()) % 64 == 0 for _ in range(9))
+
+
+def test_a_function_behaves_as_one_written_in_python(gpu):
+    attribute = cuda.CU_DEVICE_ATTRIBUTE_WARP_SIZE
+    assert cuda.cuDeviceGetAttribute(dev=0, attrib=attribute) == 32
+    assert cuda.cuDeviceGetAttribute(attribute, **{"".join("dev"): 0}) == 32
+    for arguments, keywords, complaint in [
+        ((1,), {}, "missing the argument 'dev'"),
+        ((1, 0, 0), {}, "takes 2 positional arguments, but 3"),
+        ((1, 0), {"dev": 0}, "multiple values for argument 'dev'"),
+        ((1,), {"device": 0}, "unexpected keyword argument 'device'"),
+    ]:
+        with pytest.raises(TypeError, match=complaint):
+            cuda.cuDeviceGetAttribute(*arguments, **keywords)
+    assert str(inspect.signature(cuda.cuDeviceGetAttribute)) == "(attrib, dev)"
+    assert raw.cul_stream_wait.__doc__.startswith("Waits until")
+    assert pickle.loads(pickle.dumps(cuda.cuDeviceGet)) is cuda.cuDeviceGet
 
 
 def _entries(description, table, release):
@@ -180,13 +236,11 @@ def _entries(description, table, release):
 def test_every_release_is_declared_as_described(name, monkeypatch):
     description = DESCRIPTIONS[name]
     path = ROOT / f"generated/python/{'__init__' if name == 'culvert' else name}.py"
-    # A second copy of the module must not set the real functions' result types.
-    monkeypatch.setattr(_library, "functions", Mock())
     code = compile(path.read_text(), path, "exec")
     for release in description["releases"]:
         major, minor = map(int, release.split("."))
         monkeypatch.setattr(_ffi, "release_of", lambda _, n=major * 1000 + minor * 10: n)
-        exec(code, module := {})
+        exec(code, module := {"__name__": name})
         for key, record in _entries(description, "records", release):
             if "size" not in record:
                 continue
@@ -201,10 +255,15 @@ def test_every_release_is_declared_as_described(name, monkeypatch):
                 assert module[key] == entry["value"], (release, key)
         functions = dict(_entries(description, "functions", release))
         expected = {key for key, function in functions.items() if not function.get("variadic")}
-        declared = {key for key, value in module.items() if type(value) is type(_entries)}
-        assert {key.removesuffix("_ptsz") for key in declared} - set(dir(ctypes)) - {
-            "_h"
-        } == expected
+        declared = {
+            key.removesuffix("_ptsz"): value.__self__.declaration
+            for key, value in module.items()
+            if inspect.isbuiltin(value) and value.__module__ == name
+        }
+        assert declared.keys() == expected
+        for key, declaration in declared.items():
+            taken = sum(parameter.taken for parameter in declaration.parameters())
+            assert taken == declaration.stub.__code__.co_argcount, (release, key)
 
 
 EVERY_FUNCTION = """
@@ -226,8 +285,8 @@ def sample(annotation):
 
 count = 0
 for name, function in vars(module).items():
-    if inspect.isfunction(function) and function.__globals__ is vars(module):
-        original = getattr(module, name.removesuffix("_ptsz"))
+    if inspect.isbuiltin(function) and function.__module__ == module.__name__:
+        original = function.__self__.declaration.stub
         takes = [kind for key, kind in original.__annotations__.items() if key != "return"]
         try:
             function(*map(sample, takes))

@@ -20,7 +20,6 @@ from rig import (
 )
 
 import culvert
-from culvert import _launch, raw
 
 SCALE = """template <class T> __global__ void scale(T *x, T by, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -123,10 +122,6 @@ def test_the_shape_reaches_the_driver(stream, store):
     stream.wait()
     last = launches()[1]
     assert (last.grid[:], last.block[:], last.shared_bytes) == ([2, 3, 1], [4, 2, 2], 64)
-
-
-def test_arguments_are_packed_as_the_struct_is():
-    assert _launch._pack_argument(1, 2, 3) == bytes(raw.cul_argument(1, 2, 3))
 
 
 def test_a_module_has_variables_and_names_its_kernels(gpu, stream, store, tmp_path):

@@ -20,8 +20,7 @@ from collections.abc import Callable
 from ctypes import *
 
 from culvert import _ffi as _f
-from culvert._ffi import handle as _h
-from culvert._library import functions as _c
+from culvert import _parameters as _p
 '''
 
 

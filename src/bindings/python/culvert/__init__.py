@@ -4,6 +4,10 @@
 NVIDIA's.
 """
 
+# The extension module needs the C library loaded.
+from ._library import CUDA_VERSION
+
+# isort: split
 from . import raw
 from ._algorithms import (
     argmax,
@@ -21,17 +25,16 @@ from ._algorithms import (
     tabulate,
     transform,
 )
-from ._copy import Pitched, advise, array, copy, download, memset, prefetch, tolist, upload
+from ._copy import Pitched, advise, array, prefetch, tolist
 from ._device import Device, PoolStatistics, Properties, choose_device, devices, leak_report
 from ._graph import Executable, Graph, Node, capture
-from ._launch import launch
-from ._library import CUDA_VERSION
-from ._memory import Buffer, Span, Tensor, empty
+from ._memory import Buffer, Span, Tensor
 from ._module import Image, Kernel, KernelInfo, Module, clear_cache, configure_cache
+from ._native import copy, download, empty, from_dlpack, launch, memset, upload
 from ._operator import Generated, Operator
 from ._select import partition, reduce_by_key, run_length_encode, select, select_indices, unique
 from ._sort import argsort, lower_bound, merge, merge_pairs, sort, sort_pairs, top_k, upper_bound
-from ._spans import SpanLike, from_dlpack
+from ._spans import SpanLike
 from ._stream import Event, Stream, wait_for_callbacks
 from ._types import Type, bf16, f16, f32, f64, i8, i16, i32, i64, struct_type, u8, u16, u32, u64
 from .errors import (

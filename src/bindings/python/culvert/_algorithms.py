@@ -5,23 +5,25 @@ Where an input may be left out, the work is in place.
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from . import raw
+from ._native import read, written
 from ._operator import Input, Op, Operator, custom, fold, operation, source_of
-from ._spans import SpanLike, as_output, read, written
+from ._spans import SpanLike, optional
 from ._stream import Stream
 from ._types import Value
 
 
 def fill(stream: Stream, output: SpanLike, value: Value) -> None:
-    span = as_output(stream, output)
-    raw.cul_fill(stream.handle, span.raw, span.type(value))
+    span = written(stream, output)
+    raw.cul_fill(stream.handle, span, span.type(value))
 
 
 def sequence(stream: Stream, output: SpanLike, start: Value = 0, step: Value = 1) -> None:
     """Sets element i to `start + i * step`."""
-    span = as_output(stream, output)
-    raw.cul_sequence(stream.handle, span.raw, span.type(start), span.type(step))
+    span = written(stream, output)
+    raw.cul_sequence(stream.handle, span, span.type(start), span.type(step))
 
 
 def sleep(stream: Stream, seconds: float) -> None:
@@ -33,8 +35,9 @@ def transform(stream: Stream, output: SpanLike, inputs: Sequence[SpanLike], op: 
     """Sets element i to `op` of element i of each input."""
     code, function = operation(stream, op)
     spans = [read(stream, input) for input in inputs]
-    options = raw.cul_transform_options(custom=function)
-    raw.cul_transform(stream.handle, written(stream, output), spans, len(spans), code, options)
+    packed = b"".join([span._struct() for span in spans])
+    options = function and raw.cul_transform_options(custom=function)
+    raw.cul_transform(stream.handle, written(stream, output), packed, len(spans), code, options)
 
 
 def tabulate(stream: Stream, output: SpanLike, expression: Operator) -> None:
@@ -50,9 +53,10 @@ def _permute(
     indices: SpanLike,
     skipped: SpanLike | None,
 ) -> None:
-    counter = written(stream, skipped)
+    counter = None if skipped is None else written(stream, skipped)
+    options = None if counter is None else raw.cul_permute_options(skipped=counter.raw)
     spans = written(stream, output), read(stream, input), read(stream, indices)
-    call(stream.handle, *spans, raw.cul_permute_options(skipped=counter))
+    call(stream.handle, *spans, options)
 
 
 def gather(
@@ -89,12 +93,12 @@ def _fold(
     initial: "Value | None",
     offsets: SpanLike | None,
 ) -> None:
-    result = as_output(stream, output)
+    result = written(stream, output)
     span, code, options = fold(stream, result, result if input is None else input, op, initial)
     if offsets is None:
-        whole(stream.handle, result.raw, span, code, options)
+        whole(stream.handle, result, span, code, options)
     else:
-        segmented(stream.handle, result.raw, span, read(stream, offsets), code, options)
+        segmented(stream.handle, result, span, read(stream, offsets), code, options)
 
 
 def reduce(
@@ -141,8 +145,10 @@ def exclusive_scan(
 def _extreme(
     call: Callable[..., None], stream: Stream, index: SpanLike, input: Input, value: SpanLike | None
 ) -> None:
-    (span, expression), extreme = source_of(stream, input), written(stream, value)
-    options = raw.cul_extreme_options(value=extreme, input=expression)
+    (span, expression), extreme = source_of(stream, input), optional(stream, value)
+    options = None
+    if value is not None or expression is not None:
+        options = raw.cul_extreme_options(value=extreme.raw, input=expression)
     call(stream.handle, written(stream, index), span, options)
 
 
@@ -156,6 +162,11 @@ def argmax(stream: Stream, index: SpanLike, input: Input, *, value: SpanLike | N
     _extreme(raw.cul_argmax, stream, index, input, value)
 
 
+@lru_cache
+def _histogram_options(include_upper: bool, accumulate: bool) -> raw.cul_histogram_options:
+    return raw.cul_histogram_options(include_upper=include_upper, accumulate=accumulate)
+
+
 def histogram_even(
     stream: Stream,
     counts: SpanLike,
@@ -167,7 +178,7 @@ def histogram_even(
     accumulate: bool = False,
 ) -> None:
     """Counts samples into bins of equal width, one for each of `counts`."""
-    options = raw.cul_histogram_options(include_upper=include_upper, accumulate=accumulate)
+    options = _histogram_options(include_upper, accumulate)
     spans = written(stream, counts), read(stream, samples)
     raw.cul_histogram_even(stream.handle, *spans, lower, upper, options)
 
@@ -182,6 +193,6 @@ def histogram_edges(
     accumulate: bool = False,
 ) -> None:
     """Counts samples into the bins between neighbouring edges."""
-    options = raw.cul_histogram_options(include_upper=include_upper, accumulate=accumulate)
+    options = _histogram_options(include_upper, accumulate)
     spans = written(stream, counts), read(stream, samples), read(stream, edges)
     raw.cul_histogram_edges(stream.handle, *spans, options)

@@ -13,9 +13,6 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from ._library import library
-from .errors import Error
-
 Function = Callable[..., Any]
 
 # How long an exit waits for a callback that has begun.
@@ -29,7 +26,11 @@ _lasting_keys: dict[Function, int] = {}
 _unguarded = False
 
 
-def _lasting(plain: Any, function: Function) -> Any:
+def _address(entry: Any) -> int:
+    return ctypes.cast(entry, ctypes.c_void_p).value or 0
+
+
+def _lasting(plain: Any, function: Function) -> int:
     """An entry point that outlives the interpreter's modules. An exception cannot cross C, so it
     is printed, and the result is zero."""
 
@@ -43,7 +44,7 @@ def _lasting(plain: Any, function: Function) -> Any:
 
     entry = plain(enter)
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(entry))
-    return entry
+    return _address(entry)
 
 
 @cache
@@ -55,7 +56,7 @@ def prototype(returns: Any, *parameters: Any) -> Any:
         global _unguarded
         if callable(target):
             _unguarded = True
-            target = ctypes.cast(_lasting_entry(plain, target), ctypes.c_void_p).value or 0
+            target = _lasting_entry(plain, target)
         return plain.__new__(cls, target)
 
     copied = {name: getattr(plain, name) for name in ("_flags_", "_restype_", "_argtypes_")}
@@ -66,7 +67,7 @@ _lasting_entry = cache(_lasting)
 
 
 @cache
-def _dispatcher(plain: Any, position: int) -> Any:
+def _dispatcher(plain: Any, position: int) -> int:
     def dispatch(*arguments: Any) -> Any:
         key = arguments[position]
         if (found := _table.get(key)) is None:
@@ -86,21 +87,20 @@ _release = _lasting(ctypes.CFUNCTYPE(None, ctypes.c_void_p), _forget)
 
 
 class Callback:
-    """The `function`, `data` and `release` of one call into C, which the `with` block makes.
+    """The function of one call into C, which is its index, and the `data` and `release` for it.
 
     `position` is where the function gets its data, if it has any. `lifetime` is as in the API
     description. Where its end cannot be seen, each distinct callable is kept for good.
     """
 
-    function: Any = None
-    data: Any = None
-    release: Any = None
+    _function = data = release = 0
+    # The key to remove when the call is over.
+    _loan = 0
 
     def __init__(
-        self, target: Function | None, type_: Any, position: int | None, lifetime: str, nvidia: bool
+        self, type_: Any, position: int | None, lifetime: str, nvidia: bool, target: Function | None
     ):
         global _unguarded
-        self._key = 0
         self._brief = lifetime == "call"
         if target is None:
             return
@@ -108,28 +108,32 @@ class Callback:
             raise TypeError(f"a callback must be callable, not {type(target).__name__}")
         _unguarded |= nvidia and not self._brief
         if position is None:
-            self.function = type_.plain(target) if self._brief else type_(target)
+            self._entry = type_.plain(target) if self._brief else type_(target)
+            self._function = _address(self._entry)
             return
         if lifetime in ("call", "once", "until_release"):
-            key = self._key = next(_keys)
+            key = self._loan = next(_keys)
         else:
             key = _lasting_keys.setdefault(target, next(_keys))
         _table[key] = target, lifetime == "once"
-        self.function = _dispatcher(type_.plain, position)
-        self.data = ctypes.c_void_p(key)
-        self.release = _release
+        self._function, self.data, self.release = _dispatcher(type_.plain, position), key, _release
 
-    def __enter__(self) -> "Callback":
-        return self
+    def __index__(self) -> int:
+        return self._function
 
-    def __exit__(self, failure: object, *_: object) -> None:
-        # A call that fails never calls back.
-        if failure or self._brief:
-            _forget(self._key)
+    def hand_over(self) -> None:
+        """The call has succeeded. One that fails never calls back."""
+        if not self._brief:
+            self._loan = 0
+
+    def __del__(self) -> None:
+        if self._loan:
+            _forget(self._loan)
 
 
 def _finish_driver_work() -> None:
     """Waits for this thread's context and the primary ones, and so for their host functions."""
+    from .errors import Error
     from .raw import cuda
 
     with suppress(Error):
@@ -147,8 +151,10 @@ def _finish_driver_work() -> None:
 @atexit.register
 def _stop() -> None:
     """Runs while the interpreter is whole. No thread of C's may enter it afterwards."""
+    from .raw import cul_callbacks_stop
+
     try:
         if _unguarded:
             _finish_driver_work()
     finally:
-        library.cul_callbacks_stop(ctypes.c_int64(_EXIT_PATIENCE_NS))
+        cul_callbacks_stop(_EXIT_PATIENCE_NS)

@@ -1,21 +1,21 @@
-"""Copies between device memory and anything with the buffer protocol."""
+"""Pitched arrays, copies of Python's values, and managed memory. native/copy.c has the copies."""
 
-import math
 from collections.abc import Iterable
 from ctypes import c_uint64
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from . import raw
+from . import _native, raw
 from ._device import MemoryKind
-from ._ffi import fit
-from ._memory import Buffer, Span, buffer_options, empty
-from ._owned import choice
-from ._spans import SpanLike, as_output, as_span, read, written
+from ._memory import Buffer, Span, buffer_options
+from ._native import download, empty, read, upload
+from ._options import choice
+from ._spans import SpanLike
 from ._stream import Stream
-from ._types import Type, Value, type_of, u8
+from ._types import Type, Value, type_of
+from ._values import fit
 
 if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer, WriteableBuffer
+    from _typeshed import ReadableBuffer
 
 Location: TypeAlias = Literal["device", "host"]
 Advice: TypeAlias = Literal["read_mostly", "preferred_location", "accessed_by"]
@@ -75,42 +75,6 @@ class Pitched:
         made.raw = raw.cul_pitched_part(self.raw, _extent(origin), _extent(extent))
         return made
 
-    def _on(self, stream: Stream) -> Any:
-        stream._use(self.buffer)
-        return self.raw
-
-
-def _host(data: "ReadableBuffer", type: Type, count: int) -> memoryview:
-    """Plain bytes go with any type, and a struct with any host type. Numbers must agree."""
-    view = memoryview(data)
-    if view.format != type.letter:
-        theirs = type_of(view)
-        if type.letter and theirs is not type and theirs is not u8:
-            raise TypeError(f"the host's elements are {theirs.name}, and the span's {type.name}")
-    if view.nbytes != count * type.size:
-        raise ValueError(f"the host has {view.nbytes} bytes, and the span {count * type.size}")
-    return view
-
-
-def upload(stream: Stream, destination: SpanLike | Pitched, source: "ReadableBuffer") -> None:
-    """Copies from the host, after the stream's earlier work, and waits until it has landed."""
-    if isinstance(destination, Pitched):
-        view = _host(source, destination.type, math.prod(destination.extent))
-        raw.cul_upload_pitched(stream.handle, destination._on(stream), view, 0, 0)
-    else:
-        span = as_output(stream, destination)
-        raw.cul_upload(stream.handle, span.raw, _host(source, span.type, span.count))
-
-
-def download(stream: Stream, destination: "WriteableBuffer", source: SpanLike | Pitched) -> None:
-    """Copies to the host, after the stream's earlier work, and waits until the data is there."""
-    if isinstance(source, Pitched):
-        view = _host(destination, source.type, math.prod(source.extent))
-        raw.cul_download_pitched(stream.handle, view, 0, 0, source._on(stream))
-    else:
-        span = as_span(stream, source)
-        raw.cul_download(stream.handle, _host(destination, span.type, span.count), span.raw)
-
 
 def array(
     stream: Stream,
@@ -127,7 +91,7 @@ def array(
         if type is None or not isinstance(data, Iterable):
             raise TypeError("expected the buffer protocol, or else values and a type") from None
         view = memoryview(type.pack(data))
-    type = type or type_of(view)
+    type = type or type_of(view.format, view.itemsize)
     span = empty(stream, view.nbytes // type.size, type, memory=memory, label=label)
     upload(stream, span, view)
     return span
@@ -135,28 +99,10 @@ def array(
 
 def tolist(stream: Stream, source: SpanLike) -> list[Any]:
     """Downloads the elements as numbers, or each struct as its bytes."""
-    span = as_span(stream, source)
+    span = read(stream, source)
     data = bytearray(span.nbytes)
     download(stream, data, span)
     return span.type.unpack(data)
-
-
-def copy(stream: Stream, destination: SpanLike | Pitched, source: SpanLike | Pitched) -> None:
-    """Queues a copy between any kinds of CUDA memory."""
-    if isinstance(destination, Pitched) and isinstance(source, Pitched):
-        raw.cul_copy_pitched(stream.handle, destination._on(stream), source._on(stream))
-    elif isinstance(destination, Pitched) or isinstance(source, Pitched):
-        raise TypeError("a pitched array is copied to another, or to or from the host")
-    else:
-        raw.cul_copy(stream.handle, written(stream, destination), read(stream, source))
-
-
-def memset(stream: Stream, destination: SpanLike | Pitched, byte: int = 0) -> None:
-    """Queues setting every byte."""
-    if isinstance(destination, Pitched):
-        raw.cul_memset_pitched(stream.handle, destination._on(stream), byte)
-    else:
-        raw.cul_memset(stream.handle, written(stream, destination), byte)
 
 
 def prefetch(stream: Stream, span: SpanLike, location: Location = "device") -> None:
@@ -177,3 +123,6 @@ def advise(
     raw.cul_advise(
         stream.handle, read(stream, span), code, choice("location", location, _LOCATIONS)
     )
+
+
+_native.provide(Pitched=Pitched)

@@ -1,6 +1,7 @@
 """Devices and their memory pools."""
 
 import gc
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -8,10 +9,11 @@ from ctypes import c_int, c_uint64
 from typing import Literal, NamedTuple, TypeAlias
 from weakref import WeakSet
 
-from . import _capsules, raw
-from ._ffi import fit
-from ._owned import Owned, choice, fields_of, nanoseconds
-from .errors import InvalidHandleError
+from . import raw
+from ._native import Owned
+from ._options import choice, fields_of, nanoseconds
+from ._values import fit
+from .errors import Error, InvalidHandleError
 
 MemoryKind: TypeAlias = Literal["device", "pinned", "managed"]
 MEMORY_KINDS = {
@@ -118,7 +120,6 @@ class Device(Owned):
 
     def close(self) -> None:
         """Waits for the device's work, so it cannot be called inside a host function."""
-        _capsules.sweep()
         if handle := self.handle:
             # Another thread may be closing it too.
             with suppress(InvalidHandleError):
@@ -126,13 +127,16 @@ class Device(Owned):
             self.handle = 0
         _close_orphans()
 
-    def _finalize(self) -> None:
+    def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        if not self.handle or exiting():
+            return
         # Another thread may be inside a host function, where nothing may wait for the GPU. And
         # the code that a finalizer interrupts may hold a lock that a host function needs.
         _orphans.append(self.handle)
         self.handle = 0
         if threading.get_ident() == threading.main_thread().ident and not _host_functions:
-            _close_orphans()
+            with suppress(Error):  # As in a child of fork(), whose handles are its parent's.
+                _close_orphans()
 
     def on_pressure(self, hook: Callable[[int], object] | None) -> None:
         """Before an allocation fails, `hook` is given its bytes and the collector runs. If the
@@ -141,7 +145,6 @@ class Device(Owned):
         def relieve(needed: int) -> bool:
             again = hook is not None and hook(needed)
             gc.collect()
-            _capsules.sweep()
             _close_orphans()
             return bool(again)
 
@@ -168,7 +171,6 @@ class Device(Owned):
 
     def wait(self) -> None:
         """Waits for every stream that was made through this object."""
-        _capsules.sweep()
         raw.cul_device_wait(self.handle)
 
     @contextmanager
@@ -198,7 +200,6 @@ class Device(Owned):
 
     def trim_pool(self, keep_bytes: int = 0, memory: MemoryKind = "device") -> None:
         """Gives unused memory back to the driver."""
-        _capsules.sweep()
         raw.cul_pool_trim(self.handle, choice("memory", memory, MEMORY_KINDS), keep_bytes)
 
 

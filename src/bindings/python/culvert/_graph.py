@@ -3,19 +3,20 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from ctypes import string_at
-from typing import Any, NewType, Unpack
-from weakref import WeakSet
+from typing import TYPE_CHECKING, Any, NewType, Unpack
 
-from . import raw
+from . import _native, raw
 from ._device import Device, host_function
-from ._ffi import text
-from ._launch import Shape, configuration, pack
-from ._memory import Buffer
 from ._module import Kernel
-from ._owned import OnDevice, name_of
-from ._spans import SpanLike, read, written
+from ._native import pack_arguments, pack_shape, read, written
+from ._options import name_of
+from ._spans import SpanLike
 from ._stream import Event, Recording, Stream
+from ._values import text
 from .errors import Error
+
+if TYPE_CHECKING:
+    from ._native import Shape
 
 Node = NewType("Node", int)
 
@@ -31,23 +32,23 @@ def _copied(argument: raw.cul_argument) -> bytes | raw.cul_span:
     return raw.cul_span.from_buffer_copy(value) if argument.kind == raw.CUL_ARGUMENT_SPAN else value
 
 
-class _Work(OnDevice):
-    # Those that Python still has. The library itself keeps the memory alive.
-    _buffers: WeakSet[Buffer]
-
-    def _use(self, buffer: Buffer) -> None:
-        self._buffers.add(buffer)
+def _configuration(shape: "Shape") -> raw.cul_launch_config:
+    return raw.cul_launch_config.from_buffer_copy(pack_shape(**shape))
 
 
-class Graph(_Work):
+def _options(label: str | None) -> raw.cul_graph_options | None:
+    return None if label is None else raw.cul_graph_options(label=text(label))
+
+
+class Graph(_native.Owned):
     """Work that is described once. Each `add_` method adds a node that runs `after` others."""
 
     _release = raw.cul_graph_release
+    _recording: Recording
 
     def __init__(self, device: Device, *, label: str | None = None):
-        self._buffers = WeakSet()
-        options = raw.cul_graph_options(label=text(label))
-        self._own(device, raw.cul_graph_create(device.handle, options))
+        self._recording = Recording()
+        self._own(device, raw.cul_graph_create(device.handle, _options(label)))
 
     def _add(self, add: Callable[..., int], after: Sequence[Node], *arguments: Any) -> Node:
         return Node(add(self.handle, list(after), len(after), *arguments))
@@ -56,11 +57,15 @@ class Graph(_Work):
         return self._add(raw.cul_graph_add_empty, after)
 
     def add_kernel(
-        self, kernel: Kernel, *arguments: object, after: Sequence[Node] = (), **shape: Unpack[Shape]
+        self,
+        kernel: Kernel,
+        *arguments: object,
+        after: Sequence[Node] = (),
+        **shape: "Unpack[Shape]",
     ) -> Node:
         """Takes what launch() does."""
-        packed, _held = pack(self, arguments)
-        launch = kernel.handle, configuration(**shape), packed, len(arguments)
+        packed, _held = pack_arguments(self, *arguments)
+        launch = kernel.handle, _configuration(shape), packed, len(arguments)
         return self._add(raw.cul_graph_add_kernel, after, *launch)
 
     def add_copy(
@@ -86,7 +91,7 @@ class Graph(_Work):
 
     def add_child(self, child: "Graph", *, after: Sequence[Node] = ()) -> Node:
         """Adds a copy of `child` as it is now."""
-        self._buffers.update(list(child._buffers))
+        self._recording.extend(child._recording)
         return self._add(raw.cul_graph_add_child, after, child.handle)
 
     def nodes(self) -> list[Node]:
@@ -124,9 +129,8 @@ class Graph(_Work):
 def capture(stream: Stream, *, label: str | None = None) -> Iterator[Graph]:
     """Records the block's work on `stream` in place of running it. The graph is usable once the
     block has ended, unless that is by an exception."""
-    options = raw.cul_graph_options(label=text(label))
-    graph, recording = Graph.__new__(Graph), Recording()
-    graph._buffers = recording.buffers
+    options, graph, recording = _options(label), Graph.__new__(Graph), Recording()
+    graph._recording = Recording()
     raw.cul_capture_begin(stream.handle)
     stream._recording = recording
     try:
@@ -138,33 +142,29 @@ def capture(stream: Stream, *, label: str | None = None) -> Iterator[Graph]:
     finally:
         recording.open = False
     graph._own(stream.device, raw.cul_capture_end(stream.handle, options))
+    graph._recording.extend(recording)
 
 
-class Executable(_Work):
+class Executable(_native.Executable):
     """A graph made ready to launch. Each `set_` method affects only its own later launches."""
 
     _release = raw.cul_executable_release
 
     def __init__(self, graph: Graph):
-        self._buffers = graph._buffers.copy()
+        self._recording = Recording()
+        self._recording.extend(graph._recording)
         handle = raw.cul_graph_instantiate(graph.handle)
         self._own(graph.device, handle)
 
-    def launch(self, stream: Stream) -> None:
-        raw.cul_executable_launch(stream.handle, self.handle)
-        if self._buffers:
-            for buffer in self._buffers:
-                buffer._stream = stream
-
     def set_arguments(self, node: Node, *arguments: object) -> None:
-        packed, _held = pack(self, arguments)
+        packed, _held = pack_arguments(self, *arguments)
         raw.cul_executable_set_arguments(self.handle, node, packed, len(arguments))
 
     def set_kernel(
-        self, node: Node, kernel: Kernel, *arguments: object, **shape: Unpack[Shape]
+        self, node: Node, kernel: Kernel, *arguments: object, **shape: "Unpack[Shape]"
     ) -> None:
-        packed, _held = pack(self, arguments)
-        launch = kernel.handle, configuration(**shape), packed, len(arguments)
+        packed, _held = pack_arguments(self, *arguments)
+        launch = kernel.handle, _configuration(shape), packed, len(arguments)
         raw.cul_executable_set_kernel(self.handle, node, *launch)
 
     def set_copy(self, node: Node, destination: SpanLike, source: SpanLike) -> None:

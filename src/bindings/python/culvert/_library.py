@@ -1,25 +1,27 @@
-"""Finds and loads libculvert."""
+"""Finds and loads libculvert. The extension module then binds to the copy that is loaded."""
 
 import ctypes
 import os
 import sys
-from types import ModuleType
-from typing import Any
 
 _SONAME = "libculvert.so.0"
 _OLDEST_VERSION = (0, 1)
 
 
-def _load() -> ctypes.CDLL:
-    in_prefix = (os.path.join(sys.prefix, folder, _SONAME) for folder in ("lib", "lib64"))
-    path = os.environ.get("CULVERT_LIBRARY") or next(filter(os.path.exists, in_prefix), _SONAME)
+def _find() -> str:
+    folders = f"{sys.prefix}/lib", f"{sys.prefix}/lib64", os.path.dirname(__file__)
+    paths = (os.path.join(folder, _SONAME) for folder in folders)
+    return os.environ.get("CULVERT_LIBRARY") or next(filter(os.path.exists, paths), _SONAME)
+
+
+def _load(path: str) -> ctypes.CDLL:
     try:
         loaded = ctypes.CDLL(path)
         loaded.cul_version.restype = ctypes.c_char_p
     except (OSError, AttributeError) as error:
         raise ImportError(
-            f"cannot load Culvert's C library: {error}; install it into {sys.prefix}, or set "
-            "CULVERT_LIBRARY to its file"
+            f"cannot load Culvert's C library: {error}; install the package again, or set "
+            "CULVERT_LIBRARY to the library's file"
         ) from None
     version = loaded.cul_version().decode()
     major, minor = map(int, version.split(".")[:2])
@@ -29,17 +31,18 @@ def _load() -> ctypes.CDLL:
     return loaded
 
 
-def _look_up(name: str) -> object:
-    found = getattr(library, name)
-    setattr(functions, name, found)
-    return found
-
-
-# It lets other threads run during each call.
-library = _load()
-
-# Each function is looked up on first use. A module then finds it sooner than `library` does.
-functions: Any = ModuleType("functions")
-functions.__getattr__ = _look_up
+library = _load(_find())
 
 CUDA_VERSION: int = library.cul_built_cuda_version()
+
+
+def address_of(symbol: str) -> int:
+    return ctypes.cast(library[symbol], ctypes.c_void_p).value or 0
+
+
+def release_of(name: str) -> int:
+    """The release of one of NVIDIA's libraries whose signatures and layouts this build has."""
+    release: int = library.cul_nvidia_library_built_version(name.encode())
+    if not release:
+        raise ImportError(f"{library._name} was built without the header of {name}")
+    return release

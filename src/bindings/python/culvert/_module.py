@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias, TypedDic
 
 from . import raw
 from ._device import Device
-from ._ffi import fit, items, text
 from ._memory import Buffer
-from ._owned import OnDevice, Owned, choice, fields_of, name_of
+from ._native import Owned
+from ._options import choice, fields_of, name_of
+from ._values import array_of, fit, text
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -47,7 +48,7 @@ class CompileOptions(LinkOptions, total=False):
 def _strings(what: str, given: Sequence[str]) -> object:
     if isinstance(given, str):
         raise TypeError(f"{what} is a list of strings, not one string")
-    return items(list(given), 0, c_char_p)
+    return array_of(c_char_p, list(given))
 
 
 def _shared_fields(options: LinkOptions, known: frozenset[str]) -> dict[str, object]:
@@ -69,11 +70,11 @@ def _compile_options(options: CompileOptions) -> raw.cul_compile_options:
     return raw.cul_compile_options(
         **_shared_fields(options, CompileOptions.__optional_keys__),
         name=text(options.get("name")),
-        headers=items(headers, 0, raw.cul_header),
+        headers=array_of(raw.cul_header, headers),
         header_count=len(headers),
         instantiations=_strings("instantiations", instantiations),
         instantiation_count=len(instantiations),
-        link=items([image.handle for image in link], 0, c_uint64),
+        link=array_of(c_uint64, [image.handle for image in link]),
         link_count=len(link),
     )
 
@@ -139,7 +140,7 @@ class KernelInfo(NamedTuple):
     required_cluster: tuple[int, int, int]
 
 
-class Kernel(OnDevice):
+class Kernel(Owned):
     """One kernel, which keeps its module's code loaded. See launch()."""
 
     _release = raw.cul_kernel_release
@@ -161,7 +162,7 @@ class Kernel(OnDevice):
         return raw.cul_kernel_occupancy(self.handle, threads_per_block, shared_bytes)
 
 
-class Module(OnDevice):
+class Module(Owned):
     """Compiled code, loaded on a device."""
 
     _release = raw.cul_module_release

@@ -5,12 +5,13 @@ from ctypes import addressof, c_char, c_uint64, pointer
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from . import raw
-from ._ffi import items, text
-from ._memory import Buffer, RawSpan, Span
-from ._owned import choice
-from ._spans import SpanLike, read
+from ._memory import Buffer, Span
+from ._native import read
+from ._options import choice
+from ._spans import SpanLike
 from ._stream import Stream
 from ._types import Type, Value
+from ._values import array_of, text
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -26,7 +27,7 @@ _BUILT_IN = {
 }
 
 
-def _copy_of(data: "ReadableBuffer") -> Any:
+def copy_of(data: "ReadableBuffer") -> Any:
     view = memoryview(data)
     return (c_char * view.nbytes).from_buffer_copy(view)
 
@@ -47,7 +48,7 @@ class Operator:
         state: "ReadableBuffer" = b"",
         buffers: Sequence[Buffer] = (),
     ):
-        self._ltoir, self._state, self._buffers = _copy_of(ltoir), _copy_of(state), tuple(buffers)
+        self._ltoir, self._state, self._buffers = copy_of(ltoir), copy_of(state), tuple(buffers)
         self.raw = raw.cul_operator(
             name=text(name),
             source=text(source),
@@ -55,7 +56,7 @@ class Operator:
             ltoir_size=len(self._ltoir),
             state=addressof(self._state) if self._state else None,
             state_size=len(self._state),
-            buffers=items([buffer.handle for buffer in self._buffers], 0, c_uint64),
+            buffers=array_of(c_uint64, [buffer.handle for buffer in self._buffers]),
             buffer_count=len(self._buffers),
         )
 
@@ -90,10 +91,10 @@ def operation(stream: Stream, op: Op) -> tuple[int, Any]:
     return raw.CUL_OP_CUSTOM, custom(stream, op)
 
 
-def source_of(stream: Stream, input: Input) -> tuple[RawSpan, Any]:
+def source_of(stream: Stream, input: Input) -> tuple[Span, Any]:
     """The span, and the expression that stands in for it."""
     if isinstance(input, Generated):
-        return input.span.raw, custom(stream, input.expression)
+        return input.span, custom(stream, input.expression)
     return read(stream, input), None
 
 
@@ -103,13 +104,13 @@ class _FoldOptions(raw.cul_fold_options):
 
 def fold(
     stream: Stream, output: Span, input: Input, op: Op, initial: "Value | None"
-) -> tuple[RawSpan, int, raw.cul_fold_options | None]:
+) -> tuple[Span, int, raw.cul_fold_options | None]:
     """The input, the operator and the options of a reduction or a scan."""
     (span, expression), (code, function) = source_of(stream, input), operation(stream, op)
     if expression is None and function is None and initial is None:
         return span, code, None
     options = _FoldOptions(custom=function, input=expression)
     if initial is not None:
-        options.held = output.type(initial)
+        options.held = copy_of(output.type(initial))
         options.initial = addressof(options.held)
     return span, code, options

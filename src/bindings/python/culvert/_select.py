@@ -2,15 +2,17 @@
 elements pass or how many runs there are."""
 
 from ctypes import addressof
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from . import raw
-from ._memory import RawSpan
-from ._operator import Input, Op, Operator, custom, fold, source_of
-from ._owned import choice
-from ._spans import SpanLike, as_output, as_span, out_and_in, read, written
+from ._memory import Span
+from ._native import read, written
+from ._operator import Input, Op, Operator, copy_of, custom, fold, source_of
+from ._options import choice
+from ._spans import SpanLike, out_and_in
 from ._stream import Stream
-from ._types import BY_CODE, Value, struct_type, u8
+from ._types import Value, u8
 
 # A comparison such as (">", 0), a predicate, or a byte or a bool for each element.
 Condition: TypeAlias = (
@@ -31,21 +33,25 @@ class _Condition(raw.cul_condition):
     __slots__ = ("held",)
 
 
+@lru_cache
+def _comparison(symbol: str, value: bytes) -> _Condition:
+    test, held = choice("the comparison", symbol, _COMPARISONS), copy_of(value)
+    return _Condition(test=test, value=addressof(held), held=held)
+
+
 def _selection(
     stream: Stream, input: Input, where: Condition
-) -> tuple[RawSpan, raw.cul_condition, raw.cul_select_options]:
+) -> tuple[Span, raw.cul_condition, raw.cul_select_options | None]:
     span, expression = source_of(stream, input)
     if isinstance(where, Operator):
         condition = _Condition(test=raw.CUL_TEST_CUSTOM, predicate=custom(stream, where))
     elif isinstance(where, tuple):
-        value = (BY_CODE.get(span.type) or struct_type(span.element_size))(where[1])
-        test = choice("the comparison", where[0], _COMPARISONS)
-        condition = _Condition(test=test, value=addressof(value), held=value)
+        condition = _comparison(where[0], bytes(span.type(where[1])))
     else:
-        flags = as_span(stream, where)
+        flags = read(stream, where)
         flags = flags.view(u8) if flags.type.size == 1 else flags
         condition = _Condition(test=raw.CUL_TEST_FLAGGED, flags=flags.raw, held=flags)
-    return span, condition, raw.cul_select_options(input=expression)
+    return span, condition, expression and raw.cul_select_options(input=expression)
 
 
 def select(
@@ -76,8 +82,8 @@ def partition(
     raw.cul_partition(stream.handle, *outputs, *_selection(stream, input, where))
 
 
-def _run_options(stream: Stream, equal: Operator | None) -> raw.cul_run_options:
-    return raw.cul_run_options(equal=custom(stream, equal))
+def _run_options(stream: Stream, equal: Operator | None) -> raw.cul_run_options | None:
+    return None if equal is None else raw.cul_run_options(equal=custom(stream, equal))
 
 
 def unique(
@@ -121,9 +127,9 @@ def reduce_by_key(
     equal: Operator | None = None,
 ) -> None:
     """Reduces the values of each run of keys."""
-    totals = as_output(stream, results)
+    totals = written(stream, results)
     span, code, options = fold(stream, totals, values, op, initial)
-    outputs = written(stream, unique_keys), totals.raw, written(stream, count)
+    outputs = written(stream, unique_keys), totals, written(stream, count)
     inputs = read(stream, keys), span
     raw.cul_reduce_by_key(
         stream.handle, *outputs, *inputs, code, _run_options(stream, equal), options

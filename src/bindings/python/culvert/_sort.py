@@ -3,16 +3,20 @@
 from collections.abc import Callable
 
 from . import raw
+from ._native import read, written
 from ._operator import Operator, custom
-from ._spans import SpanLike, out_and_in, read, written
+from ._spans import SpanLike, optional, out_and_in
 from ._stream import Stream
+
+_DESCENDING = raw.cul_sort_options(descending=True)
+_SMALLEST = raw.cul_top_k_options(smallest=True)
 
 
 def _order(
     stream: Stream, descending: bool, comparator: Operator | None
 ) -> raw.cul_sort_options | None:
-    if not descending and comparator is None:
-        return None
+    if comparator is None:
+        return _DESCENDING if descending else None
     return raw.cul_sort_options(descending=descending, comparator=custom(stream, comparator))
 
 
@@ -108,8 +112,8 @@ def top_k(
     smallest: bool = False,
 ) -> None:
     """Gives the k largest keys from the largest down, where k is the outputs' length."""
-    spans = written(stream, keys_out), written(stream, indices_out), read(stream, keys_in)
-    raw.cul_top_k(stream.handle, *spans, raw.cul_top_k_options(smallest=smallest))
+    spans = optional(stream, keys_out), optional(stream, indices_out), read(stream, keys_in)
+    raw.cul_top_k(stream.handle, *spans, _SMALLEST if smallest else None)
 
 
 def _bound(
@@ -121,7 +125,8 @@ def _bound(
     comparator: Operator | None,
 ) -> None:
     spans = written(stream, positions), read(stream, sorted), read(stream, values)
-    call(stream.handle, *spans, raw.cul_search_options(comparator=custom(stream, comparator)))
+    function = custom(stream, comparator)
+    call(stream.handle, *spans, function and raw.cul_search_options(comparator=function))
 
 
 def lower_bound(

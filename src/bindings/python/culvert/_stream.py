@@ -2,31 +2,33 @@
 
 import os
 from collections.abc import Callable
-from ctypes import c_int
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
-from weakref import WeakSet
+from typing import Any, Self
+from weakref import ref
 
-from . import raw
+from . import _native, raw
 from ._device import Device, host_function
-from ._ffi import fit, text
-from ._owned import OnDevice, nanoseconds
+from ._options import nanoseconds
 from .errors import Error, from_status
-
-if TYPE_CHECKING:
-    from ._memory import Buffer
-
 
 # By the borrower's handle. As its attribute, a lender could be finalized first, in a cycle.
 _lenders: dict[int, object] = {}
 
 
-class Recording:
-    """The buffers that a capture has used. The streams that join it share one."""
+class Recording(set[ref[_native.Buffer]]):
+    """The buffers that a graph uses, of those that Python still has. The library itself keeps the
+    memory alive. The streams that join a capture share one."""
 
-    def __init__(self) -> None:
-        self.buffers: WeakSet[Buffer] = WeakSet()
-        self.open = True
+    #: Whether a stream that has it is still capturing.
+    open = True
+
+    def note(self, buffer: _native.Buffer) -> None:
+        self.add(ref(buffer, self.discard))
+
+    def extend(self, other: "Recording | None") -> None:
+        for reference in list(other or ()):
+            if (buffer := reference()) is not None:
+                self.note(buffer)
 
 
 def token_of(sent: bytes) -> raw.cul_token:
@@ -46,15 +48,13 @@ def _native_of(stream: Any) -> int:
     raise TypeError(f"a {type(stream).__name__} is not a CUDA stream")
 
 
-class Stream(OnDevice):
-    """A queue of work. Closing it does not wait, and its work goes on."""
+class Stream(_native.Stream):
+    """Stream(device, *, priority=0, label=None)
+
+    A queue of work. Closing it does not wait, and its work goes on.
+    """
 
     _release = raw.cul_stream_release
-    _recording: Recording | None = None
-
-    def __init__(self, device: Device, *, priority: int = 0, label: str | None = None):
-        options = raw.cul_stream_options(priority=fit(priority, c_int), label=text(label))
-        self._own(device, raw.cul_stream_create(device.handle, options))
 
     @classmethod
     def borrow(cls, device: Device, stream: object) -> Self:
@@ -69,12 +69,6 @@ class Stream(OnDevice):
         super().close()
         del lender
 
-    def _use(self, buffer: "Buffer") -> None:
-        if self._recording is not None and self._recording.open:
-            self._recording.buffers.add(buffer)
-        else:
-            buffer._stream = self
-
     @cached_property
     def _dlpack_value(self) -> int:
         return raw.cul_dlpack_stream(self.handle)
@@ -87,7 +81,7 @@ class Stream(OnDevice):
     def __cuda_stream__(self) -> tuple[int, int]:
         return 0, self.native
 
-    def use(self, buffer: "Buffer") -> None:
+    def use(self, buffer: _native.Buffer) -> None:
         """Declares that other code is about to use the buffer on this stream."""
         raw.cul_buffer_use(self.handle, buffer.handle)
         self._use(buffer)
@@ -95,26 +89,6 @@ class Stream(OnDevice):
     @property
     def capturing(self) -> bool:
         return raw.cul_capture_query(self.handle)
-
-    def query(self) -> bool:
-        """Whether all queued work has finished."""
-        return raw.cul_stream_query(self.handle)
-
-    def wait(self, timeout: float | None = None) -> bool:
-        """Waits for the work queued so far. False if `timeout` seconds pass first."""
-        if timeout is not None:
-            return raw.cul_stream_wait_timeout(self.handle, nanoseconds(timeout))
-        raw.cul_stream_wait(self.handle)
-        return True
-
-    def after(self, other: "Stream | Event") -> None:
-        """Makes later work wait for an event, or for another stream's work so far."""
-        if isinstance(other, Stream):
-            raw.cul_stream_wait_stream(self.handle, other.handle)
-        else:
-            raw.cul_stream_wait_event(self.handle, other.handle)
-        if other._recording is not None and other._recording.open:
-            self._recording = other._recording
 
     def callback(self, function: Callable[[Error | None], object]) -> None:
         """Calls `function` once the work so far is over, with the failure that ended it if any. It
@@ -145,22 +119,13 @@ class Stream(OnDevice):
         self.device.check()
 
 
-class Event(OnDevice):
-    """A point in a stream's work. It counts as finished until it is recorded."""
+class Event(_native.Event):
+    """Event(device, *, timing=False, shareable=False, label=None)
+
+    A point in a stream's work. It counts as finished until it is recorded.
+    """
 
     _release = raw.cul_event_release
-    _recording: Recording | None = None
-
-    def __init__(
-        self,
-        device: Device,
-        *,
-        timing: bool = False,
-        shareable: bool = False,
-        label: str | None = None,
-    ):
-        options = raw.cul_event_options(timing=timing, shareable=shareable, label=text(label))
-        self._own(device, raw.cul_event_create(device.handle, options))
 
     @classmethod
     def open(cls, device: Device, token: bytes) -> Self:
@@ -174,24 +139,6 @@ class Event(OnDevice):
     @property
     def native(self) -> int:
         return raw.cul_event_native(self.handle)
-
-    def record(self, stream: Stream) -> None:
-        raw.cul_event_record(stream.handle, self.handle)
-        self._recording = stream._recording
-
-    def query(self) -> bool:
-        return raw.cul_event_query(self.handle)
-
-    def wait(self, timeout: float | None = None) -> bool:
-        """False if `timeout` seconds pass first."""
-        if timeout is not None:
-            return raw.cul_event_wait_timeout(self.handle, nanoseconds(timeout))
-        raw.cul_event_wait(self.handle)
-        return True
-
-    def seconds_since(self, start: "Event") -> float:
-        """Waits for both events, which were made with `timing`, and gives the time between."""
-        return raw.cul_event_elapsed(start.handle, self.handle)
 
 
 def wait_for_callbacks(timeout: float | None = None) -> bool:

@@ -1,11 +1,6 @@
 """One exception for each kind of status, whichever library gave it."""
 
-from ctypes import c_char_p, c_size_t, create_string_buffer
-
-from ._library import library
-
-_MESSAGE_BYTES = 4096
-library.cul_status_name.restype = c_char_p
+from . import _native, raw
 
 
 class Error(Exception):
@@ -20,18 +15,17 @@ class Error(Exception):
     @property
     def name(self) -> str:
         """The status's name, such as "CUDA_ERROR_OUT_OF_MEMORY"."""
-        name: bytes = library.cul_status_name(self.status)
-        return name.decode()
+        return raw.cul_status_name(self.status)
 
     @property
     def code(self) -> int:
         """The code as its library returned it, such as a CUresult."""
-        return int(library.cul_status_code(self.status))
+        return raw.cul_status_code(self.status)
 
     @property
     def needs_restart(self) -> bool:
         """Whether this process can no longer use CUDA."""
-        return bool(library.cul_status_needs_restart(self.status) & 0xFF)
+        return raw.cul_status_needs_restart(self.status)
 
 
 class NotReadyError(Error):
@@ -130,13 +124,9 @@ _BY_KIND = (
 
 def from_status(status: int, message: str = "", log: str = "") -> Error:
     """The exception for a status. With no message, its text is the status's name."""
-    kind: int = library.cul_status_kind(status)
+    kind = raw.cul_status_kind(status)
     made = _BY_KIND[kind] if kind < len(_BY_KIND) else Error
-    return made(message or library.cul_status_name(status).decode(), status, log)
+    return made(message or raw.cul_status_name(status), status, log)
 
 
-def last_message() -> str:
-    """What this thread's last failure said."""
-    message = create_string_buffer(_MESSAGE_BYTES)
-    library.cul_last_message(message, c_size_t(_MESSAGE_BYTES))
-    return message.value.decode(errors="replace")
+_native.provide(Error=Error, InvalidHandleError=InvalidHandleError, from_status=from_status)
