@@ -6,17 +6,37 @@
 #include "module/cache.h"
 #include "module/key.h"
 #include "module/nvrtc.h"
+#include "module/unmark.h"
 
-static cul_status explain_failure(const culi_plan *plan, const culi_build *build) {
-    char *marked = culi_find_marked_file(plan, build->log);
-    if (marked != NULL) {
-        (void)culi_fail(CUL_ERROR_COMPILE,
-                        "\"%s\" begins with a byte order mark, which NVRTC cannot read; save it as "
-                        "UTF-8 without one. For now %s",
-                        marked, culi_draft());
+/* The log quotes each line that it blames, below the file's name. */
+static cul_status explain_failure(const culi_build *build) {
+    const char *log = culi_bytes_of(build->log).data;
+    const bool wide = strstr(log, "\n  \xFF\xFE") != NULL || strstr(log, "\n  \xFE\xFF") != NULL;
+    if (wide || strstr(log, "\n  \xEF\xBB\xBF") != NULL) {
+        return culi_fail(
+            CUL_ERROR_COMPILE, "a file %s; save it as UTF-8 without a byte order mark. For now %s",
+            wide ? "is UTF-16" : "has a byte order mark where NVRTC cannot be spared it",
+            culi_draft());
     }
-    free(marked);
     return CUL_ERROR_COMPILE;
+}
+
+/* Only a failure is worth the search for byte order marks, since each one causes one. */
+static cul_status run_compiler(const culi_plan *plan, culi_build *build) {
+    cul_status status = culi_nvrtc_run(plan, build);
+    if (status != CUL_ERROR_COMPILE) {
+        return status;
+    }
+    culi_plan unmarked = {0};
+    const cul_status planned = culi_plan_unmark(plan, &unmarked);
+    if (planned != CUL_OK) {
+        status = planned;
+    } else if (unmarked.source != NULL) {
+        culi_build_end(build, NULL);
+        status = culi_nvrtc_run(&unmarked, build);
+    }
+    culi_plan_free(&unmarked);
+    return status == CUL_ERROR_COMPILE ? explain_failure(build) : status;
 }
 
 static cul_status compile_plan(const culi_tool *nvrtc, const culi_plan *plan, culi_build *build) {
@@ -24,10 +44,7 @@ static cul_status compile_plan(const culi_tool *nvrtc, const culi_plan *plan, cu
     if (key.complete && culi_build_from_cache(build, &key.digest)) {
         return CUL_OK;
     }
-    const cul_status status = culi_nvrtc_run(plan, build);
-    if (status != CUL_OK) {
-        return status == CUL_ERROR_COMPILE ? explain_failure(plan, build) : status;
-    }
+    CUL_TRY(run_compiler(plan, build));
     if (key.complete) {
         /* If a file was saved meanwhile, there is no telling which version NVRTC read. */
         const culi_key after = culi_key_of(nvrtc, plan);

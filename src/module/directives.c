@@ -5,20 +5,43 @@
 #define BLANKS " \t\r\v\f"
 #define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
+enum { READINGS_ALLOWED = 16 };
+
 typedef struct finder {
     const char *text;
     culi_include_fn visit;
     void *data;
     bool knowable;
+    /* The bytes that searches may still cover. Directives inside comments read the same text again.
+     */
+    ptrdiff_t allowance;
 } finder;
+
+/* The length of the backslash and line end that stand here, or zero. */
+static size_t splice_at(const char *at) {
+    if (*at != '\\') {
+        return 0;
+    }
+    const size_t blanks = strspn(at + 1, BLANKS);
+    return at[1 + blanks] == '\n' ? blanks + 2 : 0;
+}
+
+const char *culi_skip_joined(const char *text, size_t count) {
+    while (count > 0) {
+        const size_t splice = splice_at(text);
+        text += splice != 0 ? splice : 1;
+        count -= splice == 0;
+    }
+    return text;
+}
 
 static void join_lines(char *text) {
     char *from = strchr(text, '\\');
     char *to = from;
     while (from != NULL && *from != '\0') {
-        const size_t blanks = strspn(from + 1, BLANKS);
-        if (*from == '\\' && from[1 + blanks] == '\n') {
-            from += blanks + 2;
+        const size_t splice = splice_at(from);
+        if (splice != 0) {
+            from += splice;
         } else {
             *to++ = *from++;
         }
@@ -32,25 +55,28 @@ static void join_lines(char *text) {
     }
 }
 
-static const char *skip_space(const char *at) {
+static const char *skip_space(finder *find, const char *at) {
     for (;;) {
         at += strspn(at, BLANKS);
         if (at[0] != '/' || at[1] != '*') {
             return at;
         }
         const char *end = strstr(at + 2, "*/");
-        at = end != NULL ? end + 2 : at + strlen(at);
+        end = end != NULL ? end + 2 : at + strlen(at);
+        find->allowance -= end - at;
+        at = end;
     }
 }
 
 /* Visits the "name" or <name> that starts here, if one does. */
-static bool visit_name(const finder *find, const char *at) {
+static bool visit_name(finder *find, const char *at, culi_include_kind kind) {
     if (*at != '"' && *at != '<') {
         return false;
     }
     const size_t size = strcspn(at + 1, *at == '"' ? "\"\n" : ">\n");
+    find->allowance -= (ptrdiff_t)size;
     if (at[1 + size] == '"' || at[1 + size] == '>') {
-        find->visit((culi_bytes){at + 1, size}, *at == '"', find->data);
+        find->visit((culi_include){{at + 1, size}, *at == '"', kind}, find->data);
     }
     return true;
 }
@@ -68,27 +94,32 @@ static bool ends_with_has_include(const char *start, const char *end) {
 /* Libraries hide __has_include in macros of their own, so in a condition any name in brackets
  * counts. In a definition the operand may be that macro's parameter. */
 static void read_tests(finder *find, const char *line, bool is_condition) {
-    for (const char *at = line; *(at += strcspn(at, "(/\n")) != '\0' && *at != '\n';) {
+    const char *at = line;
+    while (find->allowance > 0 && *(at += strcspn(at, "(/\n")) != '\0' && *at != '\n') {
         if (*at == '/') {
-            at = at[1] == '*' ? skip_space(at) : at + 1;
+            at = at[1] == '*' ? skip_space(find, at) : at + 1;
             continue;
         }
         const bool is_test = ends_with_has_include(line, at);
-        at = skip_space(at + 1);
-        if ((is_condition || is_test) && !visit_name(find, at) && is_condition && is_test) {
+        at = skip_space(find, at + 1);
+        if ((is_condition || is_test) && !visit_name(find, at, CULI_INCLUDE_OTHER) &&
+            is_condition && is_test) {
             find->knowable = false;
         }
     }
+    find->allowance -= at - line;
 }
 
 static void read_directive(finder *find, const char *at) {
-    at = skip_space(at);
+    at = skip_space(find, at);
     const culi_bytes word = {at, strspn(at, WORD)};
-    at = skip_space(at + word.size);
-    if (culi_bytes_are(word, "include") || culi_bytes_are(word, "include_next") ||
-        culi_bytes_are(word, "embed")) {
+    at = skip_space(find, at + word.size);
+    const culi_include_kind kind = culi_bytes_are(word, "include")        ? CULI_INCLUDE_PLAIN
+                                   : culi_bytes_are(word, "include_next") ? CULI_INCLUDE_NEXT
+                                                                          : CULI_INCLUDE_OTHER;
+    if (kind != CULI_INCLUDE_OTHER || culi_bytes_are(word, "embed")) {
         /* Thrust picks its back end's headers by macro. They change only with its version.h. */
-        if (!visit_name(find, at) && strncmp(at, "__THRUST_", 9) != 0) {
+        if (!visit_name(find, at, kind) && strncmp(at, "__THRUST_", 9) != 0) {
             find->knowable = false;
         }
     } else if (culi_bytes_are(word, "if") || culi_bytes_are(word, "elif")) {
@@ -106,7 +137,8 @@ static bool starts_line(const char *text, const char *at) {
 }
 
 static void read_directives(finder *find, const char *mark) {
-    for (const char *at = find->text; (at = strstr(at, mark)) != NULL; at += strlen(mark)) {
+    for (const char *at = find->text; find->allowance > 0 && (at = strstr(at, mark)) != NULL;
+         at += strlen(mark)) {
         if (starts_line(find->text, at)) {
             read_directive(find, at + strlen(mark));
         }
@@ -115,8 +147,11 @@ static void read_directives(finder *find, const char *mark) {
 
 bool culi_find_includes(char *text, culi_include_fn visit, void *data) {
     join_lines(text);
-    finder find = {text, visit, data, true};
+    finder find = {text, visit, data, true, READINGS_ALLOWED * ((ptrdiff_t)strlen(text) + 1)};
     read_directives(&find, "#");
     read_directives(&find, "%:");
-    return find.knowable && strstr(text, "__TIME") == NULL && strstr(text, "__DATE__") == NULL;
+    /* Before C++17 these trigraphs are a number sign and a backslash. */
+    read_directives(&find, "?\?=");
+    return find.knowable && find.allowance > 0 && strstr(text, "?\?/") == NULL &&
+           strstr(text, "__TIME") == NULL && strstr(text, "__DATE__") == NULL;
 }

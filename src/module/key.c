@@ -3,12 +3,11 @@
  * another, changes the key as an edit does. */
 #include "module/key.h"
 
-#include "module/directives.h"
+#include "base/tree.h"
 #include "module/file.h"
+#include "module/search.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <search.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -20,29 +19,22 @@ typedef struct walk {
     culi_hash stamp;
     culi_key key;
     time_t newest;
-    /* Search trees that own their strings: the headers in memory, paths met and files scanned. */
-    void *in_memory;
+    /* Search trees that own their strings: the paths met and the files scanned. */
     void *met;
     void *scanned;
     /* The paths in the order that they were met. */
     CULI_VECTOR(const char *) paths;
     /* The path of the text being scanned. */
     const char *includer;
-    const char *log;
-    char *marked;
 } walk;
-
-static int by_text(const void *one, const void *other) {
-    return strcmp(one, other);
-}
 
 /* Adds a copy of the text, and gives that; or NULL if the text was there. */
 static const char *add_once(walk *state, void **tree, const char *text) {
-    if (tfind(text, tree, by_text) != NULL) {
+    if (tfind(text, tree, culi_by_text) != NULL) {
         return NULL;
     }
     char *copy = strdup(text);
-    if (copy == NULL || tsearch(copy, tree, by_text) == NULL) {
+    if (copy == NULL || tsearch(copy, tree, culi_by_text) == NULL) {
         free(copy);
         state->key.complete = false;
         return NULL;
@@ -50,16 +42,7 @@ static const char *add_once(walk *state, void **tree, const char *text) {
     return copy;
 }
 
-static void meet(walk *state, culi_bytes folder, culi_bytes name) {
-    char path[PATH_MAX];
-    if (folder.size + name.size + 2 > sizeof path) {
-        return;
-    }
-    char *end = mempcpy(path, folder.data, folder.size);
-    if (folder.size != 0 && end[-1] != '/') {
-        *end++ = '/';
-    }
-    *(char *)mempcpy(end, name.data, name.size) = '\0';
+static void meet(walk *state, const char *path) {
     if (state->paths.count == MOST_PATHS || CULI_RESERVE(state->paths, 1) != CUL_OK) {
         state->key.complete = false;
         return;
@@ -70,42 +53,12 @@ static void meet(walk *state, culi_bytes folder, culi_bytes name) {
     }
 }
 
-static bool is_in_memory(const walk *state, culi_bytes name) {
-    for (size_t at = 0; culi_bytes_begin_with(name, "culvert/") && at < culi_toolkit_headers_count;
-         at++) {
-        if (culi_bytes_are(name, culi_toolkit_headers[at].name)) {
-            return true;
-        }
-    }
-    char text[PATH_MAX];
-    if (name.size >= sizeof text) {
-        return false;
-    }
-    *(char *)mempcpy(text, name.data, name.size) = '\0';
-    return tfind(text, &state->in_memory, by_text) != NULL;
-}
-
-/* With its last slash; empty for the working folder. */
-static culi_bytes folder_of(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return (culi_bytes){path, slash == NULL ? 0 : (size_t)(slash - path) + 1};
-}
-
-static void meet_include(culi_bytes name, bool quoted, void *data) {
+static void meet_include(culi_include include, void *data) {
     walk *state = data;
-    const culi_plan *plan = state->plan;
-    if (name.size == 0 || is_in_memory(state, name)) {
-        return;
-    }
-    if (name.data[0] == '/') {
-        meet(state, culi_bytes_of(""), name);
-        return;
-    }
-    if (quoted) {
-        meet(state, folder_of(state->includer), name);
-    }
-    for (size_t at = 0; at < plan->folders.count; at++) {
-        meet(state, plan->folders.items[at], name);
+    culi_search search = {state->plan, state->includer, include, 0};
+    char path[PATH_MAX];
+    while (culi_search_next(&search, path)) {
+        meet(state, path);
     }
 }
 
@@ -128,7 +81,7 @@ static void add_text(walk *state, const char *name, const char *text) {
  * includes depends on the file and on its folder. */
 static bool is_first_scan(walk *state, const char *path, const culi_file *file) {
     char text[PATH_MAX + 2];
-    const culi_bytes folder = folder_of(path);
+    const culi_bytes folder = culi_folder_of(path);
     snprintf(text, sizeof text, "%.*s.", (int)folder.size, folder.data);
     struct stat parent;
     if (stat(text, &parent) != 0) {
@@ -153,33 +106,27 @@ static void add_file(walk *state, size_t index) {
     culi_hash_field(&state->hash, content);
     culi_stamp_file(&state->stamp, index, &file.status);
     state->newest = file.status.st_ctime > state->newest ? file.status.st_ctime : state->newest;
-    if (state->log != NULL && state->marked == NULL && strstr(state->log, path) != NULL &&
-        (culi_bytes_without_mark(content).size != content.size || culi_bytes_are_utf16(content))) {
-        state->marked = strdup(path);
-    }
     /* A zero byte would end the scan early. */
     state->key.complete &= strlen(file.data) == file.size;
     if (is_first_scan(state, path, &file)) {
-        scan(state, path, file.data);
+        scan(state, path, (char *)culi_bytes_without_mark(content).data);
     }
     free(file.data);
 }
 
 static void add_texts(walk *state) {
     const culi_plan *plan = state->plan;
-    for (size_t at = 0; at < plan->headers.count; at++) {
-        add_once(state, &state->in_memory, plan->headers.items[at].name);
-    }
     add_text(state, plan->name, plan->source);
     culi_hash_number(&state->hash, plan->headers.count);
     for (size_t at = 0; at < plan->headers.count; at++) {
         add_text(state, plan->headers.items[at].name, plan->headers.items[at].text);
     }
     for (size_t at = 0; at < plan->preludes.count; at++) {
+        const culi_include prelude = {.name = plan->preludes.items[at], .quoted = true};
         state->includer = "";
-        meet_include(plan->preludes.items[at], true, state);
+        meet_include(prelude, state);
         state->includer = plan->name;
-        meet_include(plan->preludes.items[at], true, state);
+        meet_include(prelude, state);
     }
 }
 
@@ -206,13 +153,6 @@ static void finish_key(walk *state) {
         culi_manifest_store(&inputs, &state->key, state->paths.items, state->paths.count,
                             state->newest);
     }
-}
-
-static void end_walk(walk *state) {
-    free((void *)state->paths.items);
-    tdestroy(state->in_memory, free);
-    tdestroy(state->met, free);
-    tdestroy(state->scanned, free);
 }
 
 static culi_digest toolkit_digest;
@@ -242,15 +182,8 @@ culi_key culi_key_of(const culi_tool *nvrtc, const culi_plan *plan) {
     culi_hash_field(&state.hash, culi_bytes_of(plan->debug ? getcwd(folder, sizeof folder) : NULL));
     add_texts(&state);
     finish_key(&state);
-    end_walk(&state);
+    free((void *)state.paths.items);
+    tdestroy(state.met, free);
+    tdestroy(state.scanned, free);
     return state.key;
-}
-
-char *culi_find_marked_file(const culi_plan *plan, const char *log) {
-    walk state = {.plan = plan, .log = log};
-    culi_hash_begin(&state.hash);
-    add_texts(&state);
-    add_files(&state);
-    end_walk(&state);
-    return state.marked;
 }

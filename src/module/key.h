@@ -7,8 +7,4 @@
 
 culi_key culi_key_of(const culi_tool *nvrtc, const culi_plan *plan);
 
-/* The path of a file that the log names and that begins with a byte order mark, or NULL. End it
- * with free(). */
-char *culi_find_marked_file(const culi_plan *plan, const char *log);
-
 #endif

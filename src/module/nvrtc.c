@@ -8,15 +8,6 @@
 
 typedef CULI_VECTOR(char) characters;
 
-static bool is_replaced(const culi_plan *plan, const cul_header *ours) {
-    for (size_t at = 0; at < plan->headers.count; at++) {
-        if (strcmp(plan->headers.items[at].name, ours->name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static cul_status create_program(const culi_plan *plan, nvrtcProgram *program) {
     const size_t most = plan->headers.count + culi_toolkit_headers_count;
     const char **names = (const char **)calloc(2 * most, sizeof *names);
@@ -29,7 +20,7 @@ static cul_status create_program(const culi_plan *plan, nvrtcProgram *program) {
         const bool ours = at >= plan->headers.count;
         const cul_header *header =
             ours ? &culi_toolkit_headers[at - plan->headers.count] : &plan->headers.items[at];
-        if (!ours || !is_replaced(plan, header)) {
+        if (!ours || !culi_plan_has_header(plan, header->name)) {
             names[count] = header->name;
             texts[count++] = header->text;
         }

@@ -1,12 +1,13 @@
 #include "module/plan.h"
 
+#include "base/tree.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
 enum { MOST_ITEMS = 1 << 20 };
 
-__attribute__((format(printf, 3, 4))) static cul_status own(culi_plan *plan, char **text,
-                                                            const char *format, ...) {
+cul_status culi_plan_own(culi_plan *plan, char **text, const char *format, ...) {
     CUL_TRY(CULI_RESERVE(plan->owned, 1));
     va_list arguments;
     va_start(arguments, format);
@@ -27,7 +28,7 @@ static cul_status add_flag(culi_plan *plan, const char *flag) {
 
 static cul_status add_folder(culi_plan *plan, culi_bytes folder) {
     char *flag;
-    CUL_TRY(own(plan, &flag, "--include-path=%.*s", (int)folder.size, folder.data));
+    CUL_TRY(culi_plan_own(plan, &flag, "--include-path=%.*s", (int)folder.size, folder.data));
     CUL_TRY(CULI_RESERVE(plan->folders, 1));
     CULI_PUSH(plan->folders, folder);
     return add_flag(plan, flag);
@@ -108,7 +109,7 @@ static cul_status read_flag(culi_plan *plan, const cul_compile_options *options,
     }
     if (read_value(options, at, "-include", "--pre-include", &value)) {
         char *flag;
-        CUL_TRY(own(plan, &flag, "--pre-include=%.*s", (int)value.size, value.data));
+        CUL_TRY(culi_plan_own(plan, &flag, CULI_PRELUDE_FLAG "%.*s", (int)value.size, value.data));
         CUL_TRY(CULI_RESERVE(plan->preludes, 1));
         CULI_PUSH(plan->preludes, value);
         return add_flag(plan, flag);
@@ -126,6 +127,18 @@ static cul_status read_flag(culi_plan *plan, const cul_compile_options *options,
     return add_flag(plan, options->flags[*at]);
 }
 
+cul_status culi_plan_add_header(culi_plan *plan, cul_header header) {
+    CUL_TRY(CULI_RESERVE(plan->headers, 1));
+    CULI_PUSH(plan->headers, header);
+    return tsearch(header.name, &plan->header_names, culi_by_text) != NULL
+               ? CUL_OK
+               : culi_fail_host_memory();
+}
+
+bool culi_plan_has_header(const culi_plan *plan, const char *name) {
+    return tfind(name, &plan->header_names, culi_by_text) != NULL;
+}
+
 static cul_status read_headers(culi_plan *plan, const cul_compile_options *options) {
     if (options->header_count > MOST_ITEMS) {
         return culi_fail(CUL_ERROR_OUT_OF_RANGE, "options.header_count is over the limit of %d",
@@ -134,7 +147,6 @@ static cul_status read_headers(culi_plan *plan, const cul_compile_options *optio
     if (options->header_count != 0 && options->headers == NULL) {
         return culi_fail(CUL_ERROR_INVALID_ARGUMENT, "options.headers is NULL");
     }
-    CUL_TRY(CULI_RESERVE(plan->headers, options->header_count));
     for (size_t at = 0; at < options->header_count; at++) {
         cul_header header = options->headers[at];
         if (header.name == NULL || header.text == NULL) {
@@ -142,7 +154,7 @@ static cul_status read_headers(culi_plan *plan, const cul_compile_options *optio
                              "the name or the text of options.headers[%zu] is NULL", at);
         }
         header.text = culi_bytes_without_mark(culi_bytes_of(header.text)).data;
-        CULI_PUSH(plan->headers, header);
+        CUL_TRY(culi_plan_add_header(plan, header));
     }
     return CUL_OK;
 }
@@ -158,7 +170,7 @@ static cul_status read_name(culi_plan *plan, const char *name) {
         const unsigned char c = (unsigned char)*at;
         if (c < ' ' || c == '"' || c == '\\') {
             if (plain == NULL) {
-                CUL_TRY(own(plan, &plain, "%s", plan->name));
+                CUL_TRY(culi_plan_own(plan, &plain, "%s", plan->name));
             }
             plain[at - plan->name] = '_';
             folder_changed |= slash != NULL && at < slash;
@@ -182,8 +194,9 @@ static cul_status add_target(culi_plan *plan, bool linked) {
     }
     plan->compiled = linked ? CUL_CODE_LTO_IR : plan->output;
     char *flag;
-    CUL_TRY(own(plan, &flag, "-arch=%s_%d%s", plan->compiled == CUL_CODE_PTX ? "compute" : "sm",
-                (int)plan->architecture.capability, plan->architecture.suffix));
+    CUL_TRY(culi_plan_own(plan, &flag, "-arch=%s_%d%s",
+                          plan->compiled == CUL_CODE_PTX ? "compute" : "sm",
+                          (int)plan->architecture.capability, plan->architecture.suffix));
     CUL_TRY(add_flag(plan, flag));
     return plan->compiled == CUL_CODE_LTO_IR ? add_flag(plan, "-dlto") : CUL_OK;
 }
@@ -221,6 +234,7 @@ void culi_plan_free(culi_plan *plan) {
     }
     free((void *)plan->owned.items);
     free((void *)plan->flags.items);
+    culi_tree_free(plan->header_names);
     free(plan->headers.items);
     free(plan->folders.items);
     free(plan->preludes.items);

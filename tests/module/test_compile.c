@@ -129,9 +129,9 @@ Test(compile, reads_files_as_editors_save_them) {
     cr_assert_eq(compile_value("\xEF\xBB\xBF#include \"h\"\r", "H", options, NULL), 4);
 
     write_file("mes noyaux/côté.h", "\xEF\xBB\xBF#define VALUE 3\n");
-    ASSERT_STATUS(cul_image_compile_file("mes noyaux/clean.cu", options, &clean, NULL),
-                  CUL_ERROR_COMPILE);
-    ASSERT_MESSAGE("\"mes noyaux/côté.h\" begins with a byte order mark");
+    options = OPTIONS(.output = CUL_CODE_PTX);
+    ASSERT_OK(cul_image_compile_file("mes noyaux/clean.cu", options, &saved, NULL));
+    cr_assert_str_eq(info_of(saved).code, info_of(clean).code);
 
     FILE *wide = fopen("wide.cu", "w");
     TEST_ASSERT(wide != NULL);
@@ -140,6 +140,10 @@ Test(compile, reads_files_as_editors_save_them) {
     ASSERT_STATUS(cul_image_compile_file("wide.cu", options, &clean, NULL),
                   CUL_ERROR_INVALID_ARGUMENT);
     ASSERT_MESSAGE("UTF-16");
+    ASSERT_STATUS(cul_image_compile("#include \"wide.cu\"", options, &clean, NULL),
+                  CUL_ERROR_COMPILE);
+    ASSERT_MESSAGE("UTF-16");
+    ASSERT_MESSAGE("wide.cu");
     ASSERT_STATUS(cul_image_compile_file("none.cu", options, &clean, NULL), CUL_ERROR_NOT_FOUND);
 }
 

@@ -87,6 +87,69 @@ Test(includes, every_spelling_of_an_include_is_followed) {
     }
 }
 
+Test(includes, a_trigraph_is_followed) {
+    const cul_compile_options *options = OPTIONS(.flags = STRINGS("-Ifirst", "-std=c++14"));
+    write_file("first/v.h", "#define V 1");
+    expect("?\?=include <v.h>", options, 1);
+    write_file("first/v.h", "#define V 2");
+    expect("?\?=include <v.h>", options, 2);
+}
+
+#define MARK "\xEF\xBB\xBF"
+
+Test(includes, an_edit_behind_a_byte_order_mark_is_seen) {
+    write_file("first/clean.h", "#inc\\\nlude \"mar\\\r\nked.h\"");
+    write_file("first/marked.h", MARK "#include \"v.h\"\r\n");
+    write_file("first/v.h", "#define V 1");
+    expect("#include <clean.h>", SEARCH, 1);
+    write_file("first/v.h", "#define V 2");
+    expect("#include <clean.h>", SEARCH, 2);
+}
+
+Test(includes, marked_files_of_one_name_stay_apart) {
+    write_file("first/a.h", "#include \"same.h\"");
+    write_file("second one/b.h", "#include \"same.h\"");
+    write_file("third/c.h", "#include \"same.h\"");
+    write_file("first/same.h", MARK "#define A 100");
+    write_file("second one/same.h", MARK "#define B 20");
+    write_file("third/same.h", "#define V A + B + 3");
+    expect("#include <a.h>\n#include <b.h>\n#include \"third/c.h\"", SEARCH, 123);
+}
+
+Test(includes, a_marked_file_is_one_file_by_any_path) {
+    write_file("first/once.h", MARK "#pragma once\n#include \"clean.h\"\nconstexpr int V = W;");
+    write_file("first/clean.h", "#pragma once\nconstexpr int W = 5;");
+    expect("#include <clean.h>\n#include <once.h>\n#include \"first/../first/once.h\"", SEARCH, 5);
+}
+
+Test(includes, a_marked_file_is_found_in_every_way) {
+    write_file("first/v.h", MARK "#include_next <v.h>");
+    write_file("second one/v.h", "#define V 4");
+    expect("#include <v.h>", SEARCH, 4);
+    write_file("w.h", MARK "#define V 5");
+    expect("", OPTIONS(.flags = STRINGS("-include", "w.h")), 5);
+    expect("#include <m.h>", OPTIONS(.headers = COUNTED(cul_header, {"m.h", "#include \"w.h\""})),
+           5);
+    char folder[256];
+    char prelude[300];
+    snprintf(prelude, sizeof prelude, "#include \"%s/w.h\"", getcwd(folder, sizeof folder));
+    expect(prelude, OPTIONS(), 5);
+}
+
+Test(includes, a_marked_file_keeps_its_name_and_lines) {
+    write_file("first/v.h", MARK "#define A \\\n 1\n#include \"w.h\"\nconstexpr int V = __LINE__;");
+    write_file("first/w.h", MARK);
+    expect("#include <v.h>", SEARCH, 4);
+    write_file("first/w.h", MARK "\nnonsense");
+    cul_image image;
+    ASSERT_STATUS(cul_image_compile("#include <w.h>\n;", SEARCH, &image, NULL), CUL_ERROR_COMPILE);
+    ASSERT_MESSAGE(":\nfirst/w.h(2): error");
+    ASSERT_STATUS(cul_image_compile("#define W <w.h>\n#include W", SEARCH, &image, NULL),
+                  CUL_ERROR_COMPILE);
+    ASSERT_MESSAGE("byte order mark");
+    ASSERT_MESSAGE("first/w.h");
+}
+
 Test(includes, a_file_that_is_only_tested_for_counts) {
     const char *const tests[] = {"#if __has_include(<v.h>)",
                                  "#define HAS(x) __has_include(x)\n#if HAS(<v.h>)",

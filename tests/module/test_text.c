@@ -58,9 +58,10 @@ Test(names, are_read_from_mangled_symbols) {
     }
 }
 
-static void count_name(culi_bytes name, bool quoted, void *data) {
+static void count_name(culi_include include, void *data) {
+    const culi_bytes name = include.name;
     TEST_ASSERT(memchr(name.data, '\0', name.size) == NULL &&
-                name.data[-1] == (quoted ? '"' : '<'));
+                name.data[-1] == (include.quoted ? '"' : '<'));
     ++*(int *)data;
 }
 
@@ -81,4 +82,16 @@ Test(directives, stay_inside_any_text) {
         free(copy);
     }
     cr_assert_gt(names, 1000);
+}
+
+Test(directives, give_up_where_they_would_read_the_text_again_and_again) {
+    static const char *const pieces[] = {"\n#/*", "*/#if a ", "(<"};
+    for (size_t at = 0; at < sizeof pieces / sizeof *pieces; at++) {
+        static char text[1 << 20];
+        int names = 0;
+        for (char *end = stpcpy(text, "#if "); end + 16 < text + sizeof text;) {
+            end = stpcpy(end, pieces[at]);
+        }
+        cr_assert(!culi_find_includes(text, count_name, &names));
+    }
 }
