@@ -1,6 +1,6 @@
 # ./dev test: every check, in stages. Sourced by ./dev.
 
-stages=(lint generator install c bindings docs address thread arm)
+stages=(lint generator install c bindings docs address thread fuzz arm)
 
 # A stage leaves "passed failed skipped" in files named *.count under $CULVERT_TEST_RESULTS.
 
@@ -83,6 +83,31 @@ sanitized() {
 
 stage_address() { sanitized address address,undefined; }
 stage_thread() { sanitized thread thread; }
+
+need_fuzzer() {
+    { have clang && compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*.a" >/dev/null; } ||
+        system_packages "Clang and libFuzzer" clang libclang-rt-dev
+}
+
+stage_fuzz() {
+    local dir=$build/fuzz corpus name length=(-seed=1 -runs=20000)
+    if ! optional "the fuzzers are left out" need_fuzzer; then
+        count_skip
+        return
+    fi
+    [[ -z ${CULVERT_FUZZ_SECONDS:-} ]] || length=(-max_total_time="$CULVERT_FUZZ_SECONDS")
+    command_build fuzzers
+    rm -rf "$dir/corpus" && mkdir -p "$dir/corpus"
+    shopt -s nullglob
+    "$build/bin/fuzz_seeds" "$dir/corpus" "$build"/share/sample_*.fatbin
+    for corpus in "$dir"/corpus/*; do
+        name=fuzz_${corpus##*/}
+        "$build/bin/$name" "${length[@]}" -timeout=20 -artifact_prefix="$dir/$name-" "$corpus" \
+            &>"$dir/$name.log" || { tail -n 60 "$dir/$name.log" && return 1; }
+        say "$name: $(tail -n 1 "$dir/$name.log")"
+        echo 1 0 0 >>"$CULVERT_TEST_RESULTS/fuzz.count"
+    done
+}
 
 need_arm_tools() {
     { have aarch64-linux-gnu-g++ && have qemu-aarch64; } ||

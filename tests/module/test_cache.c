@@ -195,24 +195,30 @@ Test(cache, an_entry_over_the_bound_evicts_nothing) {
     cr_assert_eq(count_entries(), 1);
 }
 
+/* The kernel kills it at that byte of a file: in the count of the folder's size, in an entry's
+ * header, and in its code. */
 Test(cache, a_writer_killed_halfway_leaves_no_entry_and_no_lock) {
-    const pid_t writer = fork();
-    if (writer == 0) {
-        signal(SIGXFSZ, SIG_DFL);
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-        setrlimit(RLIMIT_FSIZE, &(struct rlimit){150, 150});
-        compile_nth(0);
-        _exit(0);
-    }
-    int status;
-    cr_assert_eq(waitpid(writer, &status, 0), writer);
-    cr_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ);
-    cr_assert(count_entries() == 0 && list_files(ENTRY_FOLDER "/*", NULL) == 2);
-
+    static const rlim_t last_bytes[] = {0, 60, 150};
     CONFIGURE(.no_memory = true);
-    cr_assert_eq(compile_nth(0), CUL_ORIGIN_COMPILER);
-    cr_assert_eq(compile_nth(0), CUL_ORIGIN_DISK_CACHE);
-    cr_assert(count_entries() == 1 && list_files(ENTRY_FOLDER "/*", NULL) == 2);
+    for (size_t round = 0; round < 3; round++) {
+        const pid_t writer = fork();
+        if (writer == 0) {
+            signal(SIGXFSZ, SIG_DFL);
+            setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+            setrlimit(RLIMIT_FSIZE, &(struct rlimit){last_bytes[round], last_bytes[round]});
+            compile_nth((long)round);
+            _exit(0);
+        }
+        int status;
+        cr_assert_eq(waitpid(writer, &status, 0), writer);
+        cr_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ);
+        cr_assert(count_entries() == 0 && list_files(ENTRY_FOLDER "/*", NULL) == 1U + (round != 0));
+    }
+    for (long nth = 0; nth < 3; nth++) {
+        cr_assert_eq(compile_nth(nth), CUL_ORIGIN_COMPILER);
+        cr_assert_eq(compile_nth(nth), CUL_ORIGIN_DISK_CACHE);
+    }
+    cr_assert(count_entries() == 3 && list_files(ENTRY_FOLDER "/*", NULL) == 4);
 }
 
 static void *churn(void *data) {
