@@ -427,9 +427,9 @@ def cul_check_failed(status: int, file: _f.Text, line: int, expression: _f.Text)
 @_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span)])
 def cul_copy(stream: int, destination: cul_span | _f.Span, source: cul_span | _f.Span) -> None:
     """Queues a copy between spans of one type and count, in any kind of memory. They may be the
-    same span, but may not overlap otherwise. Two device buffers may be on any GPUs; otherwise
-    device memory is on the stream's GPU, or on a peer that it has enabled. Does not wait, unless
-    both sides are host memory or one is pageable."""
+    same span, but may not overlap otherwise. Buffers may be on any GPUs; to be captured, they must
+    be on the stream's or on a peer that it has enabled. Does not wait, unless both sides are host
+    memory or one is pageable."""
 
 @_f.calls(lambda: [_p.u64, _p.struct(cul_pitched), _p.struct(cul_pitched)])
 def cul_copy_pitched(stream: int, destination: cul_pitched, source: cul_pitched) -> None:
@@ -615,7 +615,8 @@ def cul_executable_set_arguments(executable: int, node: int, arguments: _f.Items
 @_f.calls(lambda: [_p.u64, _p.u64, _p.struct(cul_span), _p.struct(cul_span)])
 def cul_executable_set_copy(executable: int, node: int, destination: cul_span | _f.Span,
         source: cul_span | _f.Span) -> None:
-    """Replaces the spans of a one-dimensional copy. Each must stay in its kind of memory."""
+    """Replaces the spans of a copy. Where the driver cannot do that in place, as between the pool
+    and other memory, the call costs as much as an instantiation. The same holds for a memset."""
 
 @_f.calls(lambda: [_p.u64, _p.u64, _p.u64, _p.reference(cul_launch_config),
         _p.items(cul_argument, length=5), _p.u64])
@@ -627,7 +628,7 @@ def cul_executable_set_kernel(executable: int, node: int, kernel: int, config: c
 @_f.calls(lambda: [_p.u64, _p.u64, _p.struct(cul_span), _p.u8])
 def cul_executable_set_memset(executable: int, node: int, destination: cul_span | _f.Span,
         value: int) -> None:
-    """Replaces the span and the value of a one-dimensional memset."""
+    """Replaces the span and the value of a memset."""
 
 @_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.readable()])
 def cul_fill(stream: int, output: cul_span | _f.Span, value: _f.Memory) -> None:

@@ -321,7 +321,7 @@ pub fn cul_capture_query(stream: cul_stream, capturing: *mut bool) -> cul_status
 /// What CUL_CHECK calls: prints the place, the expression and the message, and aborts.
 pub fn cul_check_failed(status: cul_status, file: *const c_char, line: c_int,
     expression: *const c_char);
-/// Queues a copy between spans of one type and count, in any kind of memory. They may be the same span, but may not overlap otherwise. Two device buffers may be on any GPUs; otherwise device memory is on the stream's GPU, or on a peer that it has enabled. Does not wait, unless both sides are host memory or one is pageable.
+/// Queues a copy between spans of one type and count, in any kind of memory. They may be the same span, but may not overlap otherwise. Buffers may be on any GPUs; to be captured, they must be on the stream's or on a peer that it has enabled. Does not wait, unless both sides are host memory or one is pageable.
 pub fn cul_copy(stream: cul_stream, destination: cul_span, source: cul_span) -> cul_status;
 /// Like cul_copy(), for arrays of one type and extent.
 pub fn cul_copy_pitched(stream: cul_stream, destination: cul_pitched,
@@ -419,13 +419,13 @@ pub fn cul_executable_release(executable: cul_executable) -> cul_status;
 /// Gives a kernel node new arguments for later launches. Launches that are already queued, the graph and its other executables are not affected. The same holds for the calls below.
 pub fn cul_executable_set_arguments(executable: cul_executable, node: cul_node,
     arguments: *const cul_argument, count: usize) -> cul_status;
-/// Replaces the spans of a one-dimensional copy. Each must stay in its kind of memory.
+/// Replaces the spans of a copy. Where the driver cannot do that in place, as between the pool and other memory, the call costs as much as an instantiation. The same holds for a memset.
 pub fn cul_executable_set_copy(executable: cul_executable, node: cul_node, destination: cul_span,
     source: cul_span) -> cul_status;
 /// Replaces a kernel node's whole launch. Its cluster, and whether it is cooperative, must stay.
 pub fn cul_executable_set_kernel(executable: cul_executable, node: cul_node, kernel: cul_kernel,
     config: *const cul_launch_config, arguments: *const cul_argument, count: usize) -> cul_status;
-/// Replaces the span and the value of a one-dimensional memset.
+/// Replaces the span and the value of a memset.
 pub fn cul_executable_set_memset(executable: cul_executable, node: cul_node, destination: cul_span,
     value: u8) -> cul_status;
 /// Sets every element.

@@ -9,8 +9,8 @@ extern "C" {
 #endif
 
 /** Queues a copy between spans of one type and count, in any kind of memory. They may be the same
- *  span, but may not overlap otherwise. Two device buffers may be on any GPUs; otherwise device
- *  memory is on the stream's GPU, or on a peer that it has enabled. Does not wait, unless both
+ *  span, but may not overlap otherwise. Buffers may be on any GPUs; to be captured, they must be on
+ *  the stream's or on a peer that it has enabled. Does not wait, unless both
  *  sides are host memory or one is pageable. */
 CUL_API cul_status cul_copy(cul_stream stream, cul_span destination, cul_span source);
 

@@ -28,11 +28,12 @@ CUL_API cul_status cul_executable_set_kernel(cul_executable executable, cul_node
                                              cul_kernel kernel, const cul_launch_config *config,
                                              const cul_argument *arguments, size_t count);
 
-/** Replaces the spans of a one-dimensional copy. Each must stay in its kind of memory. */
+/** Replaces the spans of a copy. Where the driver cannot do that in place, as between the pool and
+ *  other memory, the call costs as much as an instantiation. The same holds for a memset. */
 CUL_API cul_status cul_executable_set_copy(cul_executable executable, cul_node node,
                                            cul_span destination, cul_span source);
 
-/** Replaces the span and the value of a one-dimensional memset. */
+/** Replaces the span and the value of a memset. */
 CUL_API cul_status cul_executable_set_memset(cul_executable executable, cul_node node,
                                              cul_span destination, uint8_t value);
 

@@ -9,8 +9,7 @@
 /* A handle is 6 bits of kind, 32 of generation and 26 of slot. A slot's state is 32 bits of
  * generation, the open bit and 31 bits of references. */
 enum {
-    SLOT_BITS = 26,
-    KIND_SHIFT = SLOT_BITS + 32,
+    SLOT_BITS = CULI_KIND_SHIFT - 32,
     CHUNK_SLOTS = 4096,
     CHUNKS = (1 << SLOT_BITS) / CHUNK_SLOTS
 };
@@ -159,7 +158,7 @@ void culi_object_unref(culi_object *object) {
 }
 
 static uint64_t id_of(const culi_slot *slot, uint64_t state) {
-    return (uint64_t)atomic_load_explicit(&slot->kind, memory_order_relaxed) << KIND_SHIFT |
+    return (uint64_t)atomic_load_explicit(&slot->kind, memory_order_relaxed) << CULI_KIND_SHIFT |
            (uint64_t)generation_of(state) << SLOT_BITS | slot->index;
 }
 
@@ -191,7 +190,7 @@ static inline culi_object *claim(uint64_t id, uint64_t change) {
 
 CULI_COLD static cul_status explain_handle(uint64_t id, culi_kind kind) {
     const char *wanted = culi_kind_name(kind);
-    const char *given = culi_kind_name((culi_kind)(id >> KIND_SHIFT));
+    const char *given = culi_kind_name((culi_kind)(id >> CULI_KIND_SHIFT));
     if (id == 0) {
         return culi_fail(CUL_ERROR_INVALID_HANDLE, "the %s handle is zero", wanted);
     }
@@ -207,7 +206,7 @@ CULI_COLD static cul_status explain_handle(uint64_t id, culi_kind kind) {
 }
 
 static inline cul_status look_up(uint64_t id, culi_kind kind, uint64_t change, void *object) {
-    void *found = id >> KIND_SHIFT == kind && !culi_forked() ? claim(id, change) : NULL;
+    void *found = id >> CULI_KIND_SHIFT == kind && !culi_forked() ? claim(id, change) : NULL;
     memcpy(object, (const void *)&found, sizeof found);
     if (CULI_LIKELY(found != NULL)) {
         return CUL_OK;

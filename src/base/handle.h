@@ -56,6 +56,9 @@ struct culi_object {
     char *label;
 };
 
+/* Every handle has its kind in the bits from here up. */
+enum { CULI_KIND_SHIFT = 58 };
+
 #define CULI_SLOT_OPEN (UINT64_C(1) << 31)
 
 /* Allocates a zeroed struct of `size` bytes with one reference and no handle. `owner` is the

@@ -6,8 +6,10 @@
 #endif
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 
-typedef cul_status (*filter_fn)(const cul_device_properties *gpu, bool *passes);
+typedef cul_status (*filter_fn)(CUdevice native, const cul_device_properties *gpu, bool *passes);
 
 static bool meets(const cul_device_properties *gpu, const cul_device_requirements *wanted) {
     return gpu->total_memory >= wanted->min_memory && gpu->capability >= wanted->min_capability &&
@@ -35,12 +37,15 @@ static cul_status choose(const cul_device_requirements *requirements, filter_fn 
     cul_device_properties best = {.ordinal = -1};
     bool any_meets = false;
     for (int32_t at = 0; at < count; at++) {
+        CUdevice native;
         cul_device_properties gpu;
-        CUL_TRY(culi_device_describe(at, &gpu));
-        bool passes = meets(&gpu, &wanted);
+        bool prohibited;
+        CUL_TRY(culi_device_describe(at, &native, &gpu));
+        CUL_TRY(culi_device_is_prohibited(native, &prohibited));
+        bool passes = !prohibited && meets(&gpu, &wanted);
         any_meets |= passes;
         if (passes && filter != NULL) {
-            CUL_TRY(filter(&gpu, &passes));
+            CUL_TRY(filter(native, &gpu, &passes));
         }
         if (passes && is_better(&gpu, &best)) {
             best = gpu;
@@ -48,7 +53,7 @@ static cul_status choose(const cul_device_requirements *requirements, filter_fn 
     }
     if (!any_meets) {
         return culi_fail(CUL_ERROR_NOT_FOUND,
-                         "none of the %d visible devices meets min_capability=%d, "
+                         "none of the %d visible devices allows use and meets min_capability=%d, "
                          "max_capability=%d and min_memory=%" PRIu64,
                          count, wanted.min_capability, wanted.max_capability, wanted.min_memory);
     }
@@ -67,19 +72,29 @@ cul_status cul_device_choose(const cul_device_requirements *requirements, int32_
 
 enum { MOST_PROCESSES = 16, LONGEST_SLEEP_NS = 200000000 };
 
-/* NVML numbers all GPUs and ignores CUDA_VISIBLE_DEVICES, so a GPU is found by its UUID. In a
- * container its process ids are the host's, so this process is recognised by its context. */
-static cul_status is_unused(const cul_device_properties *gpu, bool *unused) {
-    CUdevice native;
+/* NVML numbers all GPUs and ignores CUDA_VISIBLE_DEVICES, so a GPU is found by its UUID. That of a
+ * MIG instance has another prefix there. */
+static cul_status find_monitored(const char *uuid, nvmlDevice_t *monitored) {
+    const cul_status status = cul_nvmlDeviceGetHandleByUUID(uuid, monitored);
+    if (status != CUL_STATUS(CUL_DOMAIN_NVML, NVML_ERROR_NOT_FOUND)) {
+        return status;
+    }
+    char instance[NVML_DEVICE_UUID_BUFFER_SIZE];
+    snprintf(instance, sizeof instance, "MIG%s", strchr(uuid, '-'));
+    return cul_nvmlDeviceGetHandleByUUID(instance, monitored);
+}
+
+/* In a container NVML's process ids are the host's, so this process is recognised by its context.
+ */
+static cul_status is_unused(CUdevice native, const cul_device_properties *gpu, bool *unused) {
     unsigned flags = 0;
     int ours = 0;
-    CUL_TRY(culi_device_native(gpu->ordinal, &native));
     CUL_TRY(cul_cuDevicePrimaryCtxGetState(native, &flags, &ours));
 
     nvmlDevice_t monitored;
     nvmlProcessInfo_t processes[MOST_PROCESSES];
     unsigned count = MOST_PROCESSES;
-    CUL_TRY(cul_nvmlDeviceGetHandleByUUID(gpu->uuid, &monitored));
+    CUL_TRY(find_monitored(gpu->uuid, &monitored));
     const cul_status status =
         cul_nvmlDeviceGetComputeRunningProcesses(monitored, &count, processes);
     *unused = status == CUL_OK && count <= (ours != 0 ? 1U : 0U);

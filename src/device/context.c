@@ -27,17 +27,22 @@ cul_status culi_device_verify(culi_device *device) {
                      device->properties.ordinal);
 }
 
-static cul_status make_current(culi_device *device, culi_context *context) {
+cul_status culi_context_relax(culi_context *context) {
     *context = (culi_context){.mode = CU_STREAM_CAPTURE_MODE_RELAXED};
+    CUL_TRY(cul_cuThreadExchangeStreamCaptureMode(&context->mode));
+    context->relaxed = context->mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+    return CUL_OK;
+}
+
+static cul_status make_current(culi_device *device, culi_context *context) {
+    const cul_status relaxed = culi_context_relax(context);
     CUcontext current = NULL;
     CUL_TRY(cul_cuCtxGetCurrent(&current));
     if (current != device->context) {
         CUL_TRY(cul_cuCtxPushCurrent(device->context));
         context->pushed = true;
     }
-    CUL_TRY(cul_cuThreadExchangeStreamCaptureMode(&context->mode));
-    context->relaxed = context->mode != CU_STREAM_CAPTURE_MODE_RELAXED;
-    return CUL_OK;
+    return relaxed;
 }
 
 cul_status culi_context_enter(culi_device *device, culi_context *context) {

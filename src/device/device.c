@@ -40,7 +40,7 @@ cul_status culi_device_part(culi_device *device, const culi_part_type *type, voi
 static void stop_parts(culi_device *device) {
     for (int index = CULI_PART_COUNT; index-- > 0;) {
         void *part = atomic_load(&device->parts[index]);
-        if (part != NULL) {
+        if (part != NULL && device->part_types[index]->stop != NULL) {
             device->part_types[index]->stop(device, part);
         }
     }
@@ -83,10 +83,22 @@ static void clear_up_if_reset(culi_object *object, void *unused) {
     culi_quiet_end();
 }
 
-static cul_status take_hold(culi_device *device, int32_t ordinal) {
-    CUL_TRY(culi_device_describe(ordinal, &device->properties));
+/* The driver gives no more than CUDA_ERROR_UNKNOWN for a prohibited GPU. */
+static cul_status retain(culi_device *device) {
+    const cul_status status = cul_cuDevicePrimaryCtxRetain(&device->context, device->native);
+    bool prohibited = false;
+    if (status != CUL_OK && culi_device_is_prohibited(device->native, &prohibited) == CUL_OK &&
+        prohibited) {
+        return culi_fail(CUL_STATUS_CUDA(CUDA_ERROR_DEVICE_UNAVAILABLE),
+                         "the compute mode of device %d prohibits all use; `nvidia-smi -c` sets it",
+                         device->properties.ordinal);
+    }
+    return status;
+}
+
+static cul_status take_hold(culi_device *device) {
     culi_devices_each(clear_up_if_reset, NULL);
-    CUL_TRY(cul_cuDevicePrimaryCtxRetain(&device->context, device->native));
+    CUL_TRY(retain(device));
     atomic_store(&device->retained, true);
     CUL_TRY(cul_cuCtxGetId(device->context, &device->context_id));
     return culi_device_health(device);
@@ -95,7 +107,8 @@ static cul_status take_hold(culi_device *device, int32_t ordinal) {
 static cul_status open_device(int32_t ordinal, cul_device *device) {
     CULI_REQUIRE(device);
     CUdevice native;
-    CUL_TRY(culi_device_native(ordinal, &native));
+    cul_device_properties properties;
+    CUL_TRY(culi_device_describe(ordinal, &native, &properties));
     culi_device *opened = culi_object_create(&device_type, sizeof *opened, &all_devices);
     if (opened == NULL) {
         return CUL_ERROR_OUT_OF_HOST_MEMORY;
@@ -105,7 +118,8 @@ static cul_status open_device(int32_t ordinal, cul_device *device) {
     pthread_mutex_init(&opened->blocking, NULL);
     culi_list_init(&opened->orphan_link);
     opened->native = native;
-    const cul_status status = take_hold(opened, ordinal);
+    opened->properties = properties;
+    const cul_status status = take_hold(opened);
     if (status != CUL_OK) {
         culi_object_unref(&opened->object);
         return status;

@@ -26,7 +26,8 @@ typedef struct culi_part_type {
     /* Sets up the zeroed part, under the device's lock. May be NULL. */
     void (*init)(culi_device *device, void *part);
     /* Drops all references that the part holds. Runs when a reset is noticed and when the device is
-     * closed, highest part first, while other threads' last calls may still be under way. */
+     * closed, highest part first, while other threads' last calls may still be under way. May be
+     * NULL. */
     void (*stop)(culi_device *device, void *part);
     /* Runs when nothing refers to the device any more, highest part first. May be NULL. */
     void (*destroy)(culi_device *device, void *part);
@@ -84,6 +85,10 @@ cul_status culi_context_enter(culi_device *device, culi_context *context);
  * driver's objects with it. Leave after true. */
 bool culi_context_enter_to_clean(culi_device *device, culi_context *context);
 
+/* The part of entering that guards other code's captures, which needs no context. Leave after it,
+ * even if it fails. */
+cul_status culi_context_relax(culi_context *context);
+
 void culi_context_leave(const culi_context *context);
 
 /* Waits for all work in the context, other code's included, and breaks no capture. */
@@ -104,12 +109,14 @@ cul_status culi_fail_closed(void);
 /* Gives the part, which is made on first use. `part` points to a pointer to the part's struct. */
 cul_status culi_device_part(culi_device *device, const culi_part_type *type, void *part);
 
-/* Loads and initialises the driver, and checks the ordinal. */
-cul_status culi_device_native(int32_t ordinal, CUdevice *native);
-
 cul_status culi_device_count(int32_t *count);
 
-cul_status culi_device_describe(int32_t ordinal, cul_device_properties *properties);
+/* Loads and initialises the driver, and checks the ordinal. */
+cul_status culi_device_describe(int32_t ordinal, CUdevice *native,
+                                cul_device_properties *properties);
+
+/* Whether the GPU's compute mode lets nobody use it. */
+cul_status culi_device_is_prohibited(CUdevice native, bool *prohibited);
 
 /* Calls `visit` on each open device. */
 void culi_devices_each(culi_visit_fn visit, void *data);

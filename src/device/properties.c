@@ -18,7 +18,7 @@ cul_status cul_device_count(int32_t *count) {
     return CULI_CALL(culi_device_count(count));
 }
 
-cul_status culi_device_native(int32_t ordinal, CUdevice *native) {
+static cul_status find_native(int32_t ordinal, CUdevice *native) {
     int count = 0;
     CUL_TRY(cul_cuInit(0));
     CUL_TRY(cul_cuDeviceGetCount(&count));
@@ -81,25 +81,34 @@ static cul_status read_attributes(CUdevice native, cul_device_properties *p) {
     return CUL_OK;
 }
 
-cul_status culi_device_describe(int32_t ordinal, cul_device_properties *properties) {
-    CUdevice native;
+cul_status culi_device_describe(int32_t ordinal, CUdevice *found,
+                                cul_device_properties *properties) {
     CUuuid uuid;
     size_t total = 0;
     *properties = (cul_device_properties){.size = sizeof *properties, .ordinal = ordinal};
-    CUL_TRY(culi_device_native(ordinal, &native));
+    CUL_TRY(find_native(ordinal, found));
+    const CUdevice native = *found;
     CUL_TRY(cul_cuDeviceGetName(properties->name, sizeof properties->name, native));
     CUL_TRY(cul_cuDeviceGetPCIBusId(properties->pci_bus_id, sizeof properties->pci_bus_id, native));
-    CUL_TRY(cul_cuDeviceGetUuid(&uuid, native));
+    /* Under MIG the older call names the whole card. */
+    CUL_TRY(cul_cuDeviceGetUuid_v2(&uuid, native));
     CUL_TRY(cul_cuDeviceTotalMem(&total, native));
     write_uuid(properties->uuid, &uuid);
     properties->total_memory = total;
     return read_attributes(native, properties);
 }
 
+cul_status culi_device_is_prohibited(CUdevice native, bool *prohibited) {
+    int mode = CU_COMPUTEMODE_DEFAULT;
+    CUL_TRY(cul_cuDeviceGetAttribute(&mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, native));
+    *prohibited = mode == CU_COMPUTEMODE_PROHIBITED;
+    return CUL_OK;
+}
+
 static cul_status describe(int32_t ordinal, cul_device_properties *properties) {
     CULI_REQUIRE(properties);
     cul_device_properties found;
-    CUL_TRY(culi_device_describe(ordinal, &found));
+    CUL_TRY(culi_device_describe(ordinal, &(CUdevice){0}, &found));
     return culi_write_struct(properties, &found, sizeof found);
 }
 

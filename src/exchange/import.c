@@ -67,8 +67,8 @@ static cul_status tie(culi_op *op, cul_buffer handle, culi_release *release) {
 
 static cul_status adopt(culi_op *op, culi_release *release, cul_span *span) {
     const cul_device device = {culi_object_id(&op->device->object)};
-    CUL_TRY(culi_buffer_adopt(device, span->address, span->count * span->element_size, NULL, NULL,
-                              &span->buffer));
+    CUL_TRY(cul_buffer_adopt(device, span->address, span->count * span->element_size, NULL, NULL,
+                             &span->buffer));
     span->address = NULL;
     const cul_status status = tie(op, span->buffer, release);
     if (status != CUL_OK) {
@@ -112,6 +112,11 @@ static cul_status import_versioned(cul_stream stream, culi_dl_versioned *managed
         return culi_fail(CUL_ERROR_UNSUPPORTED,
                          "the tensor is of DLPack %" PRIu32 ".%" PRIu32 ", and Culvert reads %d.x",
                          managed->major, managed->minor, CULI_DL_MAJOR);
+    }
+    if ((managed->flags & CULI_DL_PADDED) != 0 && managed->tensor.type.bits % 8 != 0) {
+        return culi_fail(CUL_ERROR_UNSUPPORTED,
+                         "the tensor's lanes of %d bits are padded; export it packed, or as bytes",
+                         managed->tensor.type.bits);
     }
     const offer offered = {&managed->tensor, (managed->flags & CULI_DL_READ_ONLY) != 0, managed,
                            release_versioned};

@@ -44,18 +44,14 @@ static void init_part(culi_device *device, void *part) {
     reclaimer->job.resume = reclaim;
 }
 
-/* The queued job holds the references, and the collector runs it. */
-static void stop_part(culi_device *device, void *part) {
-    (void)device, (void)part;
-}
-
 static void destroy_part(culi_device *device, void *part) {
     (void)device;
     pthread_mutex_destroy(&((culi_reclaimer *)part)->lock);
 }
 
+/* Stopping needs nothing: the queued job holds the references, and the collector runs it. */
 static const culi_part_type part_type = {CULI_PART_EXCHANGE, sizeof(culi_reclaimer), init_part,
-                                         stop_part, destroy_part};
+                                         NULL, destroy_part};
 
 static void return_loan(culi_object *object) {
     culi_loan *loan = (culi_loan *)object;

@@ -7,7 +7,7 @@
 #include <culvert/buffer.h>
 #include <culvert/dlpack.h>
 
-enum { CULI_DL_MAJOR = 1, CULI_DL_MINOR = 1, CULI_DL_READ_ONLY = 1 };
+enum { CULI_DL_MAJOR = 1, CULI_DL_MINOR = 1, CULI_DL_READ_ONLY = 1, CULI_DL_PADDED = 4 };
 enum { CULI_DL_CPU = 1, CULI_DL_CUDA = 2, CULI_DL_PINNED = 3, CULI_DL_MANAGED = 13 };
 
 typedef struct culi_dl_tensor {

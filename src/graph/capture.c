@@ -225,27 +225,3 @@ static cul_status query(culi_op *op, bool *capturing) {
 cul_status cul_capture_query(cul_stream stream, bool *capturing) {
     return CULI_QUEUE(stream, query(&scope, capturing));
 }
-
-static cul_status queue_host(culi_op *op, culi_step *step) {
-    culi_object_ref(&step->resources[0]->object);
-    CUL_TRY(culi_op_hold(op, step->resources[0]));
-    CUL_TRY(cul_cuLaunchHostFunc(op->native, step->host.fn, step->host.userData));
-    culi_step_accept(step);
-    return CUL_OK;
-}
-
-static cul_status launch_host(culi_op *op, cul_host_fn function, void *data,
-                              cul_release_fn release) {
-    culi_step step = {0};
-    cul_status status = culi_step_host(&step, op->device, function, data, release);
-    if (status == CUL_OK) {
-        status = queue_host(op, &step);
-    }
-    culi_step_clear(&step);
-    return status;
-}
-
-cul_status cul_launch_host(cul_stream stream, cul_host_fn function, void *data,
-                           cul_release_fn release) {
-    return CULI_QUEUE(stream, launch_host(&scope, function, data, release));
-}

@@ -1,44 +1,35 @@
-/* Instantiating, launching and updating. An executable needs no tickets of its own: the driver
- * keeps one that is running, and each resource waits for the streams that it was launched on. */
-#include "graph/graph.h"
-
-#include <culvert/executable.h>
+/* Instantiating and launching. */
+#include "graph/executable.h"
 
 #include <string.h>
 
-typedef struct instance {
-    culi_object object;
-    culi_graph *graph;
-    /* Guards the rest, and the native executable. Taken after the graph's. */
-    pthread_mutex_t lock;
-    CUgraphExec native;
-    /* The graph's resources at the time, each once. The graph holds them. */
-    culi_resources resources;
-    size_t node_count;
-    /* For each node, the step that has replaced it or NULL. Allocated by the first update. */
-    culi_step **updates;
-    /* The timeline that all resources have been noted for, or zero. */
-    uint64_t noted;
-} instance;
+typedef culi_executable instance;
 
-static void free_step(culi_step *step) {
-    if (step != NULL) {
-        culi_step_clear(step);
-        free(step);
+void culi_instantiation_end(const culi_instantiation *ended, bool alive) {
+    culi_quiet_begin();
+    if (alive && ended->native != NULL) {
+        (void)cul_cuGraphExecDestroy(ended->native);
     }
+    if (alive && ended->clone != NULL) {
+        (void)cul_cuGraphDestroy(ended->clone);
+    }
+    culi_quiet_end();
+    free((void *)ended->clone_nodes);
 }
 
 static void destroy_executable(culi_object *object) {
     instance *ended = (instance *)object;
     culi_graph *graph = ended->graph;
     culi_context context;
-    if (ended->native != NULL && culi_context_enter_to_clean(graph->device, &context)) {
-        (void)cul_cuGraphExecDestroy(ended->native);
+    const bool alive = culi_context_enter_to_clean(graph->device, &context);
+    culi_instantiation_end(&ended->driver, alive);
+    if (alive) {
         culi_context_leave(&context);
     }
     for (size_t at = 0; ended->updates != NULL && at < ended->node_count; at++) {
-        free_step(ended->updates[at]);
+        culi_step_free(ended->updates[at]);
     }
+    culi_timeline_unref(ended->last_launch.timeline);
     free((void *)ended->updates);
     free((void *)ended->resources.items);
     pthread_mutex_destroy(&ended->lock);
@@ -80,7 +71,7 @@ static cul_status fill(instance *made) {
     }
     CUgraphExec native;
     CUL_TRY(cul_cuGraphInstantiateWithFlags(&native, graph->native, 0));
-    made->native = native;
+    made->driver.native = native;
     return CUL_OK;
 }
 
@@ -138,6 +129,12 @@ __attribute__((noinline)) static cul_status note_all(instance *launched, culi_ti
             CUL_TRY(note(launched, resources, count, timeline, &lasting));
         }
     }
+    const culi_use last = launched->last_launch;
+    CUL_TRY(last.ticket != 0 ? culi_timeline_order(last.timeline, last.ticket, timeline->native)
+                             : CUL_OK);
+    culi_timeline_ref(timeline);
+    culi_timeline_unref(last.timeline);
+    launched->last_launch = (culi_use){.timeline = timeline};
     launched->noted = lasting ? timeline->id : 0;
     return CUL_OK;
 }
@@ -155,7 +152,7 @@ static cul_status launch_in(culi_op *op, instance *launched) {
     pthread_mutex_lock(&launched->lock);
     cul_status status = launched->noted == timeline->id ? CUL_OK : note_all(launched, timeline);
     if (status == CUL_OK) {
-        status = cul_cuGraphLaunch(launched->native, op->native);
+        status = cul_cuGraphLaunch(launched->driver.native, op->native);
     }
     /* Under the lock, or an update could release a buffer with a ticket that misses this launch. */
     culi_timeline_advance(timeline);
@@ -175,163 +172,4 @@ static cul_status launch(cul_stream stream, cul_executable handle) {
 
 CULI_HOT cul_status cul_executable_launch(cul_stream stream, cul_executable executable) {
     return CULI_CALL(launch(stream, executable));
-}
-
-/* One public call on a node of an executable. Both it and its graph are locked. */
-typedef struct node_call {
-    instance *executable;
-    culi_context context;
-    const culi_node *node;
-    size_t index;
-    /* What the node runs now, if it is a kernel of the user's. */
-    const culi_invocation *invocation;
-    /* The new step, and after an update the old one. */
-    culi_step *step;
-} node_call;
-
-static cul_status end_call(node_call *call, cul_status status) {
-    pthread_mutex_unlock(&call->executable->lock);
-    pthread_mutex_unlock(&call->executable->graph->lock);
-    culi_context_leave(&call->context);
-    free_step(call->step);
-    culi_object_unref(&call->executable->object);
-    return status;
-}
-
-static cul_status begin_call(node_call *call, cul_executable handle, cul_node node) {
-    *call = (node_call){0};
-    CUL_TRY(culi_object_get(handle.id, CULI_EXECUTABLE, (void *)&call->executable));
-    instance *found = call->executable;
-    cul_status status = culi_context_enter(found->graph->device, &call->context);
-    if (status != CUL_OK) {
-        culi_object_unref(&found->object);
-        return status;
-    }
-    pthread_mutex_lock(&found->graph->lock);
-    pthread_mutex_lock(&found->lock);
-    if ((status = culi_node_index(found->graph, found->node_count, node, &call->index)) != CUL_OK) {
-        return end_call(call, status);
-    }
-    if ((call->step = calloc(1, sizeof *call->step)) == NULL) {
-        return end_call(call, culi_fail_host_memory());
-    }
-    const culi_step *update = found->updates != NULL ? found->updates[call->index] : NULL;
-    call->node = &found->graph->nodes.items[call->index];
-    call->invocation = update != NULL ? update->invocation : call->node->invocation;
-    return CUL_OK;
-}
-
-static cul_status set_kernel_node(const node_call *call) {
-    const culi_shape *shape = &call->step->invocation->shape;
-    if (call->node->invocation == NULL) {
-        return culi_fail_no_invocation();
-    }
-    const culi_shape *first = &call->node->invocation->shape;
-    if (shape->cooperative != first->cooperative ||
-        memcmp(shape->cluster, first->cluster, sizeof shape->cluster) != 0) {
-        return culi_fail(CUL_ERROR_INVALID_ARGUMENT,
-                         "a node's cluster, and whether it is cooperative, cannot change");
-    }
-    CUDA_KERNEL_NODE_PARAMS parameters;
-    CUlaunchAttribute attributes[CULI_LAUNCH_ATTRIBUTES];
-    culi_invocation_to_node(call->step->invocation, &parameters, attributes);
-    return cul_cuGraphExecKernelNodeSetParams(call->executable->native, call->node->native,
-                                              &parameters);
-}
-
-static cul_status set_native(const node_call *call) {
-    CUgraphExec native = call->executable->native;
-    CUcontext context = call->executable->graph->device->context;
-    const culi_step *step = call->step;
-    if (step->kind == CUL_NODE_KERNEL) {
-        return set_kernel_node(call);
-    }
-    return step->kind == CUL_NODE_COPY
-               ? cul_cuGraphExecMemcpyNodeSetParams(native, call->node->native, &step->copy,
-                                                    context)
-               : cul_cuGraphExecMemsetNodeSetParams(native, call->node->native, &step->set,
-                                                    context);
-}
-
-/* A node with nothing to do is switched off. Its old parameters stay, but never run. */
-static cul_status apply(node_call *call) {
-    instance *updated = call->executable;
-    if (call->step->kind != call->node->kind) {
-        return culi_fail(CUL_ERROR_INVALID_ARGUMENT, "the node's kind is '%s', and not '%s'",
-                         culi_node_kind_name(call->node->kind),
-                         culi_node_kind_name(call->step->kind));
-    }
-    if (updated->updates == NULL && (updated->updates = (culi_step **)calloc(
-                                         updated->node_count, sizeof(culi_step *))) == NULL) {
-        return culi_fail_host_memory();
-    }
-    culi_step *last = updated->updates[call->index];
-    if (!call->step->empty) {
-        CUL_TRY(set_native(call));
-    }
-    if (call->step->empty != (last != NULL && last->empty)) {
-        CUL_TRY(cul_cuGraphNodeSetEnabled(updated->native, call->node->native, !call->step->empty));
-    }
-    updated->updates[call->index] = call->step;
-    updated->noted = 0;
-    call->step = last;
-    return CUL_OK;
-}
-
-/* The body of a public function, in which `make_step` can use `call`, `step` and `device`. */
-#define UPDATE(make_step)                                                                          \
-    node_call call;                                                                                \
-    culi_call_begin();                                                                             \
-    cul_status status = begin_call(&call, executable, node);                                       \
-    if (status == CUL_OK) {                                                                        \
-        culi_step *step = call.step;                                                               \
-        culi_device *device = call.executable->graph->device;                                      \
-        status = (make_step);                                                                      \
-        status = end_call(&call, status == CUL_OK ? apply(&call) : status);                        \
-    }                                                                                              \
-    return culi_call_end(__func__, status)
-
-static cul_status rebind(culi_step *step, culi_device *device, const culi_invocation *invocation,
-                         const cul_argument *arguments, size_t count) {
-    if (invocation == NULL) {
-        return culi_fail_no_invocation();
-    }
-    culi_invocation *rebound;
-    CUL_TRY(culi_invocation_rebind(device, invocation, arguments, count, &rebound));
-    *step = (culi_step){
-        .kind = CUL_NODE_KERNEL, .empty = culi_invocation_is_empty(rebound), .invocation = rebound};
-    return CUL_OK;
-}
-
-cul_status cul_executable_set_arguments(cul_executable executable, cul_node node,
-                                        const cul_argument *arguments, size_t count) {
-    UPDATE(rebind(step, device, call.invocation, arguments, count));
-}
-
-cul_status cul_executable_set_kernel(cul_executable executable, cul_node node, cul_kernel kernel,
-                                     const cul_launch_config *config, const cul_argument *arguments,
-                                     size_t count) {
-    UPDATE(culi_step_kernel(step, device, kernel, config, arguments, count));
-}
-
-cul_status cul_executable_set_copy(cul_executable executable, cul_node node, cul_span destination,
-                                   cul_span source) {
-    UPDATE(culi_step_copy(step, device, destination, source));
-}
-
-cul_status cul_executable_set_memset(cul_executable executable, cul_node node, cul_span destination,
-                                     uint8_t value) {
-    UPDATE(culi_step_memset(step, device, destination, value));
-}
-
-static cul_status get_argument(cul_executable handle, cul_node node, size_t index,
-                               cul_argument *argument) {
-    node_call call;
-    CUL_TRY(begin_call(&call, handle, node));
-    return end_call(&call, culi_read_argument(call.invocation, index, argument));
-}
-
-cul_status cul_executable_get_argument(cul_executable executable, cul_node node, size_t index,
-                                       cul_argument *argument) {
-    return CULI_CALL(get_argument(executable, node, index, argument));
 }

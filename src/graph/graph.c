@@ -4,8 +4,7 @@
 #include <string.h>
 
 /* A node's handle is 6 bits of kind, as in every handle, its graph's serial and its index. */
-enum { KIND_SHIFT = 58 };
-#define SERIAL_MASK ((UINT64_C(1) << (KIND_SHIFT - CULI_NODE_BITS)) - 1)
+#define SERIAL_MASK ((UINT64_C(1) << (CULI_KIND_SHIFT - CULI_NODE_BITS)) - 1)
 
 static void destroy_graph(culi_object *object) {
     culi_graph *graph = (culi_graph *)object;
@@ -98,7 +97,8 @@ cul_status culi_graph_end(culi_graph_call *call, cul_status status) {
 }
 
 cul_node culi_node_handle(const culi_graph *graph, size_t index) {
-    return (cul_node){(uint64_t)CULI_NODE << KIND_SHIFT | graph->serial << CULI_NODE_BITS | index};
+    return (cul_node){(uint64_t)CULI_NODE << CULI_KIND_SHIFT | graph->serial << CULI_NODE_BITS |
+                      index};
 }
 
 cul_status culi_node_index(const culi_graph *graph, size_t count, cul_node node, size_t *index) {

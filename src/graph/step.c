@@ -1,7 +1,7 @@
 #include "graph/step.h"
 
-#include "base/gate.h"
 #include "memory/box.h"
+#include "memory/pointer.h"
 #include "stream/event.h"
 
 cul_status culi_step_kernel(culi_step *step, culi_device *device, cul_kernel kernel,
@@ -25,6 +25,18 @@ static cul_status hold_buffer(culi_step *step, culi_device *device, culi_buffer 
     return culi_buffer_check_reach(buffer, device, name);
 }
 
+/* A node may not leave the type of managed memory to the driver, if any GPU in the machine lacks
+ * concurrent access to it. */
+static cul_status find_type(culi_range range, CUmemorytype *type) {
+    culi_pointer pointer = {.managed =
+                                range.buffer != NULL && range.buffer->memory == CUL_MEMORY_MANAGED};
+    if (range.buffer == NULL && range.bytes != 0) {
+        CUL_TRY(culi_pointer_describe((void *)(uintptr_t)range.address, &pointer));
+    }
+    *type = pointer.managed ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_UNIFIED;
+    return CUL_OK;
+}
+
 cul_status culi_step_copy(culi_step *step, culi_device *device, cul_span destination,
                           cul_span source) {
     culi_box to;
@@ -33,10 +45,17 @@ cul_status culi_step_copy(culi_step *step, culi_device *device, cul_span destina
     CUL_TRY(
         culi_box_resolve_pair(culi_pitched_of(destination), culi_pitched_of(source), &to, &from));
     step->empty = to.width == 0;
-    step->copy = culi_box_copy(&to, &from);
+    /* One row needs no pitch, and its width may be past the limit for one. */
+    step->copy = (CUDA_MEMCPY3D){.srcDevice = from.range.address,
+                                 .dstDevice = to.range.address,
+                                 .WidthInBytes = to.width,
+                                 .Height = 1,
+                                 .Depth = 1};
     const cul_status status = hold_buffer(step, device, to.range.buffer, "the destination");
     CUL_TRY(hold_buffer(step, device, from.range.buffer, "the source"));
-    return status;
+    CUL_TRY(status);
+    CUL_TRY(find_type(to.range, &step->copy.dstMemoryType));
+    return find_type(from.range, &step->copy.srcMemoryType);
 }
 
 cul_status culi_step_memset(culi_step *step, culi_device *device, cul_span destination,
@@ -61,56 +80,9 @@ cul_status culi_step_event(culi_step *step, culi_device *device, cul_node_kind k
                                          : culi_device_verify(found->resource.device);
 }
 
-typedef struct host_function {
-    culi_resource resource;
-    cul_host_fn function;
-    void *data;
-    culi_release *release;
-    bool accepted;
-} host_function;
-
-static void end_host_function(culi_resource *resource) {
-    host_function *host = (host_function *)resource;
-    if (host->accepted) {
-        culi_release_post(host->release);
-    } else {
-        free(host->release);
-    }
-    culi_resource_free(resource);
-}
-
-static void CUDA_CB call_host_function(void *data) {
-    const host_function *host = data;
-    culi_in_host_function = true;
-    const int depth = culi_call_suspend();
-    CULI_GATED(host->function(host->data));
-    culi_call_resume(depth);
-    culi_in_host_function = false;
-}
-
-cul_status culi_step_host(culi_step *step, culi_device *device, cul_host_fn function, void *data,
-                          cul_release_fn release) {
-    static const culi_resource_type type = {
-        .object = {.kind = CULI_PRIVATE, .destroy = culi_resource_retire},
-        .end = end_host_function};
-    CULI_REQUIRE(function);
-    step->kind = CUL_NODE_HOST;
-    /* What the function releases is destroyed on the callback thread. */
-    CUL_TRY(culi_dispatch_start());
-    host_function *host = culi_resource_create(&type, sizeof *host, device);
-    if (host == NULL) {
-        return CUL_ERROR_OUT_OF_HOST_MEMORY;
-    }
-    host->function = function;
-    host->data = data;
-    step->resources[0] = &host->resource;
-    step->host = (CUDA_HOST_NODE_PARAMS){.fn = call_host_function, .userData = host};
-    return culi_release_prepare(release, data, &host->release);
-}
-
 void culi_step_accept(culi_step *step) {
     if (step->kind == CUL_NODE_HOST) {
-        ((host_function *)step->resources[0])->accepted = true;
+        culi_step_accept_host(step);
     } else if (step->kind == CUL_NODE_EVENT_RECORD) {
         /* Its next record is a real one, whatever its last was. */
         atomic_store(&((culi_event *)step->resources[0])->capture, 0);
@@ -131,4 +103,11 @@ void culi_step_clear(culi_step *step) {
     culi_object_unref((culi_object *)step->resources[0]);
     culi_object_unref((culi_object *)step->resources[1]);
     *step = (culi_step){0};
+}
+
+void culi_step_free(culi_step *step) {
+    if (step != NULL) {
+        culi_step_clear(step);
+        free(step);
+    }
 }

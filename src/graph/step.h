@@ -40,9 +40,15 @@ cul_status culi_step_host(culi_step *step, culi_device *device, cul_host_fn func
  */
 void culi_step_accept(culi_step *step);
 
+/* The part of that for a host function. */
+void culi_step_accept_host(const culi_step *step);
+
 /* Gives the resources that the step uses, and their number. */
 size_t culi_step_resources(const culi_step *step, culi_resource *const **resources);
 
 void culi_step_clear(culi_step *step);
+
+/* Clears and frees it. Takes NULL. */
+void culi_step_free(culi_step *step);
 
 #endif

@@ -1,3 +1,3 @@
 target_sources(culvert_objects PRIVATE
-    arena.c backing.c box.c buffer.c copy.c crew.c foreign.c heap.c managed.c memory.c peer.c pool.c
+    arena.c backing.c box.c buffer.c copy.c crew.c detour.c foreign.c heap.c managed.c memory.c peer.c pool.c
     pressure.c scratch.c span.c staging.c)

@@ -84,18 +84,29 @@ void culi_backing_free(const culi_backing *backing, culi_region *region) {
     free(region);
 }
 
-static cul_status describe_pages(const culi_backing *backing, CUmemAllocationProp *properties) {
+static cul_status describe_pages(const culi_device *device, CUmemAllocationProp *properties) {
     int rdma = 0;
-    CUL_TRY(cul_cuDeviceGetAttribute(&rdma,
-                                     CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED,
-                                     backing->device->native));
+    CUL_TRY(cul_cuDeviceGetAttribute(
+        &rdma, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED, device->native));
     memset(properties, 0, sizeof *properties);
     properties->type = CU_MEM_ALLOCATION_TYPE_PINNED;
     properties->location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-    properties->location.id = backing->device->properties.ordinal;
+    properties->location.id = device->properties.ordinal;
     /* As with cuMemAlloc, so that network cards can reach the memory. */
     properties->allocFlags.gpuDirectRDMACapable = rdma != 0;
     return CUL_OK;
+}
+
+bool culi_can_map(const culi_device *device, uint64_t page) {
+    CUmemAllocationProp properties;
+    size_t granularity = 0;
+    culi_quiet_begin();
+    const bool known =
+        device->properties.virtual_memory && describe_pages(device, &properties) == CUL_OK &&
+        cul_cuMemGetAllocationGranularity(&granularity, &properties,
+                                          CU_MEM_ALLOC_GRANULARITY_MINIMUM) == CUL_OK;
+    culi_quiet_end();
+    return known && granularity != 0 && page % granularity == 0;
 }
 
 static cul_status reserve_region(culi_backing *backing, uint64_t least) {
@@ -182,7 +193,7 @@ static cul_status map_pages(const culi_backing *backing, culi_pages pages) {
         CUL_TRY(unused < pages.size ? CUL_ERROR_OUT_OF_MEMORY : CUL_OK);
     }
     CUmemAllocationProp properties;
-    cul_status status = describe_pages(backing, &properties);
+    cul_status status = describe_pages(backing->device, &properties);
     uint64_t done = 0;
     while (status == CUL_OK && done < pages.size) {
         CUmemGenericAllocationHandle page;

@@ -63,6 +63,9 @@ cul_status culi_driver_allocate(culi_budget *budget, cul_memory_kind memory, uin
 /* Waits for the whole GPU. */
 void culi_driver_free(cul_memory_kind memory, CUdeviceptr address);
 
+/* Whether the device has virtual memory, and takes pages of this size. Needs no context. */
+bool culi_can_map(const culi_device *device, uint64_t page);
+
 /* Finds where `size` bytes could be mapped: at `wanted`, or else with room to grow. */
 cul_status culi_backing_place(culi_backing *backing, uint64_t wanted, uint64_t size,
                               culi_pages *pages);

@@ -57,10 +57,6 @@ cul_status culi_buffer_create(culi_stream *stream, size_t bytes, cul_memory_kind
 cul_status culi_buffer_wrap(culi_device *device, void (*give_back)(culi_buffer *buffer),
                             culi_buffer **buffer);
 
-/* The body of cul_buffer_adopt(). */
-cul_status culi_buffer_adopt(cul_device device, void *address, size_t bytes, void *data,
-                             cul_release_fn release, cul_buffer *buffer);
-
 /* Whether kernels on the device can use the buffer. */
 bool culi_buffer_in_reach(const culi_buffer *buffer, culi_device *device);
 

@@ -1,5 +1,6 @@
 /* Copies and memsets on a stream. */
 #include "memory/box.h"
+#include "memory/detour.h"
 #include "memory/pointer.h"
 #include "memory/staging.h"
 
@@ -116,7 +117,12 @@ static cul_status copy(culi_op *op, cul_pitched destination, cul_pitched source)
     culi_box to;
     culi_box from;
     route peers;
-    CUL_TRY(prepare(op, destination, source, &to, &from, &peers));
+    const cul_status status = prepare(op, destination, source, &to, &from, &peers);
+    if (CULI_UNLIKELY(status != CUL_OK)) {
+        return status == CUL_ERROR_WRONG_DEVICE
+                   ? culi_detour(op, cul_copy_pitched, destination, source)
+                   : status;
+    }
     return queue_copy(op, &to, &from, peers);
 }
 
@@ -141,6 +147,14 @@ static cul_pitched host_array(cul_pitched array, const void *host, size_t row_pi
     return array;
 }
 
+static cul_status upload_array(cul_stream stream, cul_pitched array, cul_pitched host) {
+    return cul_upload_pitched(stream, array, host.row.address, host.row_pitch, host.slice_pitch);
+}
+
+static cul_status download_array(cul_stream stream, cul_pitched array, cul_pitched host) {
+    return cul_download_pitched(stream, host.row.address, host.row_pitch, host.slice_pitch, array);
+}
+
 static cul_status transfer(culi_op *op, bool up, cul_pitched array, const void *address,
                            size_t row_pitch, size_t slice_pitch) {
     const cul_pitched host = host_array(array, address, row_pitch, slice_pitch);
@@ -151,7 +165,13 @@ static cul_status transfer(culi_op *op, bool up, cul_pitched array, const void *
     culi_box to;
     culi_box from;
     route peers;
-    CUL_TRY(prepare(op, up ? array : host, up ? host : array, &to, &from, &peers));
+    const cul_status prepared =
+        prepare(op, up ? array : host, up ? host : array, &to, &from, &peers);
+    if (CULI_UNLIKELY(prepared != CUL_OK)) {
+        return prepared == CUL_ERROR_WRONG_DEVICE
+                   ? culi_detour(op, up ? upload_array : download_array, array, host)
+                   : prepared;
+    }
     const culi_box *near = up ? &from : &to;
     const culi_box *far = up ? &to : &from;
     culi_pointer pointer = {0};

@@ -42,11 +42,8 @@ cul_status culi_buffer_wrap(culi_device *device, void (*give_back)(culi_buffer *
         /* The place for earlier ones to be given back, so that they do not pile up. */
         culi_collect(device, CULI_FREE);
     }
-    *buffer = culi_resource_create(give_back != NULL ? &owning_type : &viewing_type,
-                                   sizeof **buffer, device);
-    if (*buffer == NULL) {
-        return CUL_ERROR_OUT_OF_HOST_MEMORY;
-    }
+    CUL_TRY(culi_resource_create(give_back != NULL ? &owning_type : &viewing_type, sizeof **buffer,
+                                 device, (void *)buffer));
     (*buffer)->give_back = give_back;
     return CUL_OK;
 }
@@ -126,6 +123,13 @@ static cul_status fill_registered(culi_buffer *buffer, void *host, size_t bytes)
         culi_collect(buffer->resource.device, CULI_WAIT);
         status = cul_cuMemHostRegister(host, bytes, flags);
     }
+    if (status == CUL_STATUS_CUDA(CUDA_ERROR_INVALID_VALUE) ||
+        status == CUL_STATUS_CUDA(CUDA_ERROR_OPERATING_SYSTEM)) {
+        return culi_fail(
+            status,
+            "%s; all of the memory must be mapped and writable, and none of it allocated by CUDA",
+            culi_draft());
+    }
     CUL_TRY(status);
     buffer->host = host;
     buffer->bytes = bytes;
@@ -173,14 +177,9 @@ static cul_status wrap_foreign(cul_device handle, bool registering, void *addres
     return culi_device_end(device, &context, status);
 }
 
-cul_status culi_buffer_adopt(cul_device device, void *address, size_t bytes, void *data,
-                             cul_release_fn release, cul_buffer *buffer) {
-    return wrap_foreign(device, false, address, bytes, data, release, buffer);
-}
-
 cul_status cul_buffer_adopt(cul_device device, void *address, size_t bytes, void *data,
                             cul_release_fn release, cul_buffer *buffer) {
-    return CULI_CALL(culi_buffer_adopt(device, address, bytes, data, release, buffer));
+    return CULI_CALL(wrap_foreign(device, false, address, bytes, data, release, buffer));
 }
 
 cul_status cul_buffer_register(cul_device device, void *host, size_t bytes, void *data,

@@ -19,7 +19,7 @@ static void init(culi_device *device, void *part) {
     culi_pool *pools = memory->pools;
     culi_pool_init(&pools[CULI_POOL_SMALL], device, on_device, CUL_MEMORY_DEVICE, SMALL_PAGE);
     culi_pool_init(&pools[CULI_POOL_LARGE], device, on_device, CUL_MEMORY_DEVICE,
-                   device->properties.virtual_memory ? LARGE_PAGE : SMALL_PAGE);
+                   culi_can_map(device, LARGE_PAGE) ? LARGE_PAGE : SMALL_PAGE);
     culi_pool_init(&pools[CULI_POOL_PINNED], device, pinned, CUL_MEMORY_PINNED, SMALL_PAGE);
 }
 

@@ -10,7 +10,6 @@ typedef struct culi_pointer {
     unsigned managed;
     int ordinal;
     CUdeviceptr on_device;
-    void *on_host;
     /* The allocation or reservation that it lies in. */
     CUdeviceptr start;
     size_t size;
@@ -19,13 +18,11 @@ typedef struct culi_pointer {
 static inline cul_status culi_pointer_describe(const void *address, culi_pointer *pointer) {
     *pointer = (culi_pointer){0};
     CUpointer_attribute attributes[] = {
-        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
-        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
-        CU_POINTER_ATTRIBUTE_HOST_POINTER,   CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-        CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-    void *values[] = {&pointer->type,      &pointer->managed,         &pointer->ordinal,
-                      &pointer->on_device, (void *)&pointer->on_host, &pointer->start,
-                      &pointer->size};
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,   CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    void *values[] = {&pointer->type,      &pointer->managed, &pointer->ordinal,
+                      &pointer->on_device, &pointer->start,   &pointer->size};
     return cul_cuPointerGetAttributes(sizeof values / sizeof *values, attributes, values,
                                       (uintptr_t)address);
 }

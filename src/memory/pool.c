@@ -27,7 +27,7 @@ void culi_pool_init(culi_pool *pool, culi_device *device, culi_budget *budget,
     backing->device = device;
     backing->budget = budget;
     backing->memory = memory;
-    backing->virtual_memory = memory == CUL_MEMORY_DEVICE && device->properties.virtual_memory;
+    backing->virtual_memory = memory == CUL_MEMORY_DEVICE && culi_can_map(device, page);
     backing->page = page;
     culi_list_init(&backing->regions);
 }

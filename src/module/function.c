@@ -38,6 +38,9 @@ static cul_status read_limits(culi_function *function) {
                            &info->local_bytes_per_thread));
     CUL_TRY(
         read_attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &info->static_shared_bytes));
+    int32_t compiled_for;
+    CUL_TRY(read_attribute(function, CU_FUNC_ATTRIBUTE_PTX_VERSION, &compiled_for));
+    function->can_overlap = compiled_for >= 90;
     for (int axis = 0; axis < 3 && gpu->cluster_launch; axis++) {
         CUL_TRY(read_attribute(function, cluster[axis], &info->required_cluster[axis]));
     }

@@ -35,10 +35,8 @@ static cul_status look_up(culi_module *module, const char *symbol, void *result)
 
 static cul_status open_global(culi_module *module, const char *name, cul_buffer *handle) {
     culi_device *device = module->resource.device;
-    global *made = culi_resource_create(&global_type, sizeof *made, device);
-    if (made == NULL) {
-        return CUL_ERROR_OUT_OF_HOST_MEMORY;
-    }
+    global *made;
+    CUL_TRY(culi_resource_create(&global_type, sizeof *made, device, (void *)&made));
     culi_object_ref(&module->resource.object);
     made->module = module;
     culi_object *object = &made->buffer.resource.object;

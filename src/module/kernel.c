@@ -14,10 +14,8 @@ static cul_status open_kernel(culi_module *module, const char *name, cul_kernel 
     CUL_TRY(culi_module_function(module, name, &function));
     CUL_TRY(culi_function_read_parameters(function));
     culi_device *device = module->resource.device;
-    culi_kernel *kernel = culi_resource_create(&kernel_type, sizeof *kernel, device);
-    if (kernel == NULL) {
-        return CUL_ERROR_OUT_OF_HOST_MEMORY;
-    }
+    culi_kernel *kernel;
+    CUL_TRY(culi_resource_create(&kernel_type, sizeof *kernel, device, (void *)&kernel));
     culi_object_ref(&module->resource.object);
     kernel->function = function;
     const cul_status status = culi_object_set_label(&kernel->resource.object, name);

@@ -27,7 +27,7 @@ cul_status culi_op_launch(culi_op *op, const culi_function *function, const culi
                           void **parameters) {
     CUL_TRY(hold_again(op, &function->module->resource));
     culi_shape possible = *shape;
-    possible.overlap &= op->device->properties.capability >= 90;
+    possible.overlap &= function->can_overlap;
     return queue(op, function, &possible, parameters);
 }
 

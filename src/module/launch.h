@@ -16,7 +16,7 @@ typedef struct culi_shape {
     uint32_t shared_bytes;
     bool cooperative;
     /* Programmatic stream serialization: the kernel may start before the one ahead of it ends, and
-     * must wait for that itself. Ignored below capability 90. */
+     * must wait for that itself. Ignored for code that was compiled for less than sm_90. */
     bool overlap;
 } culi_shape;
 

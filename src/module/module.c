@@ -7,11 +7,11 @@ static void end_module(culi_resource *resource) {
     if (module->library != NULL) {
         /* A library outlives a reset, so it is unloaded even where the context is gone. */
         culi_context context;
-        const bool entered = culi_context_enter_to_clean(resource->device, &context);
-        (void)cul_cuLibraryUnload(module->library);
-        if (entered) {
-            culi_context_leave(&context);
+        if (!culi_context_enter_to_clean(resource->device, &context)) {
+            (void)culi_context_relax(&context);
         }
+        (void)cul_cuLibraryUnload(module->library);
+        culi_context_leave(&context);
     }
     culi_functions_free(module->functions);
     culi_image_unref(module->image);
@@ -69,10 +69,8 @@ static cul_status load_library(culi_module *module) {
 
 static cul_status load(culi_device *device, culi_bytes code, culi_image *image,
                        culi_module **module) {
-    culi_module *made = culi_resource_create(&module_type, sizeof *made, device);
-    if (made == NULL) {
-        return CUL_ERROR_OUT_OF_HOST_MEMORY;
-    }
+    culi_module *made;
+    CUL_TRY(culi_resource_create(&module_type, sizeof *made, device, (void *)&made));
     pthread_mutex_init(&made->lock, NULL);
     made->code = code;
     made->image = image != NULL ? culi_image_ref(image) : NULL;

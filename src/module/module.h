@@ -15,6 +15,8 @@ typedef struct culi_function {
     culi_module *module;
     CUfunction native;
     CUkernel kernel;
+    /* Whether its code can wait for the kernel before it. PTX for an older GPU has no such step. */
+    bool can_overlap;
     bool parameters_read;
     /* Its `parameter_count` is that of `parameter_sizes`. */
     cul_kernel_info info;

@@ -10,19 +10,21 @@ typedef struct capture_state {
     CUstreamCaptureStatus status;
     cuuint64_t id;
     CUgraph graph;
-    const CUgraphNode *last_nodes;
     size_t last_node_count;
 } capture_state;
 
-static cul_status read_state(CUstream stream, capture_state *state) {
+/* Ask for `last_nodes` only behind a node of ours: the driver refuses to list those with edges of a
+ * special kind. */
+static cul_status read_state(CUstream stream, capture_state *state,
+                             const CUgraphNode **last_nodes) {
     *state = (capture_state){0};
 #if CUDA_VERSION >= 13000
     const CUgraphEdgeData *edges;
-    return cul_cuStreamGetCaptureInfo(stream, &state->status, &state->id, &state->graph,
-                                      &state->last_nodes, &edges, &state->last_node_count);
+    return cul_cuStreamGetCaptureInfo(stream, &state->status, &state->id, &state->graph, last_nodes,
+                                      last_nodes != NULL ? &edges : NULL, &state->last_node_count);
 #else
-    return cul_cuStreamGetCaptureInfo(stream, &state->status, &state->id, &state->graph,
-                                      &state->last_nodes, &state->last_node_count);
+    return cul_cuStreamGetCaptureInfo(stream, &state->status, &state->id, &state->graph, last_nodes,
+                                      &state->last_node_count);
 #endif
 }
 
@@ -118,6 +120,17 @@ __attribute__((noinline)) static cul_status attach_to_foreign_graph(const captur
     return CUL_OK;
 }
 
+/* Two threads may meet a capture at once, on two of its streams, and a graph takes one at a time.
+ */
+static cul_status look_up_or_attach(const capture_state *state, culi_capture **capture) {
+    static pthread_mutex_t attaching = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&attaching);
+    *capture = look_up(state->id);
+    const cul_status status = *capture != NULL ? CUL_OK : attach_to_foreign_graph(state, capture);
+    pthread_mutex_unlock(&attaching);
+    return status;
+}
+
 cul_status culi_capture_find(CUstream stream, culi_capture **capture) {
     *capture = NULL;
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
@@ -126,19 +139,18 @@ cul_status culi_capture_find(CUstream stream, culi_capture **capture) {
         return CUL_OK;
     }
     capture_state state;
-    CUL_TRY(read_state(stream, &state));
+    CUL_TRY(read_state(stream, &state, NULL));
     if (state.status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
         return culi_fail(CUL_ERROR_CAPTURE, "an earlier call has broken the stream's capture; end "
                                             "the capture to use the stream again");
     }
-    *capture = look_up(state.id);
-    return *capture != NULL ? CUL_OK : attach_to_foreign_graph(&state, capture);
+    return look_up_or_attach(&state, capture);
 }
 
 cul_status culi_capture_begin(CUstream stream, culi_capture **capture) {
     CUL_TRY(cul_cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
     capture_state state;
-    cul_status status = read_state(stream, &state);
+    cul_status status = read_state(stream, &state, NULL);
     if (status == CUL_OK) {
         status = add(state.id, false, capture);
     }
@@ -187,7 +199,8 @@ cul_status culi_capture_keep(culi_capture *capture, culi_resource *resource) {
 
 cul_status culi_capture_describe(culi_capture *capture, CUstream stream, culi_object *description) {
     capture_state state;
-    CUL_TRY(read_state(stream, &state));
+    const CUgraphNode *last_nodes = NULL;
+    CUL_TRY(read_state(stream, &state, &last_nodes));
     if (state.last_node_count != 1) {
         return CUL_OK;
     }
@@ -195,7 +208,7 @@ cul_status culi_capture_describe(culi_capture *capture, CUstream stream, culi_ob
     const cul_status status = CULI_RESERVE(capture->nodes, 1);
     if (status == CUL_OK) {
         culi_object_ref(description);
-        CULI_PUSH(capture->nodes, ((culi_captured_node){state.last_nodes[0], description}));
+        CULI_PUSH(capture->nodes, ((culi_captured_node){last_nodes[0], description}));
     }
     pthread_mutex_unlock(&capture->lock);
     return status;

@@ -46,7 +46,7 @@ static void enqueue(culi_device *device, culi_timeline *timeline, culi_waiter *w
     }
     culi_list_append(timeline != NULL ? &timeline->waiters : &queues.blocking, &waiter->link);
     pthread_mutex_unlock(&queues.lock);
-    if (atomic_load(&device->abandoned) || atomic_load(&device->parts[CULI_PART_STREAMS]) == NULL) {
+    if (atomic_load(&device->abandoned)) {
         culi_collect(device, CULI_WAIT);
     }
     culi_object_unref(&device->object);

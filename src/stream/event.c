@@ -17,17 +17,18 @@ static const culi_resource_type event_type = {
 
 static cul_status wrap(culi_device *device, CUevent native, const cul_event_options *options,
                        cul_event *handle) {
-    culi_event *event = culi_resource_create(&event_type, sizeof *event, device);
-    if (event == NULL) {
+    culi_event *event;
+    cul_status status = culi_resource_create(&event_type, sizeof *event, device, (void *)&event);
+    if (status != CUL_OK) {
         culi_quiet_begin();
         (void)cul_cuEventDestroy(native);
         culi_quiet_end();
-        return CUL_ERROR_OUT_OF_HOST_MEMORY;
+        return status;
     }
     event->native = native;
     event->timing = options->timing;
     event->shareable = options->shareable;
-    const cul_status status = culi_object_set_label(&event->resource.object, options->label);
+    status = culi_object_set_label(&event->resource.object, options->label);
     if (status != CUL_OK) {
         culi_object_unref(&event->resource.object);
         return status;

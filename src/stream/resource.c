@@ -6,17 +6,18 @@ static const culi_resource_type *type_of(const culi_resource *resource) {
     return (const culi_resource_type *)resource->object.type;
 }
 
-void *culi_resource_create(const culi_resource_type *type, size_t size, culi_device *device) {
+cul_status culi_resource_create(const culi_resource_type *type, size_t size, culi_device *device,
+                                void *resource) {
     /* It is the cache that collects when the device is closed. */
-    if (culi_cache_prepare(device) == CUL_ERROR_OUT_OF_HOST_MEMORY) {
-        return NULL;
+    CUL_TRY(culi_cache_prepare(device));
+    culi_resource *made = culi_object_create(&type->object, size, device);
+    if (made == NULL) {
+        return CUL_ERROR_OUT_OF_HOST_MEMORY;
     }
-    culi_resource *resource = culi_object_create(&type->object, size, device);
-    if (resource != NULL) {
-        resource->device = device;
-        culi_object_ref(&device->object);
-    }
-    return resource;
+    made->device = device;
+    culi_object_ref(&device->object);
+    *(void **)resource = made;
+    return CUL_OK;
 }
 
 void culi_resource_free(culi_resource *resource) {

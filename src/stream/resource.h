@@ -38,8 +38,10 @@ struct culi_resource {
 
 typedef CULI_VECTOR(culi_resource *) culi_resources;
 
-/* Like culi_object_create(), and holds a reference to the device. */
-void *culi_resource_create(const culi_resource_type *type, size_t size, culi_device *device);
+/* Like culi_object_create(), and holds a reference to the device. `resource` points to a pointer to
+ * the type's struct. */
+cul_status culi_resource_create(const culi_resource_type *type, size_t size, culi_device *device,
+                                void *resource);
 
 /* Frees the struct, and drops its reference to the device. */
 void culi_resource_free(culi_resource *resource);

@@ -293,3 +293,15 @@ LONE_FAKE_CASE(device, no_visible_gpu_is_a_count_of_zero) {
     ASSERT_STATUS(cul_device_choose(NULL, &count), CUL_ERROR_NOT_FOUND);
     ASSERT_EQUAL(cul_status_kind(cul_device_open(0, &(cul_device){0})), CUL_KIND_UNAVAILABLE);
 }
+
+LONE_FAKE_CASE(device, a_prohibited_gpu_is_not_chosen_and_says_why_it_does_not_open) {
+    int32_t ordinal;
+    ASSERT_OK(cul_device_choose(NULL, &ordinal));
+    ASSERT_EQUAL(ordinal, FAKE_BEST);
+    fake()->prohibit(FAKE_BEST);
+    ASSERT_OK(cul_device_choose(NULL, &ordinal));
+    ASSERT_EQUAL(ordinal, FAKE_MAIN);
+    ASSERT_EQUAL(cul_status_kind(cul_device_open(FAKE_BEST, &(cul_device){0})),
+                 CUL_KIND_UNAVAILABLE);
+    ASSERT_MESSAGE("compute mode");
+}

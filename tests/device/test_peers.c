@@ -113,17 +113,44 @@ FAKE_CASE(peers, copies_need_no_access_and_keep_their_source) {
     }
 }
 
-FAKE_CASE(peers, a_copy_from_another_gpu_to_the_host_needs_access) {
+FAKE_CASE(peers, copies_between_the_host_and_another_gpu_keep_the_streams_order) {
+    for (int ordinal = FAKE_PEER; ordinal < FAKE_DEVICES; ++ordinal) {
+        const cul_device other = new_device(ordinal);
+        const cul_stream its = new_stream(other);
+        const cul_span far = new_bytes(its, KIB);
+        const cul_span sent = new_memory(stream, CUL_MEMORY_PINNED, KIB);
+        const cul_span back = new_memory(stream, CUL_MEMORY_MANAGED, KIB);
+        const size_t handles = handles_of(other);
+        const test_gate gate = test_gate_close(stream);
+        ASSERT_OK(cul_memset(stream, sent, 6));
+        ASSERT_OK(cul_copy(stream, far, sent));
+        ASSERT_OK(cul_copy(stream, back, far));
+        test_gate_open(gate);
+        ASSERT_OK(cul_stream_wait(stream));
+        cr_assert(all_are(pointer_to(back), KIB, 6));
+
+        uint8_t host[KIB];
+        ASSERT_OK(cul_upload(stream, far, memset(host, 7, KIB)));
+        cr_assert(holds(its, far, 7) && holds(stream, far, 7));
+        ASSERT_EQUAL(handles_of(other), handles);
+        ASSERT_OK(cul_capture_begin(stream));
+        ASSERT_STATUS(cul_copy(stream, back, far), CUL_ERROR_CAPTURE);
+        ASSERT_MESSAGE("cul_device_enable_peer");
+        ASSERT_OK(cul_capture_end(stream, NULL, &(cul_graph){0}));
+        ASSERT_OK(cul_device_close(other));
+    }
+}
+
+FAKE_CASE(peers, with_access_a_copy_to_the_host_can_be_captured) {
     const cul_device other = new_device(FAKE_PEER);
-    const cul_stream its = new_stream(other);
-    const cul_span far = new_filled(its, KIB, 6);
+    const cul_span far = new_bytes(new_stream(other), KIB);
     const cul_span pinned = new_memory(stream, CUL_MEMORY_PINNED, KIB);
-    ASSERT_OK(cul_stream_wait(its));
-    ASSERT_STATUS(cul_copy(stream, pinned, far), CUL_ERROR_WRONG_DEVICE);
+    cul_graph graph;
     ASSERT_OK(cul_device_enable_peer(gpu, other));
+    ASSERT_OK(cul_capture_begin(stream));
     ASSERT_OK(cul_copy(stream, pinned, far));
-    cr_assert(holds(stream, pinned, 6));
-    cr_assert(holds(its, pinned, 6));
+    ASSERT_OK(cul_capture_end(stream, NULL, &graph));
+    ASSERT_OK(cul_graph_release(graph));
     ASSERT_OK(cul_device_close(other));
 }
 

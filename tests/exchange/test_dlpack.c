@@ -307,6 +307,10 @@ Test(dlpack, a_refused_import_is_left_to_the_caller) {
         cr_assert_neq(cul_dlpack_import(stream, (void *)&bad[at], &tensor), CUL_OK);
         ASSERT_MESSAGE(texts[at]);
     }
+    bad[4].tensor.type.lanes = 2;
+    bad[4].flags = CULI_DL_PADDED;
+    ASSERT_STATUS(cul_dlpack_import(stream, (void *)&bad[4], &tensor), CUL_ERROR_UNSUPPORTED);
+    ASSERT_MESSAGE("padded");
     bad[5].tensor.shape = &(int64_t){0};
     bad[5].deleter = NULL;
     ASSERT_OK(cul_dlpack_import(stream, (void *)&bad[5], &tensor));

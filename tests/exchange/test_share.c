@@ -29,6 +29,17 @@ static void close_sharer(void) {
 
 TestSuite(share, .init = share_both, .fini = close_sharer);
 
+Test(share, a_token_may_be_opened_twice) {
+    REQUIRE_FAKE();
+    cul_buffer opened[2];
+    ASSERT_OK(cul_buffer_open(device, &buffer_token, &opened[0]));
+    ASSERT_OK(cul_buffer_open(device, &buffer_token, &opened[1]));
+    ASSERT_OK(cul_buffer_release(opened[0]));
+    ASSERT_OK(cul_device_wait(device));
+    ASSERT_OK(cul_memset(stream, cul_span_of(opened[1], CUL_U8, 0, 100), 3));
+    ASSERT_OK(cul_stream_wait(stream));
+}
+
 Test(share, an_opened_buffer_is_the_same_bytes_and_no_more) {
     REQUIRE_FAKE();
     cul_buffer opened;

@@ -124,6 +124,7 @@ static void add_device(int index) {
     fake_contexts[fake_device_count] = (struct CUctx_st){.ordinal = fake_device_count,
                                                          .index = index,
                                                          .hardware = hardware,
+                                                         .granularity = 2 << 20,
                                                          .total_bytes = hardware.gibibytes << 30};
     ++fake_device_count;
 }

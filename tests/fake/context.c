@@ -84,7 +84,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *retained, CUdevice device) {
     CUcontext context;
     FAKE_TRY(fake_device(device, &context));
     if (!context->active) {
-        FAKE_TRY(context->fault);
+        FAKE_TRY(context->prohibited ? CUDA_ERROR_UNKNOWN : context->fault);
         context->id = fake_serial();
         context->legacy = fake_stream_create(context, CU_STREAM_DEFAULT, 0);
         context->legacy->object.hidden = true;

@@ -104,6 +104,16 @@ static void set_memory(int ordinal, size_t total_bytes) {
     context->total_bytes = total_bytes;
 }
 
+static void prohibit(int ordinal) {
+    FAKE_LOCK();
+    fake_contexts[ordinal].prohibited = true;
+}
+
+static void set_granularity(int ordinal, size_t bytes) {
+    FAKE_LOCK();
+    fake_contexts[ordinal].granularity = bytes;
+}
+
 static bool busy(CUdeviceptr address, size_t bytes) {
     FAKE_LOCK();
     return fake_busy(address, bytes);
@@ -132,6 +142,8 @@ const fake_control culvert_fake_control = {
     .waiting = waiting,
     .counts = counts,
     .set_memory = set_memory,
+    .prohibit = prohibit,
+    .set_granularity = set_granularity,
     .busy = busy,
     .launches = launches,
     .tolerate = fake_tolerate,

@@ -24,7 +24,8 @@ static void stage(fake_work *work) {
             memcpy(next, rows + row * work->from.row_pitch, work->width);
         }
     }
-    work->from = (fake_side){(CUdeviceptr)work->staged, work->width, work->width * work->rows, 0};
+    work->from =
+        (fake_side){(CUdeviceptr)work->staged, work->width, work->width * work->rows, 0, 0};
 }
 
 static CUresult submit(fake_work work, CUstream stream, bool synchronous) {
@@ -57,18 +58,21 @@ static CUresult submit(fake_work work, CUstream stream, bool synchronous) {
     return context->fault;
 }
 
+static fake_work flat_copy(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
+    return (fake_work){.kind = FAKE_COPY,
+                       .to.address = to,
+                       .from.address = from,
+                       .width = bytes,
+                       .rows = 1,
+                       .slices = 1};
+}
+
 static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream,
                      bool synchronous) {
     if (to != from && to < from + bytes && from < to + bytes) {
         return fake_violation(CUDA_ERROR_INVALID_VALUE, "the source and destination overlap");
     }
-    const fake_work work = {.kind = FAKE_COPY,
-                            .to.address = to,
-                            .from.address = from,
-                            .width = bytes,
-                            .rows = 1,
-                            .slices = 1};
-    return submit(work, stream, synchronous);
+    return submit(flat_copy(to, from, bytes), stream, synchronous);
 }
 
 static CUresult check_type(CUmemorytype type, CUdeviceptr address) {
@@ -137,7 +141,9 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
     FAKE_ENTER(FAKE_CONTEXT);
     FAKE_TRY(fake_context_check(to_context));
     FAKE_TRY(fake_context_check(from_context));
-    return copy(to, from, bytes, stream, false);
+    fake_work work = flat_copy(to, from, bytes);
+    work.across = true;
+    return submit(work, stream, false);
 }
 
 /* The three structs for pitched copies name their fields alike. */
@@ -175,9 +181,10 @@ CUresult fake_describe_copy(const CUDA_MEMCPY3D *box, fake_work *work) {
     return DESCRIBE_SIDE(box, dst, &work->to);
 }
 
-static CUresult copy_box(const CUDA_MEMCPY3D *box, CUstream stream) {
+static CUresult copy_box(const CUDA_MEMCPY3D *box, bool across, CUstream stream) {
     fake_work work;
     FAKE_TRY(fake_describe_copy(box, &work));
+    work.across = across;
     return submit(work, stream, false);
 }
 
@@ -187,12 +194,12 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *plane, CUstream stream) {
     const CUDA_MEMCPY3D box = {PLANE_OF(plane, src), PLANE_OF(plane, dst),
                                .WidthInBytes = plane->WidthInBytes, .Height = plane->Height,
                                .Depth = 1};
-    return copy_box(&box, stream);
+    return copy_box(&box, false, stream);
 }
 
 CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *box, CUstream stream) {
     FAKE_ENTER(FAKE_CONTEXT);
-    return copy_box(box, stream);
+    return copy_box(box, false, stream);
 }
 
 CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *peer, CUstream stream) {
@@ -207,7 +214,7 @@ CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *peer, CUstream stream) {
                                .WidthInBytes = peer->WidthInBytes,
                                .Height = peer->Height,
                                .Depth = peer->Depth};
-    return copy_box(&box, stream);
+    return copy_box(&box, true, stream);
 }
 
 CUresult fake_describe_memset(const CUDA_MEMSET_NODE_PARAMS *set, fake_work *work) {

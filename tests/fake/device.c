@@ -141,7 +141,9 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     FAKE_REQUIRE(value && attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX);
     CUcontext context;
     FAKE_TRY(fake_device(device, &context));
-    *value = attribute_of(&context->hardware, attribute);
+    *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_MODE && context->prohibited
+                 ? CU_COMPUTEMODE_PROHIBITED
+                 : attribute_of(&context->hardware, attribute);
     return CUDA_SUCCESS;
 }
 

@@ -134,6 +134,8 @@ struct CUctx_st {
     bool active;
     unsigned long long id;
     CUresult fault;
+    bool prohibited;
+    size_t granularity;
     /* A bit for each ordinal whose cuMemAlloc memory this context can reach. */
     unsigned peers;
     CUstream legacy;
@@ -176,6 +178,8 @@ typedef struct fake_range {
     fake_physical *physical;
     /* For a mapping, a bit for each ordinal that has access. */
     unsigned access;
+    /* For imported memory, how often it has been opened again. */
+    size_t reopened;
     /* For managed memory. These hold for the whole allocation. */
     int read_mostly;
     int preferred;
@@ -245,6 +249,8 @@ typedef struct fake_side {
     size_t slice_pitch;
     /* Of the allocation that was there when the work was described; zero for pageable memory. */
     uint64_t serial;
+    /* What an update of a copy may not change: a reservation, managed memory, or any other. */
+    fake_range_kind kind;
 } fake_side;
 
 typedef struct fake_work {
@@ -254,6 +260,8 @@ typedef struct fake_work {
     fake_side to, from;
     size_t width, rows, slices;
     unsigned value, element_size;
+    /* A peer copy, the only kind that reaches mappings to which its GPU has no access. */
+    bool across;
     /* Owned: a pageable source's bytes, or a kernel's description. */
     void *staged;
     fake_launch *launch;
@@ -413,6 +421,7 @@ CUresult fake_graph_add(CUgraphNode *node, CUgraph graph, const CUgraphNode *dep
                         size_t count, fake_work work);
 /* Checks a copy or a memset for a node, which may not be empty. */
 CUresult fake_check_node_memory(fake_work *work, CUcontext context);
+CUresult fake_describe_copy_node(const CUDA_MEMCPY3D *box, CUcontext context, fake_work *work);
 void fake_executable_destroy(CUgraphExec executable);
 void fake_user_objects_share(CUgraph to, CUgraph from);
 void fake_user_objects_drop(CUgraph graph);
@@ -443,6 +452,8 @@ struct CUmod_st {
     /* Machine code, which the fake does not read: it has a kernel of every name. */
     bool opaque;
     int capability;
+    /* For a library, a bit for each ordinal whose context has loaded it. */
+    unsigned loaded;
     fake_global *globals;
     size_t global_count;
 };

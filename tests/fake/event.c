@@ -96,9 +96,13 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
     return fake_submit(stream, (fake_work){.after = event->point});
 }
 
-static CUresult prepare_to_ask(CUevent *event) {
+static CUresult resolve_uncaptured(CUevent *event) {
     FAKE_TRY(resolve(event));
-    FAKE_TRY(fake_capture_refuse_event(*event));
+    return fake_capture_refuse_event(*event);
+}
+
+static CUresult prepare_to_ask(CUevent *event) {
+    FAKE_TRY(resolve_uncaptured(event));
     return fake_capture_check_unsafe();
 }
 
@@ -123,8 +127,8 @@ CUresult cuEventSynchronize(CUevent event) {
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
     FAKE_ENTER(FAKE_INIT);
     FAKE_REQUIRE(milliseconds);
-    FAKE_TRY(prepare_to_ask(&start));
-    FAKE_TRY(prepare_to_ask(&end));
+    FAKE_TRY(resolve_uncaptured(&start));
+    FAKE_TRY(resolve_uncaptured(&end));
     if ((start->flags | end->flags) & CU_EVENT_DISABLE_TIMING || !start->record || !end->record ||
         start->object.context != end->object.context) {
         return CUDA_ERROR_INVALID_HANDLE;

@@ -72,7 +72,7 @@ static void queue_nodes(CUgraph graph, CUstream stream) {
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
                                      unsigned long long flags) {
-    FAKE_ENTER(FAKE_CONTEXT);
+    FAKE_ENTER(FAKE_UNSAFE);
     FAKE_TRY(fake_check(graph, FAKE_GRAPH));
     FAKE_REQUIRE(executable && flags < 16);
     FAKE_TRY(check_nodes(graph));
@@ -93,6 +93,7 @@ void fake_executable_destroy(CUgraphExec executable) {
 CUresult cuGraphExecDestroy(CUgraphExec executable) {
     FAKE_ENTER(FAKE_INIT);
     FAKE_TRY(fake_check(executable, FAKE_EXECUTABLE));
+    FAKE_TRY(fake_capture_check_unsafe());
     fake_executable_destroy(executable);
     return CUDA_SUCCESS;
 }
@@ -130,6 +131,8 @@ CUresult cuGraphNodeSetEnabled(CUgraphExec executable, CUgraphNode original, uns
     FAKE_ENTER(FAKE_INIT);
     CUgraphNode node;
     FAKE_TRY(find_clone(executable, original, &node));
+    const fake_work_kind kind = node->work.kind;
+    FAKE_REQUIRE(kind == FAKE_KERNEL || kind == FAKE_COPY || kind == FAKE_MEMSET);
     node->disabled = !enabled;
     return CUDA_SUCCESS;
 }
@@ -139,11 +142,17 @@ static bool is_flat(const fake_work *work) {
     return work->rows <= 1 && work->slices <= 1;
 }
 
+static bool may_become(const fake_work *work, const fake_work *next) {
+    return work->kind == next->kind && is_flat(work) && is_flat(next) &&
+           (work->kind != FAKE_COPY ||
+            (work->to.kind == next->to.kind && work->from.kind == next->from.kind));
+}
+
 static CUresult replace(CUgraphExec executable, CUgraphNode original, fake_work work) {
     CUgraphNode node;
     CUresult result = find_clone(executable, original, &node);
     if (result == CUDA_SUCCESS) {
-        if (node->work.kind == work.kind && is_flat(&node->work) && is_flat(&work)) {
+        if (may_become(&node->work, &work)) {
             const fake_work before = node->work;
             node->work = work;
             work = before;
@@ -167,8 +176,7 @@ CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec executable, CUgraphNode node
                                         const CUDA_MEMCPY3D *box, CUcontext context) {
     FAKE_ENTER(FAKE_INIT);
     fake_work work;
-    FAKE_TRY(fake_describe_copy(box, &work));
-    FAKE_TRY(fake_check_node_memory(&work, context));
+    FAKE_TRY(fake_describe_copy_node(box, context, &work));
     return replace(executable, node, work);
 }
 

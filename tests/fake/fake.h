@@ -44,6 +44,8 @@ typedef struct fake_launch {
     unsigned cluster[3];
     unsigned shared_bytes;
     bool cooperative;
+    /* Whether it may start before the kernel before it has ended. */
+    bool overlaps;
     /* Laid out as the kernel takes them. Known only for kernels that were loaded from PTX. */
     size_t argument_bytes;
     unsigned char arguments[FAKE_ARGUMENT_BYTES];
@@ -81,6 +83,10 @@ typedef struct fake_control {
     /* Graphs, executables, user objects, libraries and reservations belong to no one device. */
     fake_counts (*counts)(int ordinal);
     void (*set_memory)(int ordinal, size_t total_bytes);
+    /* Sets the compute mode in which nobody may use the device. */
+    void (*prohibit)(int ordinal);
+    /* The smallest page of virtual memory, which is 2 MiB at first. */
+    void (*set_granularity)(int ordinal, size_t bytes);
     /* Whether queued work on any stream still reads or writes some of these bytes. */
     bool (*busy)(CUdeviceptr address, size_t bytes);
     /* Gives how many kernels have run, and describes the last. `last` may be NULL. */

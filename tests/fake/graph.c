@@ -106,6 +106,19 @@ CUresult fake_check_node_memory(fake_work *work, CUcontext context) {
     return fake_work_check(work, context);
 }
 
+CUresult fake_describe_copy_node(const CUDA_MEMCPY3D *box, CUcontext context, fake_work *work) {
+    FAKE_TRY(fake_describe_copy(box, work));
+    FAKE_TRY(fake_check_node_memory(work, context));
+    const CUmemorytype types[] = {box->dstMemoryType, box->srcMemoryType};
+    const fake_side *sides[] = {&work->to, &work->from};
+    for (int side = 0; side < 2; ++side) {
+        for (int i = 0; sides[side]->kind == FAKE_MANAGED && i < fake_device_count; ++i) {
+            FAKE_REQUIRE(types[side] != CU_MEMORYTYPE_UNIFIED || fake_contexts[i].hardware.modern);
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGraphCreate(CUgraph *graph, unsigned flags) {
     FAKE_ENTER(FAKE_INIT);
     FAKE_REQUIRE(graph && flags == 0);
@@ -120,6 +133,19 @@ CUresult cuGraphClone(CUgraph *clone, CUgraph graph) {
     *clone = fake_graph_clone(graph);
     (*clone)->object.hidden = false;
     return CUDA_SUCCESS;
+}
+
+CUresult cuGraphNodeFindInClone(CUgraphNode *node, CUgraphNode original, CUgraph clone) {
+    FAKE_ENTER(FAKE_INIT);
+    FAKE_TRY(fake_check(original, FAKE_NODE));
+    FAKE_TRY(fake_check(clone, FAKE_GRAPH));
+    for (size_t i = 0; node && i < clone->nodes.count; ++i) {
+        if (clone->nodes.items[i]->origin == original->object.serial) {
+            *node = clone->nodes.items[i];
+            return CUDA_SUCCESS;
+        }
+    }
+    return CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {
@@ -172,8 +198,7 @@ CUresult cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
                               size_t count, const CUDA_MEMCPY3D *box, CUcontext context) {
     FAKE_ENTER(FAKE_INIT);
     fake_work work;
-    FAKE_TRY(fake_describe_copy(box, &work));
-    FAKE_TRY(fake_check_node_memory(&work, context));
+    FAKE_TRY(fake_describe_copy_node(box, context, &work));
     return fake_graph_add(node, graph, dependencies, count, work);
 }
 
@@ -186,6 +211,28 @@ CUresult cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
     FAKE_TRY(fake_graph_add(node, graph, dependencies, count, work));
     (*node)->object.context = context;
     return CUDA_SUCCESS;
+}
+
+static CUresult set_work(CUgraphNode node, fake_work work) {
+    FAKE_TRY(fake_check(node, FAKE_NODE));
+    FAKE_REQUIRE(node->work.kind == work.kind);
+    node->work = work;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphMemcpyNodeSetParams(CUgraphNode node, const CUDA_MEMCPY3D *box) {
+    FAKE_ENTER(FAKE_CONTEXT);
+    fake_work work;
+    FAKE_TRY(fake_describe_copy_node(box, fake_current(), &work));
+    return set_work(node, work);
+}
+
+CUresult cuGraphMemsetNodeSetParams(CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS *set) {
+    FAKE_ENTER(FAKE_CONTEXT);
+    fake_work work;
+    FAKE_TRY(fake_describe_memset(set, &work));
+    FAKE_TRY(fake_check_node_memory(&work, fake_current()));
+    return set_work(node, work);
 }
 
 CUresult cuGraphAddHostNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,

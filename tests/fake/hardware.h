@@ -8,6 +8,9 @@
 /* Their ordinals, unless CUDA_VISIBLE_DEVICES (a list of numbers) says otherwise. */
 enum { FAKE_MAIN, FAKE_PEER, FAKE_OLD, FAKE_BEST, FAKE_DEVICES };
 
+/* To NVML this one is a MIG instance. */
+enum { FAKE_INSTANCE = FAKE_PEER };
+
 /* If this variable names a folder, a process has a file "GPU.PID" there while it has a context on
  * that GPU. The fake NVML lists processes from those files. */
 #define FAKE_PROCESS_FOLDER "CULVERT_FAKE_PROCESSES"

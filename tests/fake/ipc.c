@@ -35,6 +35,15 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr *address, CUipcMemHandle handle, unsigne
     const token found = read_token(handle.reserved);
     const fake_range *original = fake_memory_at(found.place);
     FAKE_REQUIRE(address && flags <= 1 && original && original->serial == found.serial);
+    for (size_t i = 0; i < fake_allocations.count; ++i) {
+        fake_range *open = &fake_allocations.items[i];
+        if (open->kind == FAKE_IMPORTED && open->physical == original->physical &&
+            open->context == fake_current()) {
+            ++open->reopened;
+            *address = open->base;
+            return CUDA_SUCCESS;
+        }
+    }
     ++original->physical->references;
     *address = fake_find_room(original->bytes, 512, 0);
     fake_range_add(&fake_allocations, (fake_range){.base = *address,
@@ -47,13 +56,20 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr *address, CUipcMemHandle handle, unsigne
 
 CUresult cuIpcCloseMemHandle(CUdeviceptr address) {
     FAKE_ENTER(FAKE_UNSAFE);
+    fake_range *range = fake_memory_at(address);
+    if (range && range->base == address && range->reopened) {
+        --range->reopened;
+        return CUDA_SUCCESS;
+    }
     return fake_free(address, FAKE_IMPORTED);
 }
 
 CUresult cuIpcGetEventHandle(CUipcEventHandle *handle, CUevent event) {
     FAKE_ENTER(FAKE_CONTEXT);
     FAKE_TRY(fake_check(event, FAKE_EVENT));
-    FAKE_REQUIRE(handle && event->flags & CU_EVENT_INTERPROCESS && !event->original);
+    FAKE_REQUIRE(handle);
+    FAKE_TRY(event->flags & CU_EVENT_INTERPROCESS && !event->original ? CUDA_SUCCESS
+                                                                      : CUDA_ERROR_INVALID_HANDLE);
     write_token(handle->reserved, (uintptr_t)event, event->object.serial);
     return CUDA_SUCCESS;
 }

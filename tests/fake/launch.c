@@ -73,6 +73,8 @@ static CUresult apply(const CUlaunchAttribute *attribute, fake_launch *launch) {
         if ((uint64_t)grid[0] * grid[1] * grid[2] > (uint64_t)most) {
             return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
         }
+    } else if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
+        launch->overlaps = attribute->value.programmaticStreamSerializationAllowed;
     } else if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
         memcpy(launch->cluster, &attribute->value.clusterDim, sizeof launch->cluster);
         for (int i = 0; i < 3; ++i) {

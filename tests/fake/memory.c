@@ -110,6 +110,9 @@ CUresult cuMemHostRegister(void *host, size_t bytes, unsigned flags) {
 
 CUresult cuMemHostUnregister(void *host) {
     FAKE_ENTER(FAKE_UNSAFE);
+    if (!fake_memory_at((CUdeviceptr)host)) {
+        return fake_violation(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, "%p is not registered", host);
+    }
     return fake_free((CUdeviceptr)host, FAKE_REGISTERED);
 }
 

@@ -7,6 +7,7 @@ CUfunction fake_function_create(CUmodule module, const char *name) {
     snprintf(function->name, sizeof function->name, "%s", name);
     function->parameter_count = module->opaque ? -1 : 0;
     function->attributes[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = 1024;
+    function->attributes[CU_FUNC_ATTRIBUTE_PTX_VERSION] = module->capability;
     function->attributes[CU_FUNC_ATTRIBUTE_NUM_REGS] = 32;
     function->attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = 48 << 10;
     return function;
@@ -100,7 +101,10 @@ static CUresult find_global(CUdeviceptr *address, size_t *bytes, CUmodule module
         ++index;
     }
     if (index == module->global_count) {
-        return CUDA_ERROR_NOT_FOUND;
+        CUfunction kernel;
+        return !module->opaque && find_function(&kernel, module, name) == CUDA_SUCCESS
+                   ? CUDA_ERROR_INVALID_VALUE
+                   : CUDA_ERROR_NOT_FOUND;
     }
     fake_global *global = &module->globals[index];
     CUdeviceptr *place = &global->addresses[context->ordinal];
@@ -155,15 +159,32 @@ CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *
 
 CUresult cuLibraryUnload(CUlibrary library) {
     FAKE_ENTER(FAKE_INIT);
-    ++fake_waits;
+    FAKE_TRY(fake_check(library, FAKE_MODULE));
+    FAKE_TRY(fake_capture_check_unsafe());
+    for (int i = 0; i < fake_device_count; ++i) {
+        if (((CUmodule)library)->loaded & 1U << i) {
+            fake_wait_context(&fake_contexts[i]);
+        }
+    }
     return unload((CUmodule)library);
+}
+
+/* A library's first use in a context loads it there, which waits for the GPU. */
+static CUresult load_lazily(CUmodule library) {
+    const unsigned bit = 1U << fake_current()->ordinal;
+    FAKE_TRY(fake_module_check_runs(library, fake_current()));
+    if (!(library->loaded & bit)) {
+        library->loaded |= bit;
+        fake_wait_context(fake_current());
+    }
+    return CUDA_SUCCESS;
 }
 
 CUresult cuLibraryGetModule(CUmodule *module, CUlibrary library) {
     FAKE_ENTER(FAKE_CONTEXT);
     FAKE_TRY(fake_check(library, FAKE_MODULE));
     FAKE_REQUIRE(module);
-    FAKE_TRY(fake_module_check_runs((CUmodule)library, fake_current()));
+    FAKE_TRY(load_lazily((CUmodule)library));
     *module = (CUmodule)library;
     return CUDA_SUCCESS;
 }
@@ -195,7 +216,7 @@ CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
     FAKE_ENTER(FAKE_CONTEXT);
     FAKE_TRY(fake_check(kernel, FAKE_FUNCTION));
     FAKE_REQUIRE(function);
-    FAKE_TRY(fake_module_check_runs(((CUfunction)kernel)->module, fake_current()));
+    FAKE_TRY(load_lazily(((CUfunction)kernel)->module));
     *function = (CUfunction)kernel;
     return CUDA_SUCCESS;
 }

@@ -44,7 +44,8 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned index, nvmlDevice_t *device) {
 
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device) {
     for (unsigned i = 0; i < FAKE_DEVICES; ++i) {
-        char text[48] = "GPU";
+        char text[48];
+        snprintf(text, sizeof text, devices[i].index == FAKE_INSTANCE ? "MIG" : "GPU");
         for (int k = 0; k < 16; ++k) {
             const bool dash = k == 0 || (k >= 4 && k <= 10 && k % 2 == 0);
             const size_t length = strlen(text);

@@ -39,7 +39,7 @@ CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocatio
     FAKE_REQUIRE(granularity && properties && option <= CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
     CUcontext context;
     FAKE_TRY(locate(&properties->location, &context));
-    *granularity = PAGE;
+    *granularity = context->granularity;
     return CUDA_SUCCESS;
 }
 
@@ -75,7 +75,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
     FAKE_REQUIRE(properties->type == CU_MEM_ALLOCATION_TYPE_PINNED);
     CUcontext context;
     FAKE_TRY(locate(&properties->location, &context));
-    FAKE_TRY(context->fault);
+    FAKE_REQUIRE(bytes % context->granularity == 0);
     fake_physical *physical;
     FAKE_TRY(fake_physical_create(context, bytes, &physical));
     physical->object.hidden = false;

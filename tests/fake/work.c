@@ -34,7 +34,16 @@ static CUresult check_side(const fake_work *work, fake_side *side, CUcontext use
                               side->address);
     }
     side->serial = serial;
+    side->kind = range && (range->kind == FAKE_RESERVATION || range->kind == FAKE_MANAGED)
+                     ? range->kind
+                     : FAKE_DEVICE_MEMORY;
     return fake_check_access(side->address, reach(work, side), user);
+}
+
+static CUresult check_copied(const fake_work *work, fake_side *side, CUcontext context) {
+    const fake_range *range = fake_memory_at(side->address);
+    return check_side(work, side,
+                      range && range->kind == FAKE_MAPPING && !work->across ? context : NULL);
 }
 
 static CUresult check_same(const void *handle, uint64_t serial, const char *what) {
@@ -48,8 +57,8 @@ static CUresult check_same(const void *handle, uint64_t serial, const char *what
 CUresult fake_work_check(fake_work *work, CUcontext context) {
     switch (work->kind) {
     case FAKE_COPY:
-        FAKE_TRY(check_side(work, &work->from, NULL));
-        return check_side(work, &work->to, NULL);
+        FAKE_TRY(check_copied(work, &work->from, context));
+        return check_copied(work, &work->to, context);
     case FAKE_MEMSET:
         return check_side(work, &work->to, context);
     case FAKE_KERNEL:

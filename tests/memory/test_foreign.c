@@ -1,6 +1,8 @@
 /* Memory that other code owns: adopted, or registered. */
 #include "rig/case.h"
 
+#include <sys/mman.h>
+
 SUITE(foreign)
 
 static void *allocate(cul_memory_kind kind, size_t bytes) {
@@ -128,4 +130,20 @@ CASE(foreign, raw_spans_work_without_adoption) {
     ASSERT_OK(cul_copy(stream, copy, raw));
     cr_assert(holds(stream, raw, 3) && holds(stream, copy, 3));
     delete(&its);
+}
+
+CASE(foreign, memory_that_cannot_be_registered_says_why) {
+    void *host = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    cul_buffer buffer;
+    if (test_on_fake()) {
+        fake()->fail("cuMemHostRegister", 1, CUDA_ERROR_INVALID_VALUE);
+    }
+    /* A GPU that shares the host's page tables takes it. */
+    if (cul_buffer_register(gpu, host, 4096, NULL, NULL, &buffer) == CUL_OK) {
+        cr_assert(!test_on_fake());
+        ASSERT_OK(cul_buffer_release(buffer));
+    } else {
+        ASSERT_MESSAGE("writable");
+    }
+    munmap(host, 4096);
 }

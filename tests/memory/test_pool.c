@@ -212,6 +212,14 @@ FAKE_CASE(pool, one_stream_records_no_event_and_asks_the_driver_for_nothing) {
     ASSERT_EQUAL(fake()->calls("cuMemCreate"), creations);
 }
 
+FAKE_CASE(pool, pages_that_the_gpu_cannot_map_are_allocated_plainly) {
+    fake()->set_granularity(0, 4 * MIB);
+    cr_assert(holds(stream, new_filled(stream, KIB, 1), 1));
+    ASSERT_EQUAL(fake()->calls("cuMemCreate"), 0);
+    new_bytes(stream, 300 * MIB);
+    cr_assert_gt(fake()->calls("cuMemCreate"), 0);
+}
+
 FAKE_CASE(pool, off_means_one_exact_allocation_for_each_buffer) {
     setenv("CULVERT_POOL", "off", 1);
     const cul_device device = new_device(0);

@@ -1,6 +1,7 @@
 culvert_add_test(test_launch SOURCES test_module.c test_launch.c DRIVERS fake gpu
     LIBRARIES culvert_test_rig)
 culvert_add_plain_test(test_launch_race SOURCES race.c DRIVERS fake gpu)
+culvert_add_plain_test(test_overlap SOURCES overlap.c DRIVERS fake INTERNAL)
 culvert_add_plain_test(test_launch_cpp SOURCES shorthand.cpp DRIVERS fake gpu)
 
 if(NOT CULVERT_HAVE_NVRTC OR NOT CULVERT_HAVE_NVJITLINK)

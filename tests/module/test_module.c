@@ -194,3 +194,16 @@ Test(module, a_failure_of_any_driver_call_leaks_no_module) {
     }
     cr_assert_gt(failures, 20);
 }
+
+Test(module, unloading_after_a_reset_leaves_other_codes_capture_alone) {
+    REQUIRE_DRIVER();
+    const sample at = sample_open();
+    CUstream native;
+    CUgraph graph;
+    test_reset(0);
+    ASSERT_OK(cul_cuCtxSetCurrent(test_retain(0)));
+    ASSERT_OK(cul_cuStreamCreate(&native, CU_STREAM_NON_BLOCKING));
+    ASSERT_OK(cul_cuStreamBeginCapture(native, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    ASSERT_OK(cul_device_close(at.device));
+    ASSERT_OK(cul_cuStreamEndCapture(native, &graph));
+}
