@@ -64,6 +64,21 @@ CUL_FN T warp_broadcast(const T &value, int source = 0, int lanes = Width) {
                                  : value;
 }
 
+namespace detail {
+
+// Before CUDA 12.6, ptxas puts a reduction in the wrong register if it becomes the upper half of
+// a 64-bit value. A result that has been through a shuffle is safe.
+template <class T>
+CUL_FN T settled([[maybe_unused]] u32 mask, T reduced) {
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 6
+    return __shfl_sync(mask, reduced, 0);
+#else
+    return reduced;
+#endif
+}
+
+} // namespace detail
+
 /** The result is in the group's first lane. */
 template <int Width = warp_size, class T, class Op>
 CUL_FN T warp_reduce(T value, Op op, int lanes = Width) {
@@ -77,11 +92,11 @@ CUL_FN T warp_reduce(T value, Op op, int lanes = Width) {
     if constexpr (Width == warp_size && is_integer<T> && sizeof(T) <= 4) {
         const conditional<is_signed<T>, i32, u32> wide = value;
         if constexpr (is_same<Op, plus>) {
-            return T(__reduce_add_sync(mask, wide));
+            return T(detail::settled(mask, __reduce_add_sync(mask, wide)));
         } else if constexpr (is_same<Op, minimum>) {
-            return T(__reduce_min_sync(mask, wide));
+            return T(detail::settled(mask, __reduce_min_sync(mask, wide)));
         } else if constexpr (is_same<Op, maximum>) {
-            return T(__reduce_max_sync(mask, wide));
+            return T(detail::settled(mask, __reduce_max_sync(mask, wide)));
         }
     }
 #endif
