@@ -39,7 +39,8 @@ need_python_headers() {
 # install_package DIR: installs the Python package into DIR/site, on the library built in DIR.
 install_package() {
     need_python_headers
-    need_wheels setuptools 80.9 'setuptools==80.9.*'
+    optional "setuptools could not be fetched, so python3's own is used" \
+        need_wheels setuptools 80.9 'setuptools==80.9.*' || true
     CULVERT_PREFIX=$1 PYTHONPATH=$cache/setuptools CFLAGS='-Wall -Wextra -Wshadow -Werror' \
         wheels "$1/site" --no-build-isolation "$python_package"
 }

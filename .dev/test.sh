@@ -76,13 +76,15 @@ stage_c() {
     cmake --build "$build" -j "$jobs" --target benchmarks -- --quiet
 }
 
+# sanitized NAME SANITIZERS [CMAKE_OPTION...]
 sanitized() {
     build_and_test "$build/$1" -DCULVERT_SANITIZE="$2" -DCULVERT_PRECOMPILE=OFF \
-        -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-O1
+        -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-O1 "${@:3}"
 }
 
 stage_address() { sanitized address address,undefined; }
-stage_thread() { sanitized thread thread; }
+# None of these tests calls a further library.
+stage_thread() { sanitized thread thread -DCULVERT_WITH_{CUBLAS,CUFFT,NCCL}=OFF; }
 
 need_fuzzer() {
     { have clang && compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*.a" >/dev/null; } ||
