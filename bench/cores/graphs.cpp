@@ -101,7 +101,7 @@ void compare_running(int nodes) {
     CUL_CHECK(cul_graph_instantiate(graph, &ours));
     CUL_CHECK(cul_cuGraphInstantiateWithFlags(&theirs, their_graph, 0));
 
-    // Streams differ in how soon they start a graph, so both sides use the same one.
+    // Both sides count in one word, so they use one stream.
     cul_stream stream;
     CUL_CHECK(cul_stream_borrow(rig.gpu, rig.native, &stream));
     uint32_t launches = 0;
