@@ -176,37 +176,46 @@ cul_status cul_device_close(cul_device device) {
     return CULI_CALL(close_device(device));
 }
 
-static cul_status read_memory(culi_device *device, uint64_t *free_bytes, uint64_t *total_bytes) {
-    culi_context context;
-    CUL_TRY(culi_context_enter(device, &context));
-    size_t unused = 0;
-    size_t total = 0;
-    const cul_status status = cul_cuMemGetInfo(&unused, &total);
-    culi_context_leave(&context);
-    if (status == CUL_OK && free_bytes != NULL) {
-        *free_bytes = unused;
-    }
-    if (status == CUL_OK && total_bytes != NULL) {
-        *total_bytes = total;
-    }
-    return status;
-}
-
-/* Asking for the range of priorities reports a sticky fault, is quick, and touches no stream. */
-cul_status culi_device_health(culi_device *device) {
-    culi_context context;
-    int least;
-    int greatest;
-    CUL_TRY(culi_context_enter(device, &context));
-    const cul_status status = cul_cuCtxGetStreamPriorityRange(&least, &greatest);
-    culi_context_leave(&context);
-    return status;
-}
-
 static cul_status memory_of(cul_device handle, uint64_t *free_bytes, uint64_t *total_bytes) {
     culi_device *device;
+    culi_context context;
+    size_t unused = 0;
+    size_t total = 0;
+    CUL_TRY(culi_device_begin(handle, &device, &context));
+    CUL_TRY(culi_device_end(device, &context, cul_cuMemGetInfo(&unused, &total)));
+    if (free_bytes != NULL) {
+        *free_bytes = unused;
+    }
+    if (total_bytes != NULL) {
+        *total_bytes = total;
+    }
+    return CUL_OK;
+}
+
+cul_status cul_device_memory(cul_device device, uint64_t *free_bytes, uint64_t *total_bytes) {
+    return CULI_CALL(memory_of(device, free_bytes, total_bytes));
+}
+
+/* The driver looks for a fault only in a wait or a query. That of a new event touches no stream. */
+cul_status culi_device_health(culi_device *device) {
+    culi_context context;
+    CUevent event;
+    CUL_TRY(culi_context_enter(device, &context));
+    cul_status status = cul_cuEventCreate(&event, CU_EVENT_DISABLE_TIMING);
+    if (status == CUL_OK) {
+        status = cul_cuEventQuery(event);
+        culi_quiet_begin();
+        (void)cul_cuEventDestroy(event);
+        culi_quiet_end();
+    }
+    culi_context_leave(&context);
+    return status;
+}
+
+static cul_status check(cul_device handle) {
+    culi_device *device;
     CUL_TRY(culi_device_get(handle, &device));
-    const cul_status status = read_memory(device, free_bytes, total_bytes);
+    const cul_status status = culi_device_health(device);
     if (status == CUL_ERROR_DEVICE_RESET) {
         clear_up_if_reset(&device->object, NULL);
     }
@@ -214,10 +223,6 @@ static cul_status memory_of(cul_device handle, uint64_t *free_bytes, uint64_t *t
     return status;
 }
 
-cul_status cul_device_memory(cul_device device, uint64_t *free_bytes, uint64_t *total_bytes) {
-    return CULI_CALL(memory_of(device, free_bytes, total_bytes));
-}
-
 cul_status cul_device_check(cul_device device) {
-    return CULI_CALL(memory_of(device, NULL, NULL));
+    return CULI_CALL(check(device));
 }

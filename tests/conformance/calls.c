@@ -186,7 +186,16 @@ void check_calls_after_a_fault(void) {
     world made = world_make();
     const cul_stream stream = new_stream(new_device(0));
     test_fault(stream);
-    expect_status("a trap", "the wait", cul_stream_wait(stream), CODE(LAUNCH_FAILED));
+    /* Any query meets the fault, even that of an event that was reached before. */
+    cul_status status = CUL_OK;
+    cul_status other = CUL_OK;
+    for (int turn = 0; turn < 5000 && status == CUL_OK && other == CUL_OK; turn++) {
+        test_sleep(1);
+        other = cul_cuStreamIsCapturing(made.stream, &(CUstreamCaptureStatus){0});
+        status = cul_cuEventQuery(made.event);
+    }
+    expect_status("a trap", "before a query has met it", other, CUL_OK);
+    expect_status("a trap", "in a query", status, CODE(LAUNCH_FAILED));
     for (const row *one = rows; one != NULL; one = one->next) {
         expect_status(one->name, "after a fault", make_call(one, &made),
                       one->outlives_a_fault ? CUL_OK : CODE(LAUNCH_FAILED));

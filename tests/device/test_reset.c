@@ -159,3 +159,27 @@ LONE_CASE(fault, is_sticky_and_each_callback_hears_of_it_once) {
     cr_assert(!test_context_is_active(0));
     cr_assert(!test_on_fake() || driver_is_clean());
 }
+
+LONE_CASE(fault, is_found_by_a_check_with_no_wait_before_it) {
+    gpu = new_device(0);
+    test_fault(new_stream(gpu));
+    cul_status status = CUL_OK;
+    for (int turn = 0; turn < 5000 && (status = cul_device_check(gpu)) == CUL_OK; ++turn) {
+        test_sleep(1);
+    }
+    ASSERT_EQUAL(cul_status_kind(status), CUL_KIND_DEVICE_FAULT);
+    ASSERT_OK(cul_device_close(gpu));
+}
+
+LONE_CASE(fault, reaches_an_event_loop_that_makes_no_call) {
+    int32_t fd;
+    gpu = new_device(0);
+    stream = new_stream(gpu);
+    const test_gate gate = test_gate_close(stream);
+    test_fault(stream);
+    ASSERT_OK(cul_stream_completion_fd(stream, &fd));
+    test_gate_open(gate);
+    cr_assert(test_is_readable(fd, 10000));
+    ASSERT_EQUAL(cul_status_kind(cul_device_check(gpu)), CUL_KIND_DEVICE_FAULT);
+    ASSERT_OK(cul_device_close(gpu));
+}

@@ -23,7 +23,11 @@ static CUresult check_active(CUcontext context) {
 
 CUresult fake_context_check(CUcontext context) {
     FAKE_TRY(check_active(context));
-    return context->fault;
+    return context->reported;
+}
+
+CUresult fake_look_for_fault(CUcontext context) {
+    return context->reported = context->fault;
 }
 
 static void set_active(CUcontext context, bool active) {
@@ -192,7 +196,7 @@ CUresult cuCtxSynchronize(void) {
     FAKE_ENTER(FAKE_CONTEXT);
     FAKE_TRY(fake_capture_refuse_context(fake_current()));
     fake_wait_context(fake_current());
-    return fake_current()->fault;
+    return fake_look_for_fault(fake_current());
 }
 
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {

@@ -55,7 +55,7 @@ static CUresult submit(fake_work work, CUstream stream, bool synchronous) {
     if (waits) {
         fake_wait(fake_queue_end(stream->queue));
     }
-    return context->fault;
+    return waits ? fake_look_for_fault(context) : CUDA_SUCCESS;
 }
 
 static fake_work flat_copy(CUdeviceptr to, CUdeviceptr from, size_t bytes) {

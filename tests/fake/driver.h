@@ -133,7 +133,9 @@ struct CUctx_st {
     size_t retains;
     bool active;
     unsigned long long id;
+    /* What has stopped the GPU, and the same once a wait or a query has met it. */
     CUresult fault;
+    CUresult reported;
     bool prohibited;
     size_t granularity;
     /* A bit for each ordinal whose cuMemAlloc memory this context can reach. */
@@ -148,6 +150,8 @@ CUresult fake_device(CUdevice device, CUcontext *context);
 bool fake_can_be_peers(CUcontext one, CUcontext other);
 CUcontext fake_current(void);
 CUresult fake_context_check(CUcontext context);
+/* Gives the fault, which from then on every call reports. */
+CUresult fake_look_for_fault(CUcontext context);
 
 /* address.c: the address space. */
 

@@ -109,6 +109,7 @@ static CUresult prepare_to_ask(CUevent *event) {
 CUresult cuEventQuery(CUevent event) {
     FAKE_ENTER(FAKE_INIT);
     FAKE_TRY(prepare_to_ask(&event));
+    FAKE_TRY(fake_look_for_fault(event->object.context));
     return fake_query(event->point);
 }
 
@@ -121,7 +122,7 @@ CUresult cuEventSynchronize(CUevent event) {
     if (context->active && (!event->object.alive || event->object.serial != serial)) {
         return fake_violation(CUDA_ERROR_INVALID_HANDLE, "the event was destroyed meanwhile");
     }
-    return context->fault;
+    return fake_look_for_fault(context);
 }
 
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {

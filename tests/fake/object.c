@@ -58,5 +58,5 @@ CUresult fake_check(const void *handle, fake_kind kind) {
 CUresult fake_check_usable(const void *handle, fake_kind kind) {
     FAKE_TRY(fake_check(handle, kind));
     const fake_object *object = handle;
-    return object->context ? object->context->fault : CUDA_SUCCESS;
+    return object->context ? object->context->reported : CUDA_SUCCESS;
 }

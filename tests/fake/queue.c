@@ -138,7 +138,8 @@ static void *run_host(void *unused) {
             fake_sleep_on(&host_job_added);
         }
         host_job *job = host_jobs;
-        const CUresult status = job->queue ? job->queue->context->fault : CUDA_SUCCESS;
+        const CUresult status =
+            job->queue ? fake_look_for_fault(job->queue->context) : CUDA_SUCCESS;
         const fake_work work = job->work;
         fake_observe();
         fake_unlock(NULL);

@@ -165,6 +165,7 @@ static CUresult prepare_to_ask(CUstream *stream) {
 CUresult cuStreamQuery(CUstream stream) {
     FAKE_ENTER(FAKE_INIT);
     FAKE_TRY(prepare_to_ask(&stream));
+    FAKE_TRY(fake_look_for_fault(stream->object.context));
     return fake_query(fake_queue_end(stream->queue));
 }
 
@@ -173,7 +174,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
     FAKE_TRY(prepare_to_ask(&stream));
     CUcontext context = stream->object.context;
     fake_wait(fake_queue_end(stream->queue));
-    return context->fault;
+    return fake_look_for_fault(context);
 }
 
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
