@@ -5,29 +5,35 @@ from timing import Bench
 COUNTS = (1001, 1000003, 30000001)
 ROW = 91
 
-# Each t_NAME is also c_NAME for CuPy, and NAME for Culvert.
+# Each t_NAME is also NAME, for Culvert. The first are made on the host, so as to load no kernel.
 INPUTS = f"""
 torch.manual_seed(1)
-t_keys, t_more = torch.randn(n, device="cuda"), torch.randn(n, device="cuda")
+place = "cpu" if n == {COUNTS[0]} else "cuda"
+t_keys, t_more = torch.randn(n, device=place), torch.randn(n, device=place)
 t_out, t_spare = torch.empty_like(t_keys), torch.empty_like(t_keys)
 t_both, t_both_values = t_keys.new_empty(2 * n), t_keys.new_empty(2 * n)
-t_places = torch.randint(n, (n,), device="cuda")
+t_places = torch.randint(n, (n,), device=place)
 t_indices = torch.empty_like(t_places)
-t_runs = (torch.rand(n, device="cuda") < 0.1).cumsum(0).int()
+t_runs = (torch.rand(n, device=place) < 0.1).cumsum(0).int()
 t_kept, t_lengths = torch.empty_like(t_runs), torch.empty_like(t_runs)
-t_first = torch.arange(n, device="cuda").double().float()
-t_second, t_edges = t_first + 0.5, torch.linspace(-3, 3, 102, device="cuda") ** 3
-t_needles = torch.rand(n, device="cuda") * n
-t_offsets = torch.arange(0, n + 1, {ROW}, device="cuda")
+t_first = torch.arange(n, device=place).double().float()
+t_second, t_edges = t_first + 0.5, torch.linspace(-3, 3, 102, device=place) ** 3
+t_needles = torch.rand(n, device=place) * n
+t_offsets = torch.arange(0, n + 1, {ROW}, device=place)
 t_rows = t_keys[: n - n % {ROW}].view(-1, {ROW})
 t_sorted_rows, t_row_order = torch.empty_like(t_rows), torch.empty_like(t_rows, dtype=torch.int64)
 t_sums = t_keys.new_empty(len(t_rows))
 t_total, t_count = t_keys.new_empty(()), t_places.new_empty(())
 t_bins, t_best, t_best_at = t_runs.new_empty(101), t_keys.new_empty(101), t_places.new_empty(101)
 tensors = {{name[2:]: one for name, one in globals().items() if name[:2] == "t_"}}
-tensors = {{name: one for name, one in tensors.items() if isinstance(one, torch.Tensor)}}
+tensors = {{name: one.cuda() for name, one in tensors.items() if isinstance(one, torch.Tensor)}}
+globals().update({{"t_" + name: one for name, one in tensors.items()}})
 globals().update({{name: culvert.from_dlpack(stream, one).flat() for name, one in tensors.items()}})
-twice = culvert.Operator("twice", "__device__ float twice(long long i) {{ return 2 * i; }}")
+wave = culvert.Operator("wave", "__device__ float wave(long long i) {{ return i * i % 7; }}")
+"""
+CUPY = """
+c_keys, c_out = cupy.from_dlpack(t_keys), cupy.from_dlpack(t_out)
+c_wave = cupy.ElementwiseKernel("", "float32 y", "y = (long long)i * i % 7", "wave")
 """
 
 # A peer whose result has a length has waited for it, so we fetch ours too.
@@ -42,7 +48,7 @@ CELLS = [
         "transform(stream, out, (keys, more), 'sum')",
         "torch.add(t_keys, t_more, out=t_out)",
     ),
-    ("tabulate", "tabulate(stream, out, twice)", "torch.arange(0, 2 * n, 2, out=t_out)"),
+    ("tabulate", "tabulate(stream, out, wave)", "", "c_wave(c_out)"),
     (
         "gather",
         "gather(stream, out, keys, places)",
@@ -157,7 +163,7 @@ def measure(bench: Bench) -> None:
             continue
         bench.names["n"] = count
         bench.run(INPUTS)
-        bench.run_for(cupy="c_keys = cupy.from_dlpack(t_keys)")
+        bench.run_for(cupy=CUPY)
         bench.wait()
         for cell, (name, ours, *theirs) in cells.items():
             bench.cell(

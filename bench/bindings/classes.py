@@ -1,4 +1,4 @@
-"""Streams, events, memory, kernels and graphs. It uses the names that calls.py has set up."""
+"""Devices, streams, events, memory, kernels and graphs. It uses the names that calls.py sets up."""
 
 from timing import Bench
 
@@ -95,6 +95,22 @@ b_graph1, b_graph101 = b_captured(1), b_captured(101)
 b_replay1, b_replay101 = (driver.cuGraphInstantiate(one, 0)[1] for one in (b_graph1, b_graph101))
 b_node = driver.cuGraphGetNodes(b_graph1, 1)[1][0]
 """
+
+
+def devices(bench: Bench) -> None:
+    bench.cell(
+        "devices/properties",
+        "gpu.properties.multiprocessors",
+        core="k_device.properties.multiprocessor_count",
+        cupy="cupy.cuda.runtime.deviceGetAttribute(16, 0)",
+        torch="torch.cuda.get_device_properties(0).multi_processor_count",
+    )
+    bench.cell(
+        "devices/memory",
+        "gpu.memory()",
+        bindings="driver.cuMemGetInfo()",
+        cupy="cupy.cuda.runtime.memGetInfo()",
+    )
 
 
 def streams(bench: Bench) -> None:
@@ -213,6 +229,18 @@ def memory(bench: Bench) -> None:
         cupy="cupy.cuda.alloc_pinned_memory(400012)",
         torch="torch.empty(100003, pin_memory=True)",
     )
+    bench.cell(
+        "memory/empty_managed",
+        "culvert.empty(stream, 100003, f32, memory='managed')",
+        bindings="driver.cuMemFree(driver.cuMemAllocManaged(400012, 1)[1])",
+    )
+    bench.run("managed = culvert.empty(stream, 100003, f32, memory='managed')")
+    bench.run_for(cupy="c_managed = cupy.cuda.malloc_managed(400012)")
+    bench.cell(
+        "memory/prefetch",
+        "culvert.prefetch(stream, managed)",
+        cupy="c_managed.mem.prefetch(c_stream)",
+    )
     bench.cell("memory/slice", "x[3:-5]", cupy="c_x[3:-5]", torch="t_x[3:-5]")
     bench.cell(
         "memory/view", "x.view(i32)", cupy="c_x.view(numpy.int32)", torch="t_x.view(torch.int32)"
@@ -304,5 +332,5 @@ def graphs(bench: Bench) -> None:
 def measure(bench: Bench) -> None:
     bench.run(OURS)
     bench.run_for(bindings=BINDINGS, core=CORE, cupy=CUPY, torch=TORCH)
-    for part in (streams, events, memory, kernels, graphs):
+    for part in (devices, streams, events, memory, kernels, graphs):
         part(bench)

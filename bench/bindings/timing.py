@@ -74,7 +74,7 @@ class Bench:
     def cell(self, cell: str, ours: str, *, first_call: str = "", **theirs: str) -> None:
         """The median over batches of calls that each end with a wait for the GPU. `first_call`
         names a further row, for the calls that warm each side up."""
-        sides = {peer: statement for peer, statement in theirs.items() if peer in self.peers}
+        sides = {peer: text for peer, text in theirs.items() if text and peer in self.peers}
         if not sides or not (self.wanted(cell) or (first_call and self.wanted(first_call))):
             return
         timers, firsts = {}, {}

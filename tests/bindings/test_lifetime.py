@@ -134,6 +134,22 @@ def test_a_dropped_device_does_not_wait_for_python(driver):
     assert ran.wait(10)
 
 
+def test_host_functions_run_on_the_threads_of_successive_contexts(driver):
+    contexts = 20 if ON_FAKE else 2
+    source = f"""
+import culvert, faulthandler, os
+calls = []
+for _ in range({contexts}):
+    with culvert.Device() as gpu:
+        stream = culvert.Stream(gpu)
+        for _ in range(3):
+            stream.launch_host(lambda: calls.append(1))
+faulthandler.dump_traceback(open(os.devnull, "w"))
+print(len(calls))
+"""
+    assert script(source) == f"{3 * contexts}\n"
+
+
 def test_collecting_across_a_reset(driver):
     source = """
 import gc, culvert, pytest

@@ -34,8 +34,10 @@ def sleep(stream: Stream, seconds: float) -> None:
 def transform(stream: Stream, output: SpanLike, inputs: Sequence[SpanLike], op: Op) -> None:
     """Sets element i to `op` of element i of each input."""
     code, function = operation(stream, op)
-    spans = [read(stream, input) for input in inputs]
-    packed = b"".join([span._struct() for span in spans])
+    spans, packed = [], b""
+    for input in inputs:
+        spans.append(span := read(stream, input))
+        packed += span._struct()
     options = function and raw.cul_transform_options(custom=function)
     raw.cul_transform(stream.handle, written(stream, output), packed, len(spans), code, options)
 

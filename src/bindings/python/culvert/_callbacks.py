@@ -13,6 +13,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from . import _native
+
 Function = Callable[..., Any]
 
 # How long an exit waits for a callback that has begun.
@@ -80,6 +82,8 @@ def _dispatcher(plain: Any, position: int) -> int:
 
 
 def _forget(key: int) -> None:
+    """The release function, which runs on Culvert's callback thread."""
+    _native.keep_thread_state()
     _table.pop(key, None)
 
 
@@ -128,7 +132,7 @@ class Callback:
 
     def __del__(self) -> None:
         if self._loan:
-            _forget(self._loan)
+            _table.pop(self._loan, None)
 
 
 def _finish_driver_work() -> None:

@@ -5,14 +5,14 @@ from ctypes import c_uint64
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from . import _native, raw
-from ._device import MemoryKind
-from ._memory import Buffer, Span, buffer_options
+from ._device import MemoryKind, memory_kind
+from ._memory import Buffer, Span
 from ._native import download, empty, read, upload
 from ._options import choice
 from ._spans import SpanLike
 from ._stream import Stream
 from ._types import Type, Value, type_of
-from ._values import fit
+from ._values import fit, text
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -52,7 +52,7 @@ class Pitched:
         label: str | None = None,
     ):
         self.type, self.extent = type, (columns, rows, slices)
-        options = buffer_options(memory, False, label)
+        options = raw.cul_buffer_options(memory=memory_kind(memory), label=text(label))
         self.raw = raw.cul_buffer_create_pitched(
             stream.handle, type.code, _extent(self.extent), options
         )

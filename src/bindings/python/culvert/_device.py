@@ -6,11 +6,11 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from ctypes import c_int, c_uint64
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
-from weakref import WeakSet
+from weakref import ref
 
-from . import raw
-from ._native import Owned
+from . import _native, raw
 from ._options import choice, fields_of, nanoseconds
 from ._values import fit
 from .errors import Error, InvalidHandleError
@@ -26,7 +26,12 @@ _NO_LIMIT = 2**64 - 1
 
 # Handles of collected devices that could not be closed on the spot.
 _orphans: list[int] = []
-_host_functions: WeakSet[Callable[[], object]] = WeakSet()
+# A weak reference to each host function that is alive.
+_host_functions: set[object] = set()
+
+
+def memory_kind(name: str) -> int:
+    return choice("memory", name, MEMORY_KINDS)
 
 
 def host_function(function: Callable[[], object]) -> Callable[[], object]:
@@ -35,9 +40,10 @@ def host_function(function: Callable[[], object]) -> Callable[[], object]:
         raise TypeError(f"a host function must be callable, not {type(function).__name__}")
 
     def call() -> object:
+        _native.keep_thread_state()
         return function()
 
-    _host_functions.add(call)
+    _host_functions.add(ref(call, _host_functions.discard))
     return call
 
 
@@ -108,7 +114,7 @@ def choose_device(
     return raw.cul_device_choose(needs)
 
 
-class Device(Owned):
+class Device(_native.Owned):
     """A hold on one GPU, with its own memory pools. Closing it waits for its work, and ends
     everything that was made through it."""
 
@@ -150,7 +156,7 @@ class Device(Owned):
 
         raw.cul_pool_set_pressure_hook(self.handle, relieve)
 
-    @property
+    @cached_property
     def properties(self) -> Properties:
         return Properties(
             *fields_of(raw.cul_device_get_properties(self.handle), Properties._fields)
@@ -190,17 +196,17 @@ class Device(Owned):
         raw.cul_device_enable_peer(self.handle, peer.handle)
 
     def pool_statistics(self, memory: MemoryKind = "device") -> PoolStatistics:
-        found = raw.cul_pool_get_statistics(self.handle, choice("memory", memory, MEMORY_KINDS))
+        found = raw.cul_pool_get_statistics(self.handle, memory_kind(memory))
         return PoolStatistics(*fields_of(found, PoolStatistics._fields))
 
     def set_pool_limit(self, nbytes: int | None, memory: MemoryKind = "device") -> None:
         """Bounds the bytes that a pool reserves. None lifts the bound."""
         limit = _NO_LIMIT if nbytes is None else nbytes
-        raw.cul_pool_set_limit(self.handle, choice("memory", memory, MEMORY_KINDS), limit)
+        raw.cul_pool_set_limit(self.handle, memory_kind(memory), limit)
 
     def trim_pool(self, keep_bytes: int = 0, memory: MemoryKind = "device") -> None:
         """Gives unused memory back to the driver."""
-        raw.cul_pool_trim(self.handle, choice("memory", memory, MEMORY_KINDS), keep_bytes)
+        raw.cul_pool_trim(self.handle, memory_kind(memory), keep_bytes)
 
 
 def leak_report(device: Device | None = None) -> str:
@@ -210,3 +216,6 @@ def leak_report(device: Device | None = None) -> str:
     handle = device.handle if device else 0
     length = raw.cul_leak_report(handle, 1)[1]
     return raw.cul_leak_report(handle, length + 1)[0]
+
+
+_native.provide(MEMORY_KINDS=MEMORY_KINDS, memory_kind=memory_kind)

@@ -1,7 +1,6 @@
 """What the generated raw layer is built from: its functions, and the bases of its structs."""
 
 import ctypes
-import importlib
 from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar, cast
@@ -65,16 +64,20 @@ class Declaration(NamedTuple):
         return address, self.waits, self.returns._replace(returned=returned), (*self.parameters(),)
 
     def reduce(self) -> tuple[object, ...]:
-        return importlib.import_module, (self.stub.__module__,)
+        from importlib import import_module
+
+        return import_module, (self.stub.__module__,)
 
 
 def calls(
     parameters: Callable[[], Sequence[Parameter]], returns: Parameter = status, waits: bool = True
 ) -> Callable[[_Function], _Function]:
     """Makes a stub into a call of the C function of its name. `parameters` runs on the first."""
-    return lambda stub: Declaration(
-        cast(FunctionType, stub), stub.__name__, parameters, returns, waits
-    ).function()
+
+    def declare(stub: Any) -> Any:
+        return Declaration(stub, stub.__name__, parameters, returns, waits).function()
+
+    return declare
 
 
 def per_thread(function: _Function) -> _Function:

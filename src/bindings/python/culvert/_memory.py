@@ -4,26 +4,17 @@ import math
 import operator
 from collections.abc import Sequence
 from ctypes import addressof, c_char, c_ubyte
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from . import _native, raw
-from ._device import MEMORY_KINDS, Device, MemoryKind
-from ._options import choice, name_of
+from ._device import MEMORY_KINDS, Device
+from ._options import name_of
 from ._stream import Stream, token_of
 from ._types import Type, u8
-from ._values import text
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
-
-
-@lru_cache
-def buffer_options(
-    memory: MemoryKind, shareable: bool, label: str | None
-) -> raw.cul_buffer_options:
-    kind = choice("memory", memory, MEMORY_KINDS)
-    return raw.cul_buffer_options(memory=kind, shareable=shareable, label=text(label))
 
 
 class Buffer(_native.Buffer):
@@ -208,4 +199,4 @@ class Tensor(_Exportable):
         return f"<culvert.Tensor of {self.shape} {self.span.type.name}>"
 
 
-_native.provide(Buffer=Buffer, Span=Span, Tensor=Tensor, buffer_options=buffer_options)
+_native.provide(Buffer=Buffer, Span=Span, Tensor=Tensor)

@@ -16,7 +16,7 @@ from ._values import array_of, text
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-_BUILT_IN = {
+_BUILT_IN: dict[Any, int] = {
     "sum": raw.CUL_OP_SUM,
     "product": raw.CUL_OP_PRODUCT,
     "min": raw.CUL_OP_MIN,
@@ -59,6 +59,7 @@ class Operator:
             buffers=array_of(c_uint64, [buffer.handle for buffer in self._buffers]),
             buffer_count=len(self._buffers),
         )
+        self._pointer = pointer(self.raw)
 
 
 class Generated:
@@ -81,7 +82,7 @@ def custom(stream: Stream, function: Operator | None) -> Any:
         raise TypeError(f"expected an Operator, not {type(function).__name__}")
     for buffer in function._buffers:
         stream._use(buffer)
-    return pointer(function.raw)
+    return function._pointer
 
 
 def operation(stream: Stream, op: Op) -> tuple[int, Any]:
@@ -106,9 +107,9 @@ def fold(
     stream: Stream, output: Span, input: Input, op: Op, initial: "Value | None"
 ) -> tuple[Span, int, raw.cul_fold_options | None]:
     """The input, the operator and the options of a reduction or a scan."""
+    if initial is None and op in _BUILT_IN and not isinstance(input, Generated):
+        return read(stream, input), _BUILT_IN[op], None
     (span, expression), (code, function) = source_of(stream, input), operation(stream, op)
-    if expression is None and function is None and initial is None:
-        return span, code, None
     options = _FoldOptions(custom=function, input=expression)
     if initial is not None:
         options.held = copy_of(output.type(initial))

@@ -6,7 +6,7 @@ A `length` is the index of the parameter that counts the elements, and a `count`
 import ctypes
 from collections.abc import Callable, Iterator
 from ctypes import c_char, c_char_p, c_double, c_float, sizeof
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from . import _native
@@ -64,6 +64,7 @@ def _members(type_: Any, offset: int = 0) -> Iterator[tuple[int, Any]]:
         yield offset, type_
 
 
+@cache
 def struct(type_: Any) -> Parameter:
     """A struct that is passed, or returned, by value."""
     members = list(_members(type_))

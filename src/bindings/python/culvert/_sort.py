@@ -124,9 +124,17 @@ def _bound(
     values: SpanLike,
     comparator: Operator | None,
 ) -> None:
-    spans = written(stream, positions), read(stream, sorted), read(stream, values)
-    function = custom(stream, comparator)
-    call(stream.handle, *spans, function and raw.cul_search_options(comparator=function))
+    output, haystack, needles = (
+        written(stream, positions),
+        read(stream, sorted),
+        read(stream, values),
+    )
+    options = (
+        None
+        if comparator is None
+        else raw.cul_search_options(comparator=custom(stream, comparator))
+    )
+    call(stream.handle, output, haystack, needles, options)
 
 
 def lower_bound(

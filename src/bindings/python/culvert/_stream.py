@@ -144,3 +144,6 @@ class Event(_native.Event):
 def wait_for_callbacks(timeout: float | None = None) -> bool:
     """Waits until the callbacks that are due have returned. False if the time passes first."""
     return raw.cul_callbacks_wait(nanoseconds(timeout))
+
+
+_native.provide(Event=Event, Stream=Stream)

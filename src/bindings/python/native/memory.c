@@ -5,9 +5,16 @@
 
 PyTypeObject *culi_buffer_type, *culi_span_type;
 
+static cul_status release_buffer(uint64_t handle) {
+    return cul_buffer_release((cul_buffer){handle});
+}
+
 static bool own_buffer(culi_buffer *self, PyObject *stream, cul_buffer handle, uint64_t nbytes) {
     culi_own((PyObject *)self, (PyObject *)((culi_owned *)stream)->device, handle.id);
     self->nbytes = nbytes;
+    if ((PyObject *)Py_TYPE((PyObject *)self) == culi_provided.Buffer) {
+        self->owned.release = release_buffer;
+    }
     return culi_use(stream, (PyObject *)self);
 }
 
@@ -23,27 +30,32 @@ PyObject *culi_wrap_buffer(PyObject *stream, cul_buffer handle, uint64_t nbytes)
     return made;
 }
 
+static bool read_kind(PyObject *name, cul_memory_kind *kind) {
+    PyObject *known = PyDict_GetItem(culi_provided.MEMORY_KINDS, name);
+    PyObject *number = known ? Py_NewRef(known) : CULI_APPLY(culi_provided.memory_kind, name);
+    *kind = number ? (cul_memory_kind)PyLong_AsLong(number) : CUL_MEMORY_DEVICE;
+    Py_XDECREF(number);
+    return number != NULL;
+}
+
 /* `given` is the memory, whether it is shareable and the label, each of which may be NULL. */
 static bool allocate(PyObject *stream, uint64_t nbytes, PyObject *const given[3],
                      cul_buffer *handle) {
-    PyObject *options = NULL;
-    Py_buffer view = {0};
-    if (!culi_expect(stream, culi_stream_type)) {
+    cul_buffer_options options = {.size = sizeof options};
+    uint64_t shareable = 0;
+    PyObject *label;
+    if (!culi_expect(stream, culi_stream_type) ||
+        (given[0] && !read_kind(given[0], &options.memory)) ||
+        (given[1] && !culi_number_from(given[1], '?', &shareable)) ||
+        !culi_read_label(given[2], &label, &options.label)) {
         return false;
     }
-    if (given[0] || given[1] || given[2]) {
-        options = CULI_APPLY(culi_provided.buffer_options, given[0] ? given[0] : culi_names.device,
-                             given[1] ? given[1] : Py_False, given[2] ? given[2] : Py_None);
-        const bool ok = options && PyObject_GetBuffer(options, &view, PyBUF_SIMPLE) == 0;
-        Py_XDECREF(options);
-        if (!ok) {
-            return false;
-        }
-    }
+    options.shareable = shareable;
     const cul_stream on = {culi_handle(stream)};
+    const bool plain = options.memory == CUL_MEMORY_DEVICE && !shareable && !label;
     cul_status status;
-    CULI_UNLOCKED(status, cul_buffer_create(on, nbytes, view.buf, handle));
-    PyBuffer_Release(&view);
+    CULI_UNLOCKED(status, cul_buffer_create(on, nbytes, plain ? NULL : &options, handle));
+    Py_XDECREF(label);
     return status == CUL_OK || culi_raise(status, NULL);
 }
 

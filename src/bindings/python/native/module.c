@@ -104,6 +104,13 @@ bool culi_bind(culi_signature *signature, CULI_VECTOR_PARAMETERS, PyObject **bou
     return true;
 }
 
+bool culi_read_label(PyObject *label, PyObject **holder, const char **text) {
+    const bool given = label && label != Py_None;
+    *holder = given ? CULI_APPLY(culi_provided.text, label) : NULL;
+    *text = *holder ? PyBytes_AsString(*holder) : NULL;
+    return !given || *holder;
+}
+
 PyTypeObject *culi_add_type(PyObject *module, const char *name, size_t size, PyType_Slot *slots,
                             PyTypeObject *base) {
     PyType_Spec spec = {name, (int)size, 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
@@ -135,7 +142,22 @@ static PyObject *size_of(PyObject *Py_UNUSED(module), PyObject *args) {
                                                 : NULL;
 }
 
+/* On a thread of C's, each call into Python makes a thread state and frees it again, which takes
+ * several times as long as the call. A state that is kept lasts until the interpreter exits, and
+ * the driver may start a thread for each context, so only the first few threads keep theirs. */
+static PyObject *keep_thread_state(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    static _Thread_local bool kept;
+    static int allowance = 16;
+    if (!kept && allowance > 0) {
+        kept = true;
+        allowance--;
+        (void)PyGILState_Ensure();
+    }
+    return Py_NewRef(Py_None);
+}
+
 static PyMethodDef functions[] = {
+    {"keep_thread_state", keep_thread_state, METH_NOARGS, NULL},
     {"size_of", size_of, METH_VARARGS, NULL},
     {"provide", CULI_METHOD(provide), METH_VARARGS | METH_KEYWORDS, NULL},
     {0},

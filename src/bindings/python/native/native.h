@@ -21,13 +21,16 @@
     X(Buffer)                                                                                      \
     X(CData)                                                                                       \
     X(Error)                                                                                       \
+    X(Event)                                                                                       \
     X(InvalidHandleError)                                                                          \
+    X(MEMORY_KINDS)                                                                                \
     X(CArgument)                                                                                   \
     X(CPointer)                                                                                    \
     X(Span)                                                                                        \
+    X(Stream)                                                                                      \
     X(Tensor)                                                                                      \
     X(address_of)                                                                                  \
-    X(buffer_options)                                                                              \
+    X(memory_kind)                                                                                 \
     X(capsule_of)                                                                                  \
     X(check_format)                                                                                \
     X(from_status)                                                                                 \
@@ -45,7 +48,6 @@
     X(_type_)                                                                                      \
     X(buffer)                                                                                      \
     X(close)                                                                                       \
-    X(device)                                                                                      \
     X(flat)                                                                                        \
     X(note)                                                                                        \
     X(open)                                                                                        \
@@ -107,6 +109,9 @@ typedef struct culi_signature {
 /* Gives each parameter its argument, borrowed, or NULL. */
 bool culi_bind(culi_signature *signature, CULI_VECTOR_PARAMETERS, PyObject **bound);
 
+/* `holder` gets a new reference that owns `text`. Both are NULL if `label` is None or NULL. */
+bool culi_read_label(PyObject *label, PyObject **holder, const char **text);
+
 PyTypeObject *culi_add_type(PyObject *module, const char *name, size_t size, PyType_Slot *slots,
                             PyTypeObject *base);
 /* The last step of a tp_dealloc. */
@@ -129,6 +134,8 @@ typedef struct culi_owned {
     struct culi_owned *device;
     /* The Recording that buffers are noted in, if it is open. May be NULL. */
     PyObject *recording;
+    /* Set where close() is known to do no more than this, so that a finalizer can skip Python. */
+    cul_status (*release)(uint64_t handle);
 } culi_owned;
 
 extern PyTypeObject *culi_owned_type;

@@ -3,12 +3,16 @@
 
 PyTypeObject *culi_owned_type;
 
-static PyObject *owned_close(PyObject *object, PyObject *Py_UNUSED(none)) {
-    culi_owned *self = (culi_owned *)object;
-    const unsigned long long handle = self->handle;
+/* Zero if there is nothing to release: closing a device ends the handles made through it. */
+static uint64_t take_handle(culi_owned *self) {
+    const uint64_t handle = self->handle;
     self->handle = 0;
-    /* Closing a device ends the handles that were made through it. */
-    if (!handle || (self->device && !self->device->handle)) {
+    return self->device && !self->device->handle ? 0 : handle;
+}
+
+static PyObject *owned_close(PyObject *object, PyObject *Py_UNUSED(none)) {
+    const uint64_t handle = take_handle((culi_owned *)object);
+    if (!handle) {
         return Py_NewRef(Py_None);
     }
     PyObject *number = PyLong_FromUnsignedLongLong(handle);
@@ -26,6 +30,16 @@ static PyObject *owned_close(PyObject *object, PyObject *Py_UNUSED(none)) {
 static void finalize(PyObject *self) {
     /* At exit the modules may be gone, and the process gives everything back anyway. */
     if (!culi_handle(self) || !Py_IsInitialized()) {
+        return;
+    }
+    culi_owned *owned = (culi_owned *)self;
+    if (owned->release) {
+        const uint64_t handle = take_handle(owned);
+        if (handle) {
+            Py_BEGIN_ALLOW_THREADS;
+            (void)owned->release(handle);
+            Py_END_ALLOW_THREADS;
+        }
         return;
     }
     PyObject *type, *value, *traceback;

@@ -8,14 +8,17 @@
 PyTypeObject *culi_stream_type;
 static PyTypeObject *event_type;
 
-/* Checks a constructor's device, and encodes its label. `encoded` is then a new reference. */
-static bool read_origin(PyObject *device, PyObject *label, PyObject **encoded, const char **text) {
-    if (!PyObject_TypeCheck(device, culi_owned_type)) {
-        return culi_refuse("expected a Device, not %U", device) != NULL;
-    }
-    *encoded = label == Py_None ? NULL : CULI_APPLY(culi_provided.text, label);
-    *text = *encoded ? PyBytes_AsString(*encoded) : NULL;
-    return label == Py_None || *encoded;
+static bool is_device(PyObject *device) {
+    return PyObject_TypeCheck(device, culi_owned_type) ||
+           culi_refuse("expected a Device, not %U", device);
+}
+
+static cul_status release_stream(uint64_t handle) {
+    return cul_stream_release((cul_stream){handle});
+}
+
+static cul_status release_event(uint64_t handle) {
+    return cul_event_release((cul_event){handle});
 }
 
 static int finish_init(PyObject *self, PyObject *device, cul_status status, uint64_t handle) {
@@ -24,6 +27,10 @@ static int finish_init(PyObject *self, PyObject *device, cul_status status, uint
         return -1;
     }
     culi_own(self, device, handle);
+    const PyObject *class = (PyObject *)Py_TYPE(self);
+    ((culi_owned *)self)->release = class == culi_provided.Stream  ? release_stream
+                                    : class == culi_provided.Event ? release_event
+                                                                   : NULL;
     return 0;
 }
 
@@ -33,7 +40,7 @@ static int stream_init(PyObject *self, PyObject *args, PyObject *keywords) {
     PyObject *device, *label = Py_None, *encoded = NULL;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|$iO:Stream", names, &device,
                                      &options.priority, &label) ||
-        !read_origin(device, label, &encoded, &options.label)) {
+        !is_device(device) || !culi_read_label(label, &encoded, &options.label)) {
         return -1;
     }
     const cul_device on = {culi_handle(device)};
@@ -51,7 +58,7 @@ static int event_init(PyObject *self, PyObject *args, PyObject *keywords) {
     int timing = 0, shareable = 0;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|$ppO:Event", names, &device, &timing,
                                      &shareable, &label) ||
-        !read_origin(device, label, &encoded, &options.label)) {
+        !is_device(device) || !culi_read_label(label, &encoded, &options.label)) {
         return -1;
     }
     options.timing = timing;
