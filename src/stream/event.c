@@ -108,13 +108,17 @@ cul_status culi_event_poll(CUevent event, int64_t timeout_ns) {
     return status;
 }
 
+static cul_status refuse_captured(culi_event *event) {
+    return atomic_load(&event->capture) == 0
+               ? CUL_OK
+               : culi_fail(CUL_ERROR_CAPTURE,
+                           "the event was last recorded during a capture, where it only orders the "
+                           "graph; cul_graph_add_event_record records one at each launch");
+}
+
 static cul_status wait_for(culi_event *event, int64_t timeout_ns) {
     culi_context context;
-    if (atomic_load(&event->capture) != 0) {
-        return culi_fail(CUL_ERROR_CAPTURE,
-                         "the event was last recorded during a capture, where it only orders the "
-                         "graph; cul_graph_add_event_record records one at each launch");
-    }
+    CUL_TRY(refuse_captured(event));
     CUL_TRY(culi_context_enter(event->resource.device, &context));
     const cul_status status = timeout_ns < 0 ? cul_cuEventSynchronize(event->native)
                                              : culi_event_poll(event->native, timeout_ns);
@@ -149,13 +153,19 @@ static cul_status measure(culi_event *start, culi_event *end, double *seconds) {
         return culi_fail(CUL_ERROR_INVALID_ARGUMENT, "the %s event was made without `timing`",
                          start->timing ? "end" : "start");
     }
-    CUL_TRY(wait_for(start, CUL_FOREVER));
+    CUL_TRY(refuse_captured(start));
+    CUL_TRY(refuse_captured(end));
     CUL_TRY(culi_event_check_device(end, start->resource.device));
-    CUL_TRY(wait_for(end, CUL_FOREVER));
     culi_context context;
     float milliseconds = 0;
     CUL_TRY(culi_context_enter(start->resource.device, &context));
-    const cul_status status = cul_cuEventElapsedTime(&milliseconds, start->native, end->native);
+    /* Waiting takes twice as long as asking, even for an event that has finished. */
+    cul_status status = cul_cuEventElapsedTime(&milliseconds, start->native, end->native);
+    if (status == CUL_STATUS_CUDA(CUDA_ERROR_NOT_READY) &&
+        (status = wait_for(start, CUL_FOREVER)) == CUL_OK &&
+        (status = wait_for(end, CUL_FOREVER)) == CUL_OK) {
+        status = cul_cuEventElapsedTime(&milliseconds, start->native, end->native);
+    }
     culi_context_leave(&context);
     if (status == CUL_STATUS_CUDA(CUDA_ERROR_INVALID_HANDLE)) {
         return culi_fail(CUL_ERROR_INVALID_STATE, "both events must have been recorded");

@@ -4,6 +4,7 @@ import asyncio
 import ctypes
 import json
 import sys
+import time
 
 import pytest
 from rig import (
@@ -48,6 +49,25 @@ def test_waiting(gpu, stream):
         assert not any([stream.query(), end.query(), end.wait(0.01), other.wait(timeout=0)])
     assert other.wait(10) and stream.wait(float("inf")) and end.query()
     assert end.seconds_since(start) > 0
+
+
+@pytest.mark.parametrize("way", ["stream", "graph"])
+def test_the_time_between_events_is_that_of_their_latest_records(gpu, stream, way):
+    start, end = (culvert.Event(gpu, timing=True) for _ in "ab")
+    graph = culvert.Graph(gpu)
+    pause = graph.add_host(lambda: time.sleep(0.05), after=[graph.add_event_record(start)])
+    graph.add_event_record(end, after=[pause])
+    executable = graph.instantiate()
+    start.record(stream)
+    end.record(stream)
+    stream.wait()
+    if way == "graph":
+        executable.launch(stream)
+    else:
+        start.record(stream)
+        stream.launch_host(lambda: time.sleep(0.05))
+        end.record(stream)
+    assert end.seconds_since(start) > 0.04
 
 
 def test_a_stream_is_awaited(stream):
