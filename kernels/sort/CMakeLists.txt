@@ -10,20 +10,24 @@ culvert_instances(instances "sorting::windows<%,true>" u8 u16 u32 u64)
 culvert_add_kernels(sort/windows.cuh ${instances})
 
 set(instances "")
-culvert_instances(instances "sorting::top<%>" u8 u16 u32 u64)
-culvert_instances(instances "sorting::fetch_listed<%>" u8 u16 u32 u64)
-culvert_add_kernels(sort/top.cuh ${instances})
+culvert_instances(instances "sorting::top::few<%,false>" u8 u16 u32)
+culvert_instances(instances "sorting::top::few<%,true>" u32 u64)
+culvert_add_kernels(sort/top/few.cuh ${instances})
 
 set(instances "")
-foreach(key u8 u16 u32 u64)
-    foreach(indexed false true)
-        set(order "sorting::by_code<${key},${indexed}>")
-        set(items 17)
-        if(key STREQUAL u64 AND indexed)
-            set(items 11)
-        endif()
-        list(APPEND instances
-            "sorting::find_tiles<${order}>" "sorting::merge_tiles<${order},${items},${indexed}>")
-    endforeach()
+culvert_instances(instances "sorting::top::cut<%>" u8 u16 u32 u64)
+culvert_add_kernels(sort/top/cut.cuh ${instances})
+
+set(orders "")
+culvert_instances(orders "sorting::merging::by_integer<%>" u8 u16 u32 u64)
+culvert_instances(orders "sorting::merging::by_float<%>" u16 u32 u64)
+set(instances "")
+# The items for each thread are those that src/algorithms/sort/merging.c chooses.
+set(plain_items 28 30 31 17 30 31 17)
+set(indexed_items 17 17 17 11 17 17 11)
+foreach(order plain indexed IN ZIP_LISTS orders plain_items indexed_items)
+    list(APPEND instances "sorting::merging::find_tiles<${order}>"
+        "sorting::merging::merge_tiles<${order},${plain},false>"
+        "sorting::merging::merge_tiles<${order},${indexed},true>")
 endforeach()
-culvert_add_kernels(sort/merge.cuh ${instances})
+culvert_add_kernels(sort/merge/kernels.cuh ${instances})

@@ -36,20 +36,7 @@ enum {
     CULI_SORT_BOUNDARY_BYTES = 2048,
     /* Tags that may be touched past a bucket's end. */
     CULI_SORT_OVERHANG = 32,
-    CULI_SORT_TAG_BYTES = 4 * (CULI_SORT_TILE + CULI_SORT_OVERHANG),
-
-    /* Top-k takes its threshold from the best of each of these groups of samples. */
-    CULI_TOP_GROUPS = 128,
-    CULI_TOP_GROUP_SAMPLES = 4096,
-    /* Up to this many candidates are ranked by comparing all with all. */
-    CULI_TOP_RANKED = 8192,
-    CULI_TOP_STAGED = 2048,
-
-    CULI_MERGE_THREADS = 256,
-    /* Lanes that share one search for a tile's start. */
-    CULI_MERGE_SEARCHERS = 8,
-    /* Larger keys stay in global memory, and their addresses are merged. */
-    CULI_MERGE_STAGED_SIZE = 64
+    CULI_SORT_TAG_BYTES = 4 * (CULI_SORT_TILE + CULI_SORT_OVERHANG)
 };
 
 /* The sectors of a tile that fit in `room` bytes, each with its bin's number, when every bin also
@@ -147,50 +134,5 @@ typedef struct culi_sort_arguments {
     unsigned sampled_levels;
     unsigned in_place;
 } culi_sort_arguments;
-
-typedef struct culi_top_candidate {
-    culi_u64 code, index;
-} culi_top_candidate;
-
-typedef struct culi_top_round {
-    culi_u64 count, found;
-    /* The list that the round reads, counted from 1; zero for the input. */
-    culi_u64 list;
-} culi_top_round;
-
-typedef struct culi_top_state {
-    culi_top_candidate bests[CULI_TOP_GROUPS];
-    culi_top_round rounds[2];
-} culi_top_state;
-
-typedef struct culi_top_arguments {
-    culi_sort_order order;
-    culi_u64 input, count, k;
-    /* Either may have no address. */
-    culi_u64 keys;
-    culi_indices indices;
-    culi_u64 tickets, state, lists[2];
-    /* Candidates that a list holds, and that are few enough to stop at. */
-    culi_u64 room, enough;
-    culi_u64 seed;
-    /* If not, `indices` gets `enough` places: the candidates in any order, and then all ones. */
-    unsigned ranked;
-} culi_top_arguments;
-
-/* Two sorted arrays; or, if `run` is not zero, the pairs of runs of that length in the first. */
-typedef struct culi_merge_arguments {
-    culi_sort_order order;
-    culi_u64 keys[2], values[2], counts[2];
-    /* Either may have no address. */
-    culi_u64 keys_out, values_out;
-    culi_u64 run;
-    /* Where each tile starts in its first array. With no address, each block searches itself. */
-    culi_u64 starts;
-    unsigned tile;
-    /* The bytes of an element, and of the words that it is moved in. */
-    unsigned key_word, value_size, value_word;
-    /* Takes the tiles from the last, which the pass before has left in the cache. */
-    unsigned backwards;
-} culi_merge_arguments;
 
 #endif

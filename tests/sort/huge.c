@@ -87,21 +87,26 @@ static void free_repeated(repeated input) {
     free(input.order);
 }
 
+/* The larger k is too large for one launch. */
+static void check_top(const repeated *input, array keys) {
+    static uint64_t expected[STRETCH];
+    const cul_top_k_options smallest = {sizeof smallest, true};
+    for (uint64_t k = STRETCH; k <= UINT64_C(100) * STRETCH; k *= 100) {
+        name_case("top %" PRIu64 " of %" PRIu64, k, input->count);
+        const array indices = new_array(CUL_I64, 0, k);
+        ASSERT_OK(cul_top_k(stream, (cul_span){0}, indices.span, keys.span, &smallest));
+        expected_indices(input, k - STRETCH, expected);
+        expect_indices((array){cul_span_part(indices.span, k - STRETCH, STRETCH), NULL}, expected);
+        free_array(indices);
+    }
+}
+
 static void check_pairs_and_top(uint64_t count) {
     const repeated input = new_repeated(CUL_U16, count);
     array keys = repeat(input.keys, count);
     const array values = repeat(input.values, count);
 
-    static uint64_t expected[STRETCH];
-    expected_indices(&input, 0, expected);
-    const cul_top_k_options smallest = {sizeof smallest, true};
-    for (uint64_t k = STRETCH / 10; k <= STRETCH; k *= 10) {
-        name_case("top %" PRIu64 " of %" PRIu64, k, count);
-        const array indices = new_array(CUL_I64, 0, k);
-        ASSERT_OK(cul_top_k(stream, (cul_span){0}, indices.span, keys.span, &smallest));
-        expect_indices(indices, expected);
-        free_array(indices);
-    }
+    check_top(&input, keys);
 
     ASSERT_OK(cul_sort_pairs(stream, keys.span, values.span, keys.span, values.span, NULL));
     expect_sorted(&input, keys, values);
@@ -120,6 +125,7 @@ static void check_pairs_and_top(uint64_t count) {
 static void check_keys(uint64_t count) {
     const repeated input = new_repeated(CUL_U32, count);
     const array keys = repeat(input.keys, count);
+    check_top(&input, keys);
     ASSERT_OK(cul_sort(stream, keys.span, keys.span, NULL));
     expect_sorted(&input, keys, (array){0});
     free_repeated(input);

@@ -132,8 +132,8 @@ static void check_records(uint32_t size, bool descending, bool with_values, uint
 }
 
 static void check_sizes(uint32_t size, bool descending, bool with_values, uint64_t largest) {
-    const uint64_t counts[] = {0,    1,    2,    255,   513,   2816,  3585,  4352,
-                               4353, 8704, 8705, 17409, 30000, 34817, 70001, largest};
+    const uint64_t counts[] = {0,    1,    2,    255,   512,   513,   1280,   1537,
+                               2560, 2561, 5121, 10240, 30000, 70001, largest};
     for (size_t i = 0; i < LENGTH(counts); i++) {
         check_records(size, descending, with_values, counts[i]);
     }
@@ -148,15 +148,57 @@ Test(merging, records_of_3_bytes_with_values) {
 }
 
 Test(merging, records_of_24_bytes_with_values) {
-    check_sizes(24, false, true, 900000);
+    check_sizes(24, false, true, 900001);
 }
 
 Test(merging, records_too_large_for_shared_memory) {
-    check_sizes(300, true, true, 100000);
+    /* The largest has enough bytes for argsort to take it in halves. */
+    check_sizes(300, true, true, 450001);
+}
+
+Test(merging, a_comparator_comes_as_ltoir) {
+    cul_device_properties properties = {.size = sizeof properties};
+    ASSERT_OK(cul_device_get_properties(gpu, &properties));
+    const cul_compile_options to_ltoir = {
+        .size = sizeof to_ltoir, .capability = properties.capability, .output = CUL_CODE_LTO_IR};
+    cul_image image;
+    ASSERT_OK(cul_image_compile(
+        "__device__ unsigned rank(const void *record, const void *modulus) {\n"
+        "    return *(const unsigned short *)record % *(const unsigned *)modulus;\n"
+        "}\n"
+        "extern \"C\" __device__ void before(const void *m, void *out, const void *a,\n"
+        "                                  const void *b) {\n"
+        "    *(bool *)out = rank(a, m) < rank(b, m);\n"
+        "}\n",
+        &to_ltoir, &image, NULL));
+    cul_image_info info = {.size = sizeof info};
+    ASSERT_OK(cul_image_get_info(image, &info));
+    const uint32_t modulus = 1000;
+    const cul_operator comparator = {.size = sizeof comparator,
+                                     .name = "before",
+                                     .ltoir = info.code,
+                                     .ltoir_size = info.bytes,
+                                     .state = &modulus,
+                                     .state_size = sizeof modulus};
+    const cul_sort_options options = {sizeof options, true, &comparator};
+    name_case("LTO-IR");
+    const array keys = new_records(12, 30011);
+    uint64_t *ranks = record_ranks(keys, modulus, true);
+    check_merge(keys, ranks, 10000, 4, &options);
+    uint64_t *order = identity(keys.span.count);
+    reference_sort(order, keys.span.count, ranks);
+    const array indices = new_array(CUL_U32, 0, keys.span.count);
+    ASSERT_OK(cul_argsort(stream, indices.span, keys.span, &options));
+    expect_indices(indices, order);
+    ASSERT_OK(cul_image_release(image));
+    free(ranks);
+    free(order);
+    free_array(keys);
+    free_array(indices);
 }
 
 Test(merging, merges_of_every_type) {
-    const uint64_t counts[] = {1, 4352, 4353, 20000};
+    const uint64_t counts[] = {1, 30, 4352, 7937, 20000};
     for (uint64_t i = 0; i < 12 * LENGTH(counts); i++) {
         const uint64_t count = counts[i / 12];
         const uint64_t middles[] = {0, count / 2, count, count / 100, count - 1};

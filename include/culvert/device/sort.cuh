@@ -87,7 +87,9 @@ class sorter {
         Key next_b = slots[b];
 #pragma unroll
         for (int i = 0; i < Items; ++i) {
-            const bool take_b = b < end && (a >= middle || before(next_b, next_a));
+            // In this form, a cheap comparison needs no branch.
+            const bool has_both = (a < middle) & (b < end);
+            const bool take_b = (a >= middle) | (has_both ? before(next_b, next_a) : false);
             keys[i] = take_b ? next_b : next_a;
             sources[i] = cul::min(take_b ? b++ : a++, size - 1);
             const Key next = slots[sources[i] + 1];
@@ -101,7 +103,7 @@ class sorter {
     CUL_FN void merge_sort(Key (&keys)[Items], Carried (&values)[Items], Less before, int count) {
         thread_sort(keys, values, before, count == size ? Items : count - Group::rank() * Items);
 #pragma unroll 1
-        for (int threads = 1; threads < Group::size; threads *= 2) {
+        for (int threads = 1; threads < Group::size && threads * Items < count; threads *= 2) {
             int sources[Items];
             merge(keys, sources, threads, before, count);
             if constexpr (!is_same<Carried, none>) {

@@ -26,6 +26,8 @@ typedef struct culi_sort_job {
     culi_u64 control;
     /* How many fewer levels than usual trust a sample. Tests reach the last resort with it. */
     unsigned distrust;
+    /* Top-k allows its sample no margin, and a block little room. Tests reach the rare paths so. */
+    bool tight;
 } culi_sort_job;
 
 /* The tally of a level, and the count of its ranges beside it, have room for this many. */
