@@ -40,9 +40,18 @@ cudaError_t cub_segmented_sort(peer_call &call);
 template <class Key>
 cudaError_t cub_segmented_radix_sort(peer_call &call);
 
-cudaError_t cub_merge_sort_u64(peer_call &call);
-cudaError_t cub_merge_u32(peer_call &call);
-// Gives only the keys, and those unsorted.
-cudaError_t cub_top_k_f32(peer_call &call);
+// A key of several words, which the first orders.
+template <int Words>
+struct record {
+    uint64_t words[Words];
+};
+
+// With `Pairs`, each of these also moves the values. Top-k leaves its output unsorted.
+template <class Key, bool Pairs>
+cudaError_t cub_merge_sort(peer_call &call);
+template <class Key, bool Pairs>
+cudaError_t cub_merge(peer_call &call);
+template <class Key, bool Pairs>
+cudaError_t cub_top_k(peer_call &call);
 
 #endif
