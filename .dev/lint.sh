@@ -32,6 +32,11 @@ tidy() {
         sed -E '/^[0-9]+ warnings? generated/d; /Processing file/d'
 }
 
+# Only sources that CMake writes include such a header.
+is_outermost_kernel() {
+    [[ $1 == kernels/* ]] && ! grep -rqF "#include \"${1#kernels/}\"" kernels
+}
+
 command_lint() {
     local file failed=0 host=() device=() extension=()
     need_checkers
@@ -62,7 +67,7 @@ command_lint() {
             *bindings/python/*.c) extension+=("$file") ;;
             *.c | *.cpp) host+=("$file") ;;
             *.cu) device+=("$file") ;;
-            *.cuh) (($# == 0)) || device+=("$file") ;;
+            *.cuh) if (($#)) || is_outermost_kernel "$file"; then device+=("$file"); fi ;;
             esac
         done
         local includes=(-Iinclude -Igenerated/include -I"$build/include" -I"$build/private" -Isrc
