@@ -78,7 +78,7 @@ wheels() {
         once "$cache/pip" 1 make_venv "$cache/pip" || return
         python=$cache/pip/bin/python
     fi
-    say "fetching ${*:2}"
+    say "pip install ${*:2}"
     PIP_ROOT_USER_ACTION=ignore "$python" -m pip install -q --disable-pip-version-check --no-user \
         --no-deps --no-compile --upgrade --target "$@" >&2
 }

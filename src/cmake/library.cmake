@@ -50,7 +50,8 @@ endif()
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_OBJCOPY AND NOT CULVERT_SANITIZE)
     set(release "$<CONFIG:Release,RelWithDebInfo>")
     target_compile_options(culvert_objects PRIVATE "$<${release}:-flto;-ffat-lto-objects>")
-    target_link_options(culvert PRIVATE "$<${release}:-flto=auto>")
+    # Across files, GCC 13 takes a failed look-up for a success, and warns of a null object.
+    target_link_options(culvert PRIVATE "$<${release}:-flto=auto;-Wno-stringop-overflow>")
     add_custom_command(TARGET culvert_static POST_BUILD VERBATIM
         COMMAND "${CMAKE_OBJCOPY}" -R .gnu.lto_* -R .gnu.debuglto_* $<TARGET_FILE:culvert_static>)
 endif()
