@@ -154,7 +154,7 @@ int main(int argc, char **argv) {
     rig::open(argc, argv);
     targets();
     rig::quick = true;
-    for (const uint64_t count : {4001, 100003, 1000003, 50000017}) {
+    for (const uint64_t count : {4001, 12007, 100003, 1000003, 5000011, 50000017}) {
         sweep_distributions(count);
     }
     sweep_sizes();

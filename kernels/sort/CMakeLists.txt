@@ -4,6 +4,15 @@ foreach(key u8 u16 u32 u64)
         "sorting::engine<${key},false>" "sorting::engine<${key},true>")
 endforeach()
 
+set(instances "")
+culvert_instances(instances "sorting::small<%>" u8 u16 u32 u64)
+culvert_add_kernels(sort/small.cuh ${instances})
+
+set(instances "")
+culvert_instances(instances "sorting::narrow<%,false>" u8 u16)
+culvert_instances(instances "sorting::narrow<%,true>" u8 u16)
+culvert_add_kernels(sort/narrow.cuh ${instances})
+
 set(instances sorting::plan_windows)
 culvert_instances(instances "sorting::windows<%,false>" u8 u16 u32 u64)
 culvert_instances(instances "sorting::windows<%,true>" u8 u16 u32 u64)

@@ -3,14 +3,17 @@
 //
 // Each key gets a 32-bit tag. For keys alone that are close together it is the distance from the
 // least. Otherwise it is the key's place on a line from the least to the greatest, above its index.
-// A counting sort into about as many cells as there are keys leaves the tags nearly in order, and
-// sorting networks finish. Keys at the same place are then compared in full. If cells or places
-// turn out crowded, a radix sort takes over, whose time does not depend on the distribution.
+// A counting sort into cells of about three keys leaves the tags nearly in order, and sorting
+// networks finish. Keys at the same place are then compared in full. If places turn out crowded, a
+// radix sort takes over, whose time does not depend on the distribution.
 #ifndef CULVERT_KERNELS_SORT_BUCKET_CUH
 #define CULVERT_KERNELS_SORT_BUCKET_CUH
 
+#include "sort/cursors.cuh"
+#include "sort/map.cuh"
 #include "sort/networks.cuh"
 #include "sort/ranking.cuh"
+#include "sort/runs.cuh"
 
 namespace culi::sorting {
 
@@ -19,15 +22,16 @@ struct interval {
 };
 
 // What a bucket has in place of segments.
+template <int Rows>
 struct undivided {
     static constexpr bool divided = false;
-    static constexpr int rows = max_rows;
-    static constexpr u32 bytes = 0;
+    static constexpr int rows = Rows;
+    static constexpr u32 end_at = CULI_SORT_AFTER_RUNS(Rows);
 
-    CUL_FN void clear() const {}
-    CUL_FN u32 mark() const {
-        return CULI_SORT_TILE;
+    CUL_FN static u32 column_at(const culi_sort_arguments &a) {
+        return a.bucket_column_at;
     }
+    CUL_FN void clear() const {}
     CUL_FN interval around(u32) const {
         return {};
     }
@@ -37,47 +41,57 @@ template <class Key, bool Pairs, class Segments>
 class bucket_sorter {
     using code = code_of<Key>;
     static constexpr int rows = Segments::rows;
-    static constexpr u32 cells_per_thread = CULI_SORT_CELLS / block_size;
-    static constexpr u32 tags_at = CULI_SORT_COMMON_BYTES + Segments::bytes;
+    static constexpr int group = holding<rows>::group;
+    static constexpr u32 cell_count = CULI_SORT_CELLS(rows);
+    static constexpr u32 cells_per_thread = cell_count / block_size;
     static constexpr int index_bits = 13;
     static constexpr u32 index_mask = low_bits(index_bits);
-    static constexpr u32 places_per_cell = 64;
-    static_assert(CULI_SORT_TILE <= 1 << index_bits &&
-                  CULI_SORT_CELLS * places_per_cell <= 1 << (32 - index_bits));
+    static constexpr u32 place_count = 1 << (32 - index_bits);
+    static constexpr u32 places_per_element = place_count >> index_bits;
+    static constexpr int digit_bits = 9;
+    static_assert(2 * block_warps << digit_bits == CULI_SORT_RANKING_BYTES);
     // One radix pass costs about as much as merging a cell of this size, or as this many rounds of
     // exchanges between keys at the same place.
-    static constexpr u32 cell_size_per_pass = 120;
+    static constexpr u32 cell_size_per_pass = 40;
     static constexpr u32 rounds_per_pass = 6;
     // Up to this length, comparing all of a segment's keys is quicker than tags.
     static constexpr u32 short_segment = 20;
     static constexpr bool may_be_bare = !Pairs && !Segments::divided;
+    static constexpr bool always_bare = may_be_bare && sizeof(Key) <= 4;
+    static_assert(always_bare || rows * block_size <= 1 << index_bits);
 
     const culi_sort_arguments &a;
     coder<Key, Pairs> codec;
     const Segments &segments;
-    const u64 &start;
+    const culi_sort_part &part;
+    const part_reader<rows, Pairs> &reader;
+    const holding<rows> &shape;
     u32 count;
     code low = 0, span = 0;
 
-    // The cells, the tags and the radix sort take turns in one piece of memory. After the last cell
-    // comes one for each lane's padding.
+    // The last cell is for padding. The radix sort has the memory of the cells and the tags.
     CUL_FN static u32 *cells() {
-        return shared_at<u32>(tags_at);
+        return shared_at<u32>(Segments::end_at);
     }
     CUL_FN static u32 *tags() {
-        return cells();
+        return shared_at<u32>(CULI_SORT_AFTER_CELLS(Segments::end_at, rows));
     }
     CUL_FN static u16 *radix_order() {
-        return shared_at<u16>(tags_at + CULI_SORT_RANKING_BYTES);
+        return shared_at<u16>(Segments::end_at + CULI_SORT_RANKING_BYTES);
     }
     // Each key's distance from the least, in the input's order.
-    CUL_FN static Key *distances() {
-        return shared_at<Key>(tags_at + CULI_SORT_TAG_BYTES);
+    CUL_FN Key *distances() const {
+        return shared_at<Key>(Segments::column_at(a));
     }
 
     // Whether the tags are the distances themselves.
     CUL_FN bool is_bare() const {
-        return may_be_bare && span <= highest<u32>();
+        return always_bare || (may_be_bare && span <= highest<u32>());
+    }
+
+    // Lines see only the top 32 bits of a distance.
+    CUL_FN u32 dropped_bits() const {
+        return sizeof(Key) == 8 ? bit_width(u32(u64(span) >> 32)) : 0;
     }
 
     CUL_FN u32 radix_passes() const {
@@ -88,18 +102,19 @@ class bucket_sorter {
         return reinterpret_cast<vector<u32, cells_per_thread> *>(cells())[me()];
     }
 
-    // Turns the cells' counts into their starts, and returns the greatest count.
+    // Turns the cells' counts into the bytes at which they start, and returns the greatest count.
     CUL_FN static u32 scan_cells() {
         vector<u32, cells_per_thread> counts = my_cells();
+        counts[cells_per_thread - 1] *= me() != block_size - 1;
         const u32 most = across_warp(thread_reduce(counts.items, maximum{}), maximum{});
         if (my_lane() == 0) {
             common().crowds[my_warp()] = most;
         }
-        u32 running = sum_before(thread_reduce(counts.items, plus{}));
+        u32 running = 4 * sum_before(thread_reduce(counts.items, plus{}));
 #pragma unroll
         for (u32 &cell : counts) {
-            running += cell;
-            cell = running - cell;
+            running += 4 * cell;
+            cell = running - 4 * cell;
         }
         my_cells() = counts;
         const u32 warp_most = common().crowds[me() % block_warps];
@@ -107,42 +122,83 @@ class bucket_sorter {
         return across_warp(warp_most, maximum{});
     }
 
-    CUL_FN void stage_distances(const code (&held)[rows]) const {
-        for_rows_exactly<rows>(count, [&](int row, u32 i, bool exists) {
-            if (exists) {
-                distances()[i] = Key(held[row]);
-            }
-        });
-    }
-
-    // Makes the tags, and says whether different keys may have the same place. A segment's cells
-    // have the same numbers as its elements.
-    CUL_FN bool make_tags(u32 (&mine)[rows], const code (&held)[rows]) const {
-        const auto tag_by = [&](auto measure) {
-            const ruler<decltype(measure(span))> stretch(measure(span));
-            const u32 scale = stretch.scale(
-                measure(span), Segments::divided ? 1U << 31 : CULI_SORT_CELLS * places_per_cell);
-            for_rows<rows>(count, [&](int row, u32 i, bool) {
-                u32 place = __umulhi(stretch(measure(held[row])), scale);
-                if constexpr (Segments::divided) {
-                    const interval segment = segments.around(i);
-                    place = segment.begin * places_per_cell +
-                            __umulhi(place, (segment.end - segment.begin) * 2 * places_per_cell);
-                }
-                mine[row] = (place << index_bits) + i;
-            });
-            return Segments::divided || !stretch.keeps_apart(scale);
+    // Calls `body(line)`, where `line(distance)` is below `Parts` and never falls. Keys that no
+    // split has evened out get a line of values (for floats) or of logarithms, if that spreads them
+    // better. Says whether the line keeps all distances apart.
+    template <u32 Parts, class Body>
+    CUL_FN bool with_line(u32 first, Body body) const {
+        const auto line_of = [&](auto measure, u32 most) {
+            const ruler<u32> stretch(most);
+            return [=, scale = stretch.scale(most, Parts)](u32 distance) {
+                return __umulhi(stretch(measure(distance)), scale);
+            };
         };
-        // No split has evened out a window's keys. If many are tiny, the line is logarithmic.
-        if constexpr (Segments::divided) {
-            const u32 tiny = block_votes(me() < count && held[0] < span / 256);
-            if (4 * tiny > cul::min(count, block_size)) {
-                return tag_by([](code distance) {
-                    return bit_cast<u32>(f32(distance) + 1) - bit_cast<u32>(1.0F);
-                });
+        const u32 whole = u32(span >> dropped_bits());
+        const auto straight = line_of([](u32 distance) { return distance; }, whole);
+        const auto take_if_better = [&](auto other) {
+            const auto spread = [&](auto line) {
+                const u32 seen = 1U << line(first) / div_up(Parts, warp_size) % warp_size;
+                return popcount(across_warp(shape.existence()(0) ? seen : 0, bit_or{}));
+            };
+            const u32 votes = block_votes(2 * spread(other) > 3 * spread(straight));
+            if (warp_any(2 * votes * shape.stretch < count * warp_size)) {
+                return false;
+            }
+            body(other);
+            return true;
+        };
+        if (!codec.is_floating()) {
+            // The least integers are at the end when the order is descending.
+            const u32 flip = u32(a.order.flip);
+            const auto logarithm = [](u32 distance) {
+                return bit_cast<u32>(f32(distance) + 1) - bit_cast<u32>(1.0F);
+            };
+            const auto from_least = line_of(
+                [=](u32 distance) { return logarithm((distance ^ flip) + (flip & (whole + 1))); },
+                logarithm(whole));
+            if (warp_any(part.from == CULI_SORT_INPUT && whole >= Parts / 256) &&
+                take_if_better(
+                    [=](u32 distance) { return (from_least(distance) ^ flip) + (flip & Parts); })) {
+                return false;
+            }
+        } else if constexpr (sizeof(Key) >= 4) {
+            constexpr code two_binades = code(1) << (sizeof(Key) == 4 ? 24 : 53);
+            if (warp_any(span > two_binades)) {
+                const auto line = value_line<code>::between(
+                    codec.decode(low), codec.decode(low + span), Parts, a.order.flip != 0);
+                if (warp_all(line.is_usable()) && take_if_better([&](u32 distance) {
+                        return line(codec.decode(low + (code(distance) << dropped_bits())));
+                    })) {
+                    return false;
+                }
             }
         }
-        return tag_by([](code distance) { return distance; });
+        body(straight);
+        const ruler<u32> stretch(whole);
+        return dropped_bits() == 0 && stretch.keeps_apart(stretch.scale(whole, Parts));
+    }
+
+    // Makes the tags, and says whether different keys may have the same place. A segment has places
+    // in proportion to its elements.
+    CUL_FN bool make_tags(u32 (&mine)[rows]) const {
+        constexpr int fraction_bits = 22;
+        constexpr u32 parts =
+            Segments::divided ? 1 << fraction_bits : place_count - place_count / cell_count;
+        const u32 first = shape.first_index();
+        const bool apart = with_line<parts>(mine[0], [&](auto line) {
+            shape.for_rows([&](int row) {
+                const u32 index = first + row * warp_size;
+                u32 place = line(mine[row]);
+                if constexpr (Segments::divided) {
+                    const interval segment = segments.around(index);
+                    place = segment.begin * places_per_element +
+                            __umulhi(place << (32 - fraction_bits),
+                                     (segment.end - segment.begin) * places_per_element);
+                }
+                mine[row] = (place << index_bits) + index;
+            });
+        });
+        return Segments::divided || !apart;
     }
 
     // Each thread sorts whole segments of the distances in its registers.
@@ -193,25 +249,34 @@ class bucket_sorter {
         __syncthreads();
     }
 
-    // Finds where a counting sort by cell puts each tag, and returns the largest cell's size.
-    // `cell_scale` takes a tag that is shifted left by `zeros` to its cell.
-    CUL_FN u32 find_places(u32 (&places)[rows], const u32 (&mine)[rows], int zeros,
-                           u32 cell_scale) const {
-        const u32 spare = CULI_SORT_CELLS + my_lane();
-        const auto counter = [&](int row, bool exists) {
-            const u32 cell = may_be_bare ? __umulhi(mine[row] << zeros, cell_scale)
-                                         : (mine[row] >> index_bits) / places_per_cell;
-            return cells() + (exists ? cell : spare);
-        };
-        for_rows_exactly<rows>(
-            count, [&](int row, u32, bool exists) { atomic_add(counter(row, exists), 1); });
-        __syncthreads();
-        const u32 most = scan_cells();
-        for_rows_exactly<rows>(count, [&](int row, u32, bool exists) {
-            places[row] = atomic_add(counter(row, exists), 1);
+    // Counts the tags in their cells, and keeps those as byte offsets, two in a word.
+    template <class Cell>
+    CUL_FN void count_cells(u32 (&offsets)[rows / 2], u32 (&mine)[rows], Cell cell_of) const {
+        const auto exists = shape.existence();
+        shape.for_groups([&](int first) {
+            u32 found[group];
+#pragma unroll
+            for (int i = 0; i < group; ++i) {
+                found[i] = cell_of(mine[first + i]);
+            }
+            if (shape.mine < (first + group) * warp_size) {
+#pragma unroll
+                for (int i = 0; i < group; ++i) {
+                    found[i] = exists(first + i) ? found[i] : cell_count - 1;
+                    mine[first + i] = exists(first + i) ? mine[first + i] : highest<u32>();
+                }
+            }
+            count_and_pack(cells(), offsets + first / 2, found);
         });
+    }
+
+    CUL_FN void place_tags(const u32 (&offsets)[rows / 2], const u32 (&mine)[rows]) const {
+        stage_by_offsets(shape, tags(), mine, offsets,
+                         [](u32 offset) { return atomic_add(at_byte(cells(), offset), 4); });
+        if (me() < CULI_SORT_OVERHANG) {
+            tags()[round_up(count, group * warp_size) + me()] = highest<u32>();
+        }
         __syncthreads();
-        return most;
     }
 
     // Puts the keys at each place in order, by exchanging neighbours at even and odd indices in
@@ -235,7 +300,7 @@ class bucket_sorter {
         for (u32 round = 0; calm < 2 && round < rounds; ++round) {
             bool exchanged = false;
 #pragma unroll 1
-            for (u32 left = ties & 0x55555U << round % 2; left != 0; left &= left - 1) {
+            for (u32 left = ties & 0x5555555U << round % 2; left != 0; left &= left - 1) {
                 u32 *pair = tags() + first + trailing_zeros(left);
                 const u32 one = pair[0];
                 const u32 other = pair[1];
@@ -253,49 +318,34 @@ class bucket_sorter {
 
     // Leaves the tags sorted, or says false and leaves the distances for the radix sort.
     CUL_FN bool sort_by_tags(const code (&held)[rows]) const {
-        const u32 crowded = cell_size_per_pass * radix_passes();
+        const u32 crowded = is_bare() ? count : cell_size_per_pass * radix_passes();
         u32 mine[rows] = {};
-        u32 places[rows] = {};
+        u32 offsets[rows / 2] = {};
         bool may_tie = false;
         bool ordered = false;
-        int zeros = 0;
-        u32 cell_scale = (1U << (32 - index_bits)) / places_per_cell;
+#pragma unroll
+        for (int row = 0; row < rows; ++row) {
+            mine[row] = u32(held[row] >> dropped_bits());
+        }
         if (is_bare()) {
-            const ruler<u32> stretch{u32(span)};
-            zeros = stretch.zeros;
-            cell_scale = stretch.scale(u32(span), CULI_SORT_CELLS);
-            ordered = stretch.keeps_apart(cell_scale);
-            for_rows<rows>(count, [&](int row, u32, bool) { mine[row] = u32(held[row]); });
-        } else {
-            if (!Segments::divided) {
-                stage_distances(held);
-                if (span < count / crowded) {
-                    return false;
-                }
+            ordered = with_line<cell_count - 1>(
+                mine[0], [&](auto line) { count_cells(offsets, mine, line); });
+        } else if constexpr (!always_bare) {
+            if (!Segments::divided && span < count && u32(span + 1) * crowded < count) {
+                return false;
             }
-            may_tie = make_tags(mine, held);
-        }
-        const u32 most = find_places(places, mine, zeros, cell_scale);
-        // A crowd of equal bare tags needs no merging, so those get their chance.
-        if (!is_bare() && most > crowded) {
-            return false;
-        }
-        for_rows_exactly<rows>(count, [&](int row, u32, bool exists) {
-            if (exists) {
-                tags()[places[row]] = mine[row];
-            }
-        });
-        if (me() < CULI_SORT_OVERHANG) {
-            tags()[count + me()] = highest<u32>();
+            may_tie = make_tags(mine);
+            count_cells(offsets, mine,
+                        [](u32 tag) { return tag / u32((1ULL << 32) / cell_count); });
         }
         __syncthreads();
-        const u32 steps = most <= crowded ? crowded / 10 : 6;
-        if (!ordered && !sort_tags(tags(), count, most <= one_merge_reach + 1, steps)) {
-#pragma unroll 1
-            for (u32 i = me(); is_bare() && i < count; i += block_size) {
-                distances()[i] = Key(tags()[i]);
-            }
+        const u32 most = scan_cells();
+        if (!always_bare && most > crowded) {
             return false;
+        }
+        place_tags(offsets, mine);
+        if (!ordered) {
+            sort_tags(tags(), count, most);
         }
         return !may_tie || settle_ties();
     }
@@ -326,40 +376,36 @@ class bucket_sorter {
             order[i] = u16(i);
         }
         code key_bits = varying_bits();
-        u32 segment_bits = Segments::divided ? low_bits(bit_width(count)) : 0;
+        u32 segment_bits = Segments::divided && key_bits != 0 ? low_bits(bit_width(count)) : 0;
 #pragma unroll 1
         while (key_bits != 0 || segment_bits != 0) {
             const bool on_key = !Segments::divided || key_bits != 0;
             const int shift = on_key ? trailing_zeros(key_bits) : trailing_zeros(segment_bits);
-            const u32 digits = (u32((on_key ? key_bits : segment_bits) >> shift) & digit_mask) + 1;
             if (on_key) {
                 key_bits &= ~(code(digit_mask) << shift);
             } else {
                 segment_bits &= ~(digit_mask << shift);
             }
-            const stable_ranking<rows> ranking(count);
+            const auto exists = shape.existence();
+            const u16 *my_order = order + shape.first_index();
             u32 marks[rows] = {};
             u32 sources[rows] = {};
-            ranking.for_rows([&](int row) {
-                sources[row] = ranking.exists(row) ? order[ranking.index(row)] : 0;
+            shape.for_rows([&](int row) {
+                sources[row] = exists(row) ? my_order[row * warp_size] : 0;
                 const code word =
                     on_key ? distances()[sources[row]] : segments.around(sources[row]).begin;
-                marks[row] = u32(word >> shift) & digit_mask;
+                marks[row] = exists(row) ? u32(word >> shift) & digit_mask : digit_mask;
             });
-            ranking.template run<true>(reinterpret_cast<u16 *>(cells()), marks, digits);
-            ranking.for_rows([&](int row) {
-                if (ranking.exists(row)) {
-                    order[marks[row] >> 16] = u16(sources[row]);
-                }
-            });
+            rank_stably<digit_mask + 1>(shape, reinterpret_cast<u16 *>(cells()), marks);
+            shape.for_rows([&](int row) { order[marks[row]] = u16(sources[row]); });
             __syncthreads();
         }
     }
 
     template <class Distance>
     CUL_FN void write_keys(Distance distance) const {
-        Key *output = pointer<Key>(a.columns[0].places[CULI_SORT_OUTPUT]) + start;
-        with_flag(!Pairs && codec.is_floating(), [&](auto floating) {
+        Key *output = pointer<Key>(a.columns[0].places[part.to]) + part.start;
+        with_flag(codec.is_floating(), [&](auto floating) {
             store_each(output, count, [&](u32 i) {
                 return codec.template decode_as<decltype(floating)::value>(low + distance(i));
             });
@@ -367,96 +413,142 @@ class bucket_sorter {
     }
 
     // Moves a column through the memory of the distances, which makes it safe in place.
-    template <class Source>
-    CUL_FN void permute(const culi_sort_column &column, u32 from, Source source) const {
+    // `meanwhile` runs while the column loads, and may still read the distances.
+    template <class Source, class Meanwhile>
+    CUL_FN void permute(const culi_sort_column &column, Source source, Meanwhile meanwhile) const {
         with_word(column.size, [&](auto word) {
             using Word = decltype(word);
             Word *staged = reinterpret_cast<Word *>(distances());
-            Word *output = pointer<Word>(column.places[CULI_SORT_OUTPUT]) + start;
-            if (sizeof(Word) >= 4 && column.places[from] == 0) {
-                store_each(output, count, [&](u32 i) { return Word(start + source(i)); });
-                return;
-            }
-            Word items[rows];
-            load_rows(items, pointer<const Word>(column.places[from]) + start, count);
+            Word items[rows] = {};
+            reader.template load_values<Segments::divided>(items, column);
+            meanwhile();
             __syncthreads();
-            for_rows<rows>(count, [&](int row, u32 i, bool exists) {
-                if (exists) {
-                    staged[i] = items[row];
-                }
-            });
+            shape.stage(staged, items);
             __syncthreads();
-            store_each(output, count, [&](u32 i) { return staged[source(i)]; });
+            store_each(pointer<Word>(column.places[part.to]) + part.start, count,
+                       [&](u32 i) { return staged[source(i)]; });
         });
     }
 
-  public:
-    CUL_FN bucket_sorter(const culi_sort_arguments &a, const Segments &segments, const u64 &start,
-                         u32 count)
-        : a(a), codec{a.order}, segments(segments), start(start), count(count) {}
-
-    // Has a barrier before it touches shared memory. Says false if all keys are equal, and then
-    // writes nothing.
-    template <class Fetch>
-    CUL_FN bool run(u32 from, Fetch fetch_next) {
-        code held[rows];
-        load_rows(held, pointer<const Key>(a.columns[0].places[from]) + start, count);
-        __syncthreads();
-        my_cells() = {};
-        segments.clear();
-        low = highest<code>();
-        code high = 0;
-        with_flag(codec.is_floating(), [&](auto floating) {
-            for_rows_exactly<rows>(count, [&](int row, u32, bool exists) {
-                held[row] = codec.template encode_as<decltype(floating)::value>(held[row]);
-                low = exists ? cul::min(low, held[row]) : low;
-                high = exists ? cul::max(high, held[row]) : high;
-            });
-        });
-        fetch_next();
-        share_bounds(low, high);
-        span = high - low;
-        if (span == 0) {
-            return false;
-        }
-        for_rows<rows>(count, [&](int row, u32, bool) { held[row] -= low; });
-        bool tagged = false;
-        if (Segments::divided) {
-            stage_distances(held);
-        }
-        const u32 longest = segments.mark();
-        if constexpr (Segments::divided && !Pairs) {
-            if (longest <= 16) {
-                with_flag(longest <= 8, [&](auto tiny) {
-                    sort_segments_apart<decltype(tiny)::value ? 8 : 16>();
-                });
-                write_keys([](u32 i) { return distances()[i]; });
-                return true;
-            }
-        }
-        if (Segments::divided && Pairs && longest <= short_segment) {
-            rank_in_segments();
-        } else if (tagged = sort_by_tags(held); !tagged) {
-            radix_sort();
-        }
-        if (tagged && is_bare()) {
-            write_keys([](u32 i) { return tags()[i]; });
-            return true;
-        }
+    // Writes the elements whose indices are sorted, in the tags or else in the radix order.
+    CUL_FN void write_by_index(bool tagged) const {
         const u16 *indices = tagged ? reinterpret_cast<const u16 *>(tags()) : radix_order();
         const u32 stride = tagged ? 2 : 1;
         const auto source = [&](u32 i) { return indices[i * stride] & index_mask; };
-        const bool wanted = a.columns[0].unwanted == 0;
-        if (wanted && codec.is_lossless()) {
+        const auto write_sorted_keys = [&] {
             write_keys([&](u32 i) { return distances()[source(i)]; });
-        }
+        };
         if constexpr (Pairs) {
+            const bool wanted = a.columns[0].unwanted == 0;
+            const bool lossless = warp_all(codec.is_lossless(low, span));
 #pragma unroll 1
-            for (int i = wanted && !codec.is_lossless() ? 0 : 1; i < 2; ++i) {
-                permute(a.columns[i], from, source);
+            for (int i = wanted && !lossless ? 0 : 1; i < 2; ++i) {
+                permute(a.columns[i], source, [&] {
+                    if (wanted && lossless) {
+                        write_sorted_keys();
+                    }
+                });
+            }
+        } else {
+            write_sorted_keys();
+        }
+    }
+
+    // Bounds from the codes' halves, which are far cheaper than whole ones. Says false if those
+    // would be too loose.
+    CUL_FN bool bound_by_halves(const u64 (&held)[rows], u64 &least, u64 &greatest) const {
+        vector<u32, 2> lows = {{{~0U, ~0U}}};
+        vector<u32, 2> highs = {};
+        shape.for_groups_at_once([&](int first, auto exists) {
+#pragma unroll
+            for (int row = first; row < first + group; ++row) {
+#pragma unroll
+                for (int half = 0; half < 2; ++half) {
+                    const u32 word = u32(held[row] >> 32 * half);
+                    lows[half] = exists(row) ? cul::min(lows[half], word) : lows[half];
+                    highs[half] = exists(row) ? cul::max(highs[half], word) : highs[half];
+                }
+            }
+        });
+        share_bounds(lows, highs);
+        least = bit_cast<u64>(lows);
+        greatest = bit_cast<u64>(highs);
+        return highs[1] == lows[1] || highs[1] - lows[1] >= 16;
+    }
+
+    // Turns the keys into their distances from the least.
+    CUL_FN void measure(code (&held)[rows]) {
+        codec.encode_all(held);
+        code high = 0;
+        bool bounded = false;
+        if constexpr (sizeof(Key) == 8) {
+            bounded = bound_by_halves(held, low, high);
+            if (!bounded) {
+                __syncthreads();
             }
         }
-        return true;
+        if (!bounded) {
+            low = highest<code>();
+            high = 0;
+            shape.for_groups_at_once([&](int first, auto exists) {
+#pragma unroll
+                for (int row = first; row < first + group; ++row) {
+                    low = exists(row) ? cul::min(low, held[row]) : low;
+                    high = exists(row) ? cul::max(high, held[row]) : high;
+                }
+            });
+            share_bounds(low, high);
+        }
+        span = high - low;
+#pragma unroll
+        for (code &key : held) {
+            key -= low;
+        }
+    }
+
+  public:
+    CUL_FN bucket_sorter(const culi_sort_arguments &a, const Segments &segments,
+                         const culi_sort_part &part, const part_reader<rows, Pairs> &reader)
+        : a(a), codec{a.order}, segments(segments), part(part), reader(reader), shape(reader.shape),
+          count(uniform(u32(part.count))) {}
+
+    // `held` has the keys. It needs no barrier after the bucket before.
+    CUL_FN void run(code (&held)[rows]) {
+        my_cells() = {};
+        segments.clear();
+        measure(held);
+        if (!Pairs && span == 0) {
+            write_keys([](u32) { return 0U; });
+            __syncthreads();
+            return;
+        }
+        if (!is_bare()) {
+            shape.stage(distances(), held);
+        }
+        bool ranked = false;
+        if constexpr (Segments::divided) {
+            const u32 longest = segments.mark();
+            if (!Pairs && longest <= 16) {
+                with_flag(longest <= 8, [&](auto tiny) {
+                    sort_segments_apart<decltype(tiny)::value ? 8 : 16>();
+                });
+                write_keys([&](u32 i) { return distances()[i]; });
+                return;
+            }
+            if (Pairs && longest <= short_segment) {
+                rank_in_segments();
+                ranked = true;
+            }
+        }
+        const bool tagged = !ranked && sort_by_tags(held);
+        if (is_bare()) {
+            write_keys([](u32 i) { return tags()[i]; });
+        } else if constexpr (!always_bare) {
+            if (!tagged && !ranked) {
+                radix_sort();
+            }
+            write_by_index(tagged);
+        }
     }
 };
 

@@ -21,9 +21,6 @@ struct coder {
     CUL_FN bool is_floating() const {
         return Key(order.magnitude) != 0;
     }
-    CUL_FN bool is_lossless() const {
-        return !Ties || !is_floating();
-    }
 
     // Reverses the negative floats. It is its own inverse.
     CUL_FN code mirror(code key) const {
@@ -62,6 +59,12 @@ struct coder {
 
     CUL_FN Key decode(code value) const {
         return decode_as<true>(value);
+    }
+
+    // Whether each code from `low` to `low + span` has only one key.
+    CUL_FN bool is_lossless(code low, code span) const {
+        return !Ties || !is_floating() ||
+               (encode(0) - low > span && encode(code(order.magnitude)) - low > span);
     }
 
     template <int Size>

@@ -1,8 +1,5 @@
-// How a range's keys are sent to bins, and how a sample decides that.
-//
-// From the sample's least code to its greatest, the map is a straight line if the sample is even.
-// Otherwise it is a curve of straight steps that follows the sample's distribution, for one more
-// table look-up per key. If there are few enough codes in between, each gets a bin.
+// How a range's keys are sent to bins: along a line of codes, along a line of values (for floats),
+// or down a tree of splitters.
 #ifndef CULVERT_KERNELS_SORT_MAP_CUH
 #define CULVERT_KERNELS_SORT_MAP_CUH
 
@@ -10,216 +7,172 @@
 
 namespace culi::sorting {
 
-constexpr int sample_rows = 8;
-constexpr u32 sample_size = sample_rows * block_size;
-constexpr u32 steps_per_thread = CULI_SORT_CURVE_STEPS / block_size;
-// A step has its start above this many bits, and its height in them.
-constexpr int height_bits = 17;
-// Each step is 1 high, and this much more for each sample in it. That eighth of a straight line
-// makes every bin's span narrower than its range's, whatever the sample was.
-constexpr u32 sample_weight = 7;
-static_assert(sample_size * sample_weight + CULI_SORT_CURVE_STEPS == 1 << (32 - height_bits));
-
-// What a task has of one range. It lies in shared memory, and is read again after each barrier, so
-// that the loops over tiles have all the registers to themselves.
-struct piece_state {
-    culi_sort_range range;
-    // The range's number, and the tasks that share it.
-    u32 number, first_task, end_task;
-    u32 length;
-    u64 first;
-    // The elements in a task's slice, and what is left of this one's, counted through the level.
-    u64 slice, at, end;
-    // Names the range whose curve is in shared memory.
-    u32 fitted;
-    // For scattering: the place to write, a tile's elements, and where its parts lie.
-    u32 to, tile, carried_at, staged_at, bins_at;
-};
-
-// Follows the common memory. The curve, if there is one, and a tile follow it.
-struct split_memory {
-    // The bins past the last are for padding.
-    u32 counts[CULI_SORT_BINS + warp_size];
-    u32 starts[CULI_SORT_BINS + warp_size];
-    u32 limits[CULI_SORT_BINS];
-    u64 targets[CULI_SORT_BINS];
-    // Where each bin's next element goes, and how many it has had, up to a sector's worth.
-    u64 cursors[CULI_SORT_BINS];
-    u8 written[CULI_SORT_BINS];
-    piece_state piece;
-};
-static_assert(sizeof(split_memory) <= CULI_SORT_SPLIT_BYTES);
-
-CUL_FN split_memory &split_shared() {
-    return *shared_at<split_memory>(CULI_SORT_COMMON_BYTES);
-}
-
-constexpr u32 room_at = CULI_SORT_COMMON_BYTES + CULI_SORT_SPLIT_BYTES;
-
-CUL_FN u32 *curve_steps() {
-    return shared_at<u32>(room_at);
-}
-
-CUL_FN piece_state &piece() {
-    return split_shared().piece;
-}
-
-CUL_FN u32 step_of(u32 stretched) {
-    return stretched / u32((1ULL << 32) / CULI_SORT_CURVE_STEPS);
-}
-
 template <class Code>
-struct binner {
+struct code_line {
     Code low, span;
     ruler<Code> stretch;
     u32 scale, bins;
 
-    CUL_FN explicit binner(const culi_sort_map &map)
+    CUL_FN explicit code_line(const culi_sort_map &map)
         : low(Code(map.low)), span(Code(map.span)), stretch(span), scale(map.scale),
           bins(map.bins) {}
 
-    template <bool Curved>
-    CUL_FN u32 bin(Code code) const {
-        constexpr bool clamps = sizeof(Code) == 4;
-        const Code distance = code - low;
-        u32 at = stretch(clamps ? cul::min(cul::max(code, low) - low, span) : distance);
-        if constexpr (Curved) {
-            constexpr u32 mask = low_bits(height_bits);
-            const u32 step = curve_steps()[step_of(at)];
-            at = (step & ~mask) + (step & mask) * (at >> 3 & mask);
+    CUL_FN u32 operator()(Code code) const {
+        if constexpr (sizeof(Code) == 4) {
+            return __umulhi(stretch(cul::clamp(code, low, low + span) - low), scale);
+        } else {
+            const u32 inner = __umulhi(stretch(code - low), scale);
+            const u32 outer = code < low ? 0 : bins - 1;
+            return code - low > span ? outer : inner;
         }
-        const u32 inner = __umulhi(at, scale);
-        const u32 outer = code < low ? 0 : bins - 1;
-        return !clamps && distance > span ? outer : inner;
     }
 };
 
-// Every block that works on a range draws the same sample, and so makes the same map.
+// Real floats are far more even by value than by code, which is logarithmic. Rounding never
+// reverses an order, and NaNs saturate to where the greatest values are.
+template <class Code>
+struct value_line {
+    using real = conditional<sizeof(Code) == 8, f64, f32>;
+    // Adding this leaves a whole number in the low bits.
+    static constexpr f32 rounder = 1 << 23;
+    real greatest, inverse;
+    f32 slope, offset;
+
+    CUL_FN value_line(real greatest, real inverse, u32 bins, bool descending)
+        : greatest(greatest), inverse(inverse), slope(descending ? f32(bins - 1) : -f32(bins - 1)),
+          offset(descending ? rounder : rounder + f32(bins - 1)) {}
+
+    CUL_FN value_line(const culi_sort_map &map, const culi_sort_order &order)
+        : value_line(bit_cast<real>(Code(map.low)), bit_cast<real>(Code(map.span)), map.bins,
+                     order.flip != 0) {}
+
+    // The line between two keys, which may not be usable.
+    CUL_FN static value_line between(Code one, Code other, u32 bins, bool descending) {
+        const real greatest = bit_cast<real>(descending ? one : other);
+        const real length = greatest - bit_cast<real>(descending ? other : one);
+        return {greatest, real(__fdividef(1, f32(length))), bins, descending};
+    }
+
+    CUL_FN bool is_usable() const {
+        return inverse > 0 && inverse < real(1e37F);
+    }
+
+    CUL_FN u32 operator()(Code key) const {
+        const f32 below = __saturatef(f32((greatest - bit_cast<real>(key)) * inverse));
+        return bit_cast<u32>(fmaf(below, slope, offset)) - bit_cast<u32>(f32(rounder));
+    }
+};
+
+// A key's bin is the number of splitters that are not above it. They lie level by level, which
+// keeps the first steps free of bank conflicts, and zeros before the first fill the tree up.
+template <class Code>
+struct splitter_tree {
+    Code *nodes;
+    u32 depth, bins;
+
+    CUL_FN u32 leaves() const {
+        return 1U << depth;
+    }
+
+    // The least code of a bin from 1 on; the fillers have the numbers below.
+    CUL_FN Code &edge(int bin) const {
+        const u32 number = 2 * leaves() - bins + bin;
+        return nodes[number >> (trailing_zeros(number) + 1)];
+    }
+
+    template <int Size>
+    CUL_FN void find(u32 (&found)[Size], const Code (&codes)[Size]) const {
+        u32 at[Size];
+#pragma unroll
+        for (u32 &each : at) {
+            each = sizeof(Code);
+        }
+#pragma unroll 1
+        for (u32 level = 0; level < depth; ++level) {
+#pragma unroll
+            for (int i = 0; i < Size; ++i) {
+                const Code node = *at_byte(nodes, at[i]);
+                at[i] = opaque(2 * at[i]) + (codes[i] >= node ? u32(sizeof(Code)) : 0);
+            }
+        }
+#pragma unroll
+        for (int i = 0; i < Size; ++i) {
+            found[i] = at[i] / u32(sizeof(Code)) - (2 * leaves() - bins);
+        }
+    }
+};
+
+// The map of the range that the block works on.
 template <class Key, bool Pairs>
-class mapper {
+struct binner {
     using code = code_of<Key>;
-    const culi_sort_arguments &a;
-    const culi_sort_range &range;
-    u32 level;
+    static constexpr u32 bins = CULI_SORT_BINS(Pairs);
+    static constexpr u32 tree_at = CULI_SORT_AFTER_RUNS(CULI_SORT_ROWS(sizeof(Key), Pairs));
+    static constexpr u32 end_at = tree_at + bins * sizeof(code);
 
-    CUL_FN const Key *keys() const {
-        return pointer<const Key>(a.columns[0].places[range.place]) + range.start;
+    CUL_FN static const culi_sort_map &map() {
+        return common().range.map;
     }
 
-    // A random place in each equal part. Smaller ranges take four neighbours, which cost no more
-    // than one.
-    CUL_FN void draw(code (&sample)[sample_rows]) const {
-        const u32 together = range.count >= 1 << 23 ? 1 : 4;
-        const u32 leader = threadIdx.x & -together;
-        const u64 part = range.count * together / sample_size;
-        const u64 first =
-            range.count * leader / sample_size + threadIdx.x - leader +
-            random_below(part - cul::min(part, together - 1), a.seed + range.start + leader);
-        const u64 stride = range.count / sample_rows;
-        const Key *mine = keys() + cul::min(first, stride - 1);
+    CUL_FN static splitter_tree<code> tree() {
+        return {shared_at<code>(tree_at), map().depth, map().bins};
+    }
+
+    // Where a range keeps its tree between phases.
+    CUL_FN static code *stored_tree(const culi_sort_arguments &a) {
+        return pointer<code>(a.splitters) +
+               u64(common().range.first_tile) * CULI_SORT_TILE_SPLITTERS;
+    }
+
+    // Says whether a bin has just one code, and which.
+    CUL_FN static bool is_exact(u32 bin, code *only) {
+        if (map().kind != CULI_SORT_TREE) {
+            *only = code(map().low) + bin;
+            return bin >= map().exact_begin && bin < map().exact_end;
+        }
+        if (bin == 0 || bin >= map().bins) {
+            return false;
+        }
+        *only = tree().edge(int(bin));
+        return *only == (bin + 1 == map().bins ? highest<Key>() : tree().edge(int(bin) + 1) - 1);
+    }
+
+    // Calls `body(find)`, where `find(bins, keys)` gives the bins of some keys. It is made for this
+    // type and map.
+    template <int Size, class Body>
+    CUL_FN static void with_finder(const culi_sort_order &order, Body body) {
+        const coder<Key, Pairs> codec{order};
+        const auto by_line = [&](auto bin_of) {
+            body([&](u32(&found)[Size], const code *keys) {
 #pragma unroll
-        for (int row = 0; row < sample_rows; ++row) {
-            sample[row] = mine[row * stride];
-        }
-        coder<Key, Pairs>{a.order}.encode_all(sample);
-    }
-
-    // Leaves the curve in shared memory, and says whether it is far from straight.
-    CUL_FN static bool fit_curve(const code (&sample)[sample_rows], code low, code span) {
-        u32 *curve = curve_steps();
-        auto *mine = reinterpret_cast<vector<u32, steps_per_thread> *>(curve) + threadIdx.x;
-        *mine = {};
-        __syncthreads();
-        const ruler<code> stretch(span);
+                for (int i = 0; i < Size; ++i) {
+                    found[i] = bin_of(keys[i]);
+                }
+            });
+        };
+        const u32 kind = uniform(u32(map().kind));
+        if (kind == CULI_SORT_CODE_LINE) {
+            const code_line<code> line(map());
+            with_flag(codec.is_floating(), [&](auto floating) {
+                by_line([&](code key) {
+                    return line(codec.template encode_as<decltype(floating)::value>(key));
+                });
+            });
+        } else if (kind == CULI_SORT_TREE) {
+            splitter_tree<code> splitters = tree();
+            splitters.depth = uniform(splitters.depth);
+            body([&](u32(&found)[Size], const code *keys) {
+                code codes[Size];
 #pragma unroll
-        for (const code value : sample) {
-            atomic_add(curve + step_of(stretch(value - low)), 1);
+                for (int i = 0; i < Size; ++i) {
+                    codes[i] = keys[i];
+                }
+                codec.encode_all(codes);
+                splitters.find(found, codes);
+            });
+        } else if constexpr (sizeof(Key) >= 4) {
+            by_line(value_line<code>(map(), order));
         }
-        __syncthreads();
-        vector<u32, steps_per_thread> steps = *mine;
-        const u32 samples = thread_reduce(steps.items, plus{});
-        u32 start = sum_before(samples * sample_weight + steps_per_thread);
-#pragma unroll
-        for (u32 &step : steps) {
-            const u32 height = step * sample_weight + 1;
-            step = start << height_bits | height;
-            start += height;
-        }
-        *mine = steps;
-        // A warp's steps would have 256 to 512 even samples. 1.3 times that is beyond chance.
-        const u32 even = sample_size * steps_per_thread * warp_size / (step_of(stretch(span)) + 1);
-        return block_any(across_warp(samples, plus{}) * 10 > even * 13);
-    }
-
-    // As few levels as can bring the range down to buckets, with as few bins each as they need.
-    CUL_FN u32 bins_wanted(code span, bool curved) const {
-        const f32 most = f32(a.most_bins);
-        const f32 buckets = __fdividef(f32(range.count), f32(a.aim));
-        f32 bins = buckets;
-        if (f32(range.count) > most * 0.85F * f32(a.capacity)) {
-            bins = buckets * rsqrtf(buckets);
-            bins = bins > most * 1.1F ? __powf(buckets, 1.0F / 3) : bins;
-            // If the next level can give each code a bin, no buckets are left to sort.
-            const f32 for_exact = __fdividef(f32(span), 0.6F * most);
-            bins = for_exact < most * 0.6F ? cul::max(bins, for_exact) : bins;
-        } else if (curved) {
-            // A curve carries the sample's noise, but many bins leave little room for a tile.
-            bins = cul::max(bins, cul::min(2 * bins, 0.6F * most));
-        }
-        // With fewer than a warp's worth, lanes would queue for the same counters.
-        return cul::clamp(u32(bins) + 1, warp_size, a.most_bins);
-    }
-
-    // The keys agree above the bits that this level takes.
-    CUL_FN culi_sort_map next_bits() const {
-        const int left = bit_count<Key> - CULI_SORT_PLAIN_BITS * int(level - a.sampled_levels);
-        const code span = low_bits<code>(left);
-        const code first = coder<Key, Pairs>{a.order}.encode(keys()[0]);
-        const u32 bins = 1U << cul::min(left, CULI_SORT_PLAIN_BITS);
-        return {
-            first & ~span, span, bins, bins, 0, 0, u16(left <= CULI_SORT_PLAIN_BITS ? bins : 0)};
-    }
-
-    // Spare bins catch the rare codes that the sample has just missed, and the outermost all
-    // others.
-    CUL_FN culi_sort_map one_bin_each(code low, code high) const {
-        const code spare = cul::min(code(a.most_bins - 1 - (high - low)) / 2, 16);
-        low -= cul::min(spare, low);
-        high += cul::min(spare, highest<Key>() - high);
-        const code span = high - low;
-        const u32 bins = u32(span) + 1;
-        return {low,
-                span,
-                ruler<code>(span).exact_scale(),
-                bins,
-                0,
-                low != 0,
-                u16(high != highest<Key>() ? bins - 1 : bins)};
-    }
-
-  public:
-    CUL_FN mapper(const culi_sort_arguments &a, const culi_sort_range &range, u32 level)
-        : a(a), range(range), level(level) {}
-
-    CUL_FN culi_sort_map make() const {
-        if (level >= a.sampled_levels) {
-            return next_bits();
-        }
-        code sample[sample_rows];
-        draw(sample);
-        code low = thread_reduce(sample, minimum{});
-        code high = thread_reduce(sample, maximum{});
-        share_bounds(low, high);
-        if (high - low < a.most_bins - 2) {
-            return one_bin_each(low, high);
-        }
-        const code span = high - low;
-        const bool curved = fit_curve(sample, low, span);
-        const u32 bins = bins_wanted(span, curved);
-        if (!curved) {
-            return {low, span, ruler<code>(span).scale(span, bins), bins, 0, 0, 0};
-        }
-        return {low, span, bins, bins, 1, 0, 0};
     }
 };
 

@@ -1,6 +1,5 @@
-// What the sorting kernels do with a tile, which a block holds as rows of one element per thread:
-// load it, combine it, and store it. Each collective has one barrier, and needs another before it
-// is called again.
+// What all the sorting kernels' blocks do: lay out shared memory, combine their threads' numbers,
+// and store. Each collective has one barrier, and needs another before it is called again.
 #ifndef CULVERT_KERNELS_SORT_ROWS_CUH
 #define CULVERT_KERNELS_SORT_ROWS_CUH
 
@@ -13,7 +12,23 @@ namespace culi::sorting {
 
 constexpr u32 block_size = CULI_SORT_THREADS;
 constexpr u32 block_warps = block_size / warp_size;
-constexpr int max_rows = CULI_SORT_ROWS;
+
+// What the engine's task has to do.
+struct task_state {
+    // The tables that the level reads and writes.
+    u64 old_table, new_table;
+    // The level, and all its ranges, tiles and buckets.
+    u32 level, ranges, tiles, buckets;
+    // The task's tiles or buckets that are left, and those of them in the queue.
+    u32 next, end, queued;
+    // The buckets that need not be claimed.
+    u32 dealt;
+    // The tiles of the block's range whose sums it holds.
+    u32 summed;
+    // The level's one range is the whole input. As the root, each task surveys it for itself.
+    bool whole, root;
+    bool tiling, claims_more, goes_on;
+};
 
 // The start of dynamic shared memory.
 struct common_memory {
@@ -21,8 +36,12 @@ struct common_memory {
     u64 sums[block_warps];
     u32 crowds[block_warps];
     u32 phase, task;
-    // This block's next buckets.
-    culi_sort_bucket queue[block_warps];
+    // The run that holds the element before each warp's first.
+    int first_runs[block_warps];
+    // This block's next tiles or buckets, and the range that it works on.
+    culi_sort_part queue[block_warps];
+    culi_sort_range range;
+    task_state state;
 };
 static_assert(sizeof(common_memory) <= CULI_SORT_COMMON_BYTES);
 
@@ -33,6 +52,11 @@ CUL_FN common_memory &common() {
 template <class T>
 CUL_FN T *shared_at(u32 bytes) {
     return reinterpret_cast<T *>(dynamic_shared() + bytes);
+}
+
+template <class T>
+CUL_FN T *at_byte(T *start, u32 bytes) {
+    return reinterpret_cast<T *>(reinterpret_cast<u8 *>(start) + bytes);
 }
 
 CUL_FN u32 my_warp() {
@@ -69,64 +93,6 @@ CUL_FN void with_word(u32 size, Body body) {
     } else {
         body(u8{});
     }
-}
-
-// Calls `body(first_row, exists)` for each four rows that have elements. Where all four are full,
-// `exists(row)` is a constant.
-template <int Rows = max_rows, class Body>
-CUL_FN void for_row_groups(u32 count, Body body) {
-    const int left = int(count - me());
-#pragma unroll
-    for (int first = 0; first < Rows; first += 4) {
-        if ((first + 4) * block_size <= count) {
-            body(first, [](int) { return true; });
-        } else if (first * block_size < count) {
-            body(first, [&](int row) { return row * int(block_size) < left; });
-        }
-    }
-}
-
-// Calls `body(row, index, exists)`, unrolled. It skips the rows past `count` four at a time.
-template <int Rows = max_rows, class Body>
-CUL_FN void for_rows(u32 count, Body body) {
-    const u32 thread = me();
-    const int left = int(count - thread);
-#pragma unroll
-    for (int first = 0; first < Rows; first += 4) {
-        if (first * block_size < count) {
-#pragma unroll
-            for (int row = first; row < first + 4; ++row) {
-                body(row, row * block_size + thread, row * int(block_size) < left);
-            }
-        }
-    }
-}
-
-// Like for_rows(), for a body that is much shorter where it knows that the element exists.
-template <int Rows = max_rows, class Body>
-CUL_FN void for_rows_exactly(u32 count, Body body) {
-    const u32 thread = me();
-    for_row_groups<Rows>(count, [&](int first, auto exists) {
-#pragma unroll
-        for (int row = first; row < first + 4; ++row) {
-            body(row, row * block_size + thread, exists(row));
-        }
-    });
-}
-
-template <class Held, int Rows, class T>
-CUL_FN void load_rows(Held (&items)[Rows], const T *source, u32 count) {
-    const u32 thread = me();
-    source += thread;
-    const int left = int(count - thread);
-    with_flag(count == Rows * block_size, [&](auto full) {
-#pragma unroll
-        for (int row = 0; row < Rows; ++row) {
-            items[row] = decltype(full)::value || row * int(block_size) < left
-                             ? source[row * block_size]
-                             : 0;
-        }
-    });
 }
 
 // Sets `target[i]` to `make(i)` for each i below `count`, in writes that do not straddle sectors.
@@ -166,7 +132,9 @@ CUL_FN void prefetch_bytes(u64 address, u32 bytes) {
 
 template <class T, class Op>
 CUL_FN T across_warp(T value, Op op) {
-    if constexpr (sizeof(T) == 8 && !is_same<Op, plus>) {
+    if constexpr (is_same<T, vector<u32, 2>>) {
+        return {{{across_warp(value[0], op), across_warp(value[1], op)}}};
+    } else if constexpr (sizeof(T) == 8 && !is_same<Op, plus>) {
         const u32 high = across_warp(u32(value >> 32), op);
         const u32 neutral = is_same<Op, minimum> ? ~0U : 0U;
         return T(high) << 32 | across_warp(u32(value >> 32) == high ? u32(value) : neutral, op);
@@ -210,14 +178,16 @@ template <class Code>
 CUL_FN void share_bounds(Code &low, Code &high) {
     low = across_warp(low, minimum{});
     high = across_warp(high, maximum{});
+    Code *lows = reinterpret_cast<Code *>(common().lows);
+    Code *highs = reinterpret_cast<Code *>(common().highs);
     const u32 thread = me();
     if (thread % warp_size == 0) {
-        common().lows[thread / warp_size] = low;
-        common().highs[thread / warp_size] = high;
+        lows[thread / warp_size] = low;
+        highs[thread / warp_size] = high;
     }
     __syncthreads();
-    low = across_warp(Code(common().lows[thread % block_warps]), minimum{});
-    high = across_warp(Code(common().highs[thread % block_warps]), maximum{});
+    low = across_warp(lows[thread % block_warps], minimum{});
+    high = across_warp(highs[thread % block_warps], maximum{});
 }
 
 // The sum over the earlier threads. `total`, where given, gets that over all.
@@ -237,44 +207,6 @@ CUL_FN T sum_before(T value, T *total = nullptr) {
         *total = across_warp(sum, plus{});
     }
     return across_warp(lane < warp ? sum : 0, plus{}) + inclusive - value;
-}
-
-// Copies elements to the same indices of the output.
-template <class Key, bool Pairs>
-CUL_FN void copy_to_output(const culi_sort_arguments &a, u32 from, u64 start, u64 count) {
-    constexpr u64 step = 1 << 30;
-    const auto copy_column = [&](const culi_sort_column &column, auto word) {
-        using Word = decltype(word);
-        if (column.unwanted != 0 || column.places[from] == column.places[CULI_SORT_OUTPUT]) {
-            return;
-        }
-        const u64 source = column.places[from];
-        Word *target = pointer<Word>(column.places[CULI_SORT_OUTPUT]);
-#pragma unroll 1
-        for (u64 at = start; at < start + count; at += step) {
-            store_each(target + at, u32(cul::min(start + count - at, step)), [&](u32 i) {
-                return sizeof(Word) < 4 || source != 0 ? pointer<const Word>(source)[at + i]
-                                                       : Word(at + i);
-            });
-        }
-    };
-    if constexpr (Pairs) {
-#pragma unroll 1
-        for (const culi_sort_column &column : a.columns) {
-            with_word(column.size, [&](auto word) { copy_column(column, word); });
-        }
-    } else {
-        copy_column(a.columns[0], Key{});
-    }
-}
-
-template <class Key, bool Pairs>
-CUL_FN void prefetch_elements(const culi_sort_arguments &a, u32 place, u64 start, u32 count) {
-    prefetch_bytes(a.columns[0].places[place] + start * sizeof(Key), count * sizeof(Key));
-    const culi_sort_column &values = a.columns[1];
-    if (Pairs && values.places[place] != 0) {
-        prefetch_bytes(values.places[place] + start * values.size, count * values.size);
-    }
 }
 
 } // namespace culi::sorting

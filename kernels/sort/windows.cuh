@@ -7,6 +7,7 @@
 #include "indices.cuh"
 #include "sort/bucket.cuh"
 #include "sort/lists.cuh"
+#include "sort/relocate.cuh"
 
 namespace culi::sorting {
 
@@ -25,6 +26,7 @@ struct plan_windows {
     using arguments = culi_sort_arguments;
     static constexpr int threads = CULI_THREADS;
     static constexpr int blocks = 4;
+    static constexpr u32 few_segments = 3;
 
     CUL_FN static void plan(const arguments &a, u64 number) {
         u64 bounds[2] = {};
@@ -40,10 +42,21 @@ struct plan_windows {
         const u64 start = read_index(a.offsets, bounds[0]);
         u64 end = read_index(a.offsets, bounds[1]);
         if (bounds[0] < bounds[1] && start <= end && end <= a.count) {
-            if (end - start > a.window_capacity || bounds[1] - bounds[0] == 1) {
-                const u64 last = clamp(read_index(a.offsets, --bounds[1]), start, end);
-                add_work(a, 0, last, end - last, CULI_SORT_INPUT, false);
-                end = last;
+            // The engine is quicker for long segments. It gets the last if that is long, and all if
+            // they are few.
+            const bool few = bounds[1] - bounds[0] <= few_segments;
+#pragma unroll 1
+            for (bool is_last = true; bounds[0] < bounds[1]; is_last = false) {
+                const u64 begin = clamp(read_index(a.offsets, bounds[1] - 1), start, end);
+                const bool is_long = end - start > a.window_capacity || end - begin > a.window_step;
+                if (is_last ? !few && !is_long : !few || is_long) {
+                    break;
+                }
+                if (begin < end) {
+                    add_work(a, 0, whole_part(begin, end - begin, CULI_SORT_INPUT, CULI_SORT_SORT));
+                }
+                end = begin;
+                --bounds[1];
             }
             window = {start, end - start, bounds[0], bounds[1] - bounds[0]};
         }
@@ -67,8 +80,8 @@ struct plan_windows {
 // Finds the segment around any element of a window in constant time.
 struct boundaries {
     static constexpr bool divided = true;
-    static constexpr int rows = CULI_SORT_WINDOW / CULI_SORT_THREADS;
-    static constexpr u32 bytes = CULI_SORT_BOUNDARY_BYTES;
+    static constexpr int rows = CULI_SORT_WINDOW_ROWS;
+    static constexpr u32 end_at = CULI_SORT_COMMON_BYTES + CULI_SORT_BOUNDARY_BYTES;
     static constexpr u32 words = rows * block_warps;
 
     // For each 32 elements: a bit for those that start a segment, and the segment of the last.
@@ -76,10 +89,14 @@ struct boundaries {
         u32 heads;
         u16 begin, end;
     };
-    static_assert((words + 1) * sizeof(word) <= bytes);
+    static_assert((words + 1) * sizeof(word) <= CULI_SORT_BOUNDARY_BYTES);
 
     const culi_indices &offsets;
     const culi_sort_window &window;
+
+    CUL_FN static u32 column_at(const culi_sort_arguments &a) {
+        return a.window_column_at;
+    }
 
     // table()[-1] exists too.
     CUL_FN static word *table() {
@@ -98,12 +115,17 @@ struct boundaries {
         // The differences are small, so the offsets' low halves are enough.
         const u32 stride = offsets.size / 4;
         const u32 *list = pointer<const u32>(offsets.address) + window.first_segment * stride;
+        // A thread passes a long stretch of empty segments in leaps that double.
+        u64 leap = block_size;
 #pragma unroll 1
-        for (u64 i = me(); i < window.segments; i += block_size) {
-            const interval segment = {list[i * stride] - u32(window.start),
-                                      list[(i + 1) * stride] - u32(window.start)};
-            if (segment.begin < segment.end) {
-                body(segment);
+        for (u64 i = me(); i < window.segments; i += leap) {
+            const u32 begin = list[i * stride];
+            const u32 end = list[(i + 1) * stride];
+            const u64 far = i + 2 * leap;
+            const bool leaps = begin == end && far < window.segments && list[far * stride] == begin;
+            leap = leaps ? 2 * leap : block_size;
+            if (begin != end) {
+                body(interval{begin - u32(window.start), end - u32(window.start)});
             }
         }
     }
@@ -155,6 +177,17 @@ struct windows {
                                    : culi_sort_window{};
     }
 
+    CUL_FN static void prefetch_window(const arguments &a, const culi_sort_window &window) {
+#pragma unroll
+        for (int i = 0; i < (Pairs ? 2 : 1); ++i) {
+            const culi_sort_column &column = a.columns[i];
+            prefetch_bytes(column.places[CULI_SORT_INPUT] + window.start * column.size,
+                           u32(window.count) * column.size);
+        }
+        prefetch_bytes(a.offsets.address + window.first_segment * a.offsets.size,
+                       u32(cul::min(window.segments, a.window_capacity)) * a.offsets.size);
+    }
+
     CUL_FN static void run(const arguments &a, user_state) {
         const bool alone = a.control == 0;
         const bool good = alone ? block_all(offsets_are_good(a)) : !has_bad_offsets(a);
@@ -178,18 +211,19 @@ struct windows {
                 next = listed(a, at + gridDim.x);
                 window = uniform(listed(a, at));
             }
-            const auto fetch_next = [&] {
-                prefetch_elements<Key, Pairs>(a, CULI_SORT_INPUT, next.start, u32(next.count));
-                prefetch_bytes(a.offsets.address + next.first_segment * a.offsets.size,
-                               u32(cul::min(next.segments, CULI_SORT_TILE)) * a.offsets.size);
-            };
-            const boundaries segments{a.offsets, window};
-            bucket_sorter<Key, Pairs, boundaries> sorter(a, segments, window.start,
-                                                         u32(window.count));
-            if (window.segments == 0 || window.count == 0 ||
-                !sorter.run(CULI_SORT_INPUT, fetch_next)) {
-                copy_to_output<Key, Pairs>(a, CULI_SORT_INPUT, window.start, window.count);
+            const culi_sort_part part =
+                whole_part(window.start, window.count, CULI_SORT_INPUT, CULI_SORT_COPY);
+            if (window.segments == 0 || window.count == 0) {
+                copy_part<Key, Pairs>(a, part);
+                continue;
             }
+            const part_reader<boundaries::rows, Pairs> reader(a, part);
+            code_of<Key> held[boundaries::rows] = {};
+            reader.shape.load(held,
+                              pointer<const Key>(a.columns[0].places[part.from]) + part.start);
+            prefetch_window(a, next);
+            const boundaries segments{a.offsets, window};
+            bucket_sorter<Key, Pairs, boundaries>(a, segments, part, reader).run(held);
         }
     }
 };

@@ -131,6 +131,15 @@ static void check_keys(uint64_t count) {
     free_repeated(input);
 }
 
+static void check_wide_pairs(uint64_t count) {
+    const repeated input = new_repeated(CUL_U32, count);
+    const array keys = repeat(input.keys, count);
+    const array values = repeat(input.values, count);
+    ASSERT_OK(cul_sort_pairs(stream, keys.span, values.span, keys.span, values.span, NULL));
+    expect_sorted(&input, keys, values);
+    free_repeated(input);
+}
+
 static void check_comparisons(uint64_t count) {
     const cul_operator less = {
         .size = sizeof less,
@@ -150,10 +159,11 @@ Test(huge, counts_past_32_bits) {
     SKIP_UNLESS(affordable(counts[2]), "too large");
     cul_device_properties properties = {.size = sizeof properties};
     ASSERT_OK(cul_device_get_properties(gpu, &properties));
-    SKIP_UNLESS(properties.total_memory > UINT64_C(44) << 30, "needs 44 GiB on the GPU");
+    SKIP_UNLESS(properties.total_memory > UINT64_C(50) << 30, "needs 50 GiB on the GPU");
     for (size_t i = 0; i < LENGTH(counts); i++) {
         check_keys(counts[i]);
         check_pairs_and_top(counts[i]);
     }
+    check_wide_pairs(counts[2]);
     check_comparisons(counts[2]);
 }

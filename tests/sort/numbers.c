@@ -13,7 +13,7 @@ static const uint32_t value_sizes[] = {4, 8, 1, 2, 12, 4, 3, 16, 8, 100, 4};
 static void check(cul_type type, key_shape distribution, uint64_t count) {
     static uint64_t number;
     const uint64_t choices = keys_hash(++number);
-    if (!affordable(count)) {
+    if (!is_tried(count)) {
         return;
     }
     const cul_sort_options options = {sizeof options, (choices & 1) != 0, NULL};
@@ -57,8 +57,8 @@ static void check_distributions(cul_type type, uint64_t count) {
 }
 
 Test(numbers, sizes_around_every_boundary) {
-    const uint64_t edges[] = {1,    3,    32,   512,  1024,  2048, 3072,
-                              4096, 6144, 7168, 8192, 16384, 65536};
+    const uint64_t edges[] = {1,    3,    32,   128,  512,  1024,  2048,  4096,
+                              6144, 6912, 7168, 8192, 8318, 14336, 16384, 65536};
     for (size_t i = 0; i < LENGTH(edges); i++) {
         for (uint64_t count = edges[i] - 1; count <= edges[i] + 1; count++) {
             check(CUL_U32, KEYS_UNIFORM, count);
@@ -105,7 +105,7 @@ DISTRIBUTIONS_TEST(F64)
 
 #define TWO_LEVELS_TEST(type, first, second)                                                       \
     Test(numbers, two_levels_of_##type) {                                                          \
-        check(CUL_##type, KEYS_##first, 5000011);                                                  \
+        check(CUL_##type, KEYS_##first, 6000011);                                                  \
         check(CUL_##type, KEYS_##second, 4500007);                                                 \
     }
 TWO_LEVELS_TEST(U32, UNIFORM, HASHED_ZIPF)
@@ -114,8 +114,13 @@ TWO_LEVELS_TEST(F32, NORMAL, EXPONENTIAL)
 TWO_LEVELS_TEST(U64, UNIFORM, MAGNITUDES)
 TWO_LEVELS_TEST(I64, TIMESTAMPS, OUTLIERS)
 
+Test(numbers, narrow_keys_in_more_tiles_than_blocks) {
+    check(CUL_I8, KEYS_NORMAL, 3000017);
+    check(CUL_F16, KEYS_BITS, 3000017);
+}
+
 Test(numbers, nans_in_all_but_one_place_of_a_tile) {
-    const uint64_t counts[] = {CULI_SORT_TILE - 1, CULI_SORT_TILE, 2 * (uint64_t)CULI_SORT_TILE};
+    const uint64_t counts[] = {14335, 14336, 28672};
     for (size_t i = 0; i < LENGTH(counts); i++) {
         name_case("%" PRIu64 " keys", counts[i]);
         const array keys = new_array(CUL_F32, 0, counts[i]);
@@ -131,40 +136,84 @@ Test(numbers, nans_in_all_but_one_place_of_a_tile) {
     }
 }
 
-static cul_status sort_distrusting(culi_op *op, unsigned distrust, array keys, array out,
-                                   const array *indices) {
-    culi_sort_job job = {.distrust = distrust};
-    CUL_TRY(culi_array_get(op, keys.span, "keys", &job.keys.in));
-    CUL_TRY(culi_array_get(op, out.span, "out", &job.keys.out));
-    if (indices != NULL) {
-        CUL_TRY(culi_array_get(op, indices->span, "indices", &job.values.out));
+/* Sorts the keys alone and then with indices, under the job's settings for tests. Odd counts are
+ * sorted in place. */
+static void check_job(culi_sort_job job, cul_type type, key_shape distribution, uint64_t count) {
+    if (!is_tried(count)) {
+        return;
     }
-    return culi_sort_numbers(op, &job);
+    const array keys = new_keys(type, distribution, count, count);
+    const array spare = new_array_like(keys);
+    const array out = count % 2 != 0 ? keys : spare;
+    const array indices = new_array(CUL_U32, 0, count);
+    uint64_t *order = reference_order(keys, job.descending);
+    for (int pairs = 0; pairs < 2; pairs++) {
+        name_case("%" PRIu64 " %s %s, pairs %d", count, distribution_name(distribution),
+                  cul_type_name(type), pairs);
+        ASSERT_OK(cul_memset(stream, spare.span, 0));
+        upload(keys);
+        culi_op op;
+        ASSERT_OK(culi_op_begin(&op, stream));
+        ASSERT_OK(culi_array_get(&op, keys.span, "keys", &job.keys.in));
+        ASSERT_OK(culi_array_get(&op, out.span, "out", &job.keys.out));
+        if (pairs) {
+            ASSERT_OK(culi_array_get(&op, indices.span, "indices", &job.values.out));
+        }
+        ASSERT_OK(culi_op_end(&op, culi_sort_numbers(&op, &job)));
+        expect_keys(out, keys, order);
+    }
+    expect_indices(indices, order);
+    free(order);
+    free_array(keys);
+    free_array(spare);
+    free_array(indices);
 }
 
 /* What happens when every sample has misled. */
 Test(numbers, the_last_resort_takes_plain_bits) {
-    const cul_type types[] = {CUL_U8, CUL_F32, CUL_U64};
+    const cul_type types[] = {CUL_I32, CUL_F32, CUL_U64};
     const key_shape distributions[] = {KEYS_MAGNITUDES, KEYS_OUTLIERS, KEYS_LOW_BITS, KEYS_BITS};
     for (size_t i = 0; i < LENGTH(types) * LENGTH(distributions); i++) {
-        const uint64_t count = affordable(1000000) ? 1000000 : 30000;
-        const array keys = new_keys(types[i % 3], distributions[i / 3], count, i);
-        const array out = new_array_like(keys);
-        const array indices = new_array(CUL_U32, 0, count);
-        uint64_t *order = reference_order(keys, false);
-        for (unsigned pairs = 0; pairs < 2; pairs++) {
-            name_case("case %zu, pairs %u", i, pairs);
-            const unsigned distrust = CULI_SORT_SAMPLED_LEVELS - (i + pairs) % 2;
-            culi_op op;
-            ASSERT_OK(culi_op_begin(&op, stream));
-            ASSERT_OK(culi_op_end(
-                &op, sort_distrusting(&op, distrust, keys, out, pairs ? &indices : NULL)));
-            expect_keys(out, keys, order);
-        }
-        expect_indices(indices, order);
-        free(order);
-        free_array(keys);
-        free_array(out);
-        free_array(indices);
+        const culi_sort_job job = {.distrust = CULI_SORT_SAMPLED_LEVELS - i % 2};
+        check_job(job, types[i % 3], distributions[i / 3], affordable(1000000) ? 1000000 : 30000);
+    }
+}
+
+/* With tiny tiles and buckets, few keys take the paths of billions: several levels, batches that
+ * are claimed, and parts in too many runs to read at once. */
+static void check_tightly(cul_type type, uint64_t count) {
+    SKIP_UNLESS(affordable(count), "too large");
+    for (key_shape each = 0; each < KEYS_DISTRIBUTIONS; each++) {
+        check_job((culi_sort_job){.descending = each % 4 < 2, .tight = true, .blocks = 5}, type,
+                  each, count + each);
+    }
+}
+
+Test(numbers, tiny_tiles_in_few_levels) {
+    check_tightly(CUL_F32, 9000);
+}
+
+Test(numbers, tiny_tiles_in_two_levels) {
+    check_tightly(CUL_F64, 140000);
+}
+
+Test(numbers, tiny_tiles_in_many_windows_of_runs) {
+    check_tightly(CUL_U32, 600000);
+}
+
+Test(numbers, parts_in_too_many_runs_are_collected) {
+    SKIP_UNLESS(affordable(140000), "too large");
+    check_job((culi_sort_job){.tight = true, .blocks = 5}, CUL_I64, KEYS_OUTLIERS, 140000);
+    check_job((culi_sort_job){.tight = true, .blocks = 5}, CUL_F32, KEYS_NORMAL, 140000);
+}
+
+/* More blocks than a GPU runs at once, so some start their first task when others have ended
+ * theirs, as on a busy GPU. */
+Test(numbers, late_blocks_agree_with_early_ones) {
+    SKIP_UNLESS(affordable(300001), "too large");
+    const key_shape distributions[] = {KEYS_UNIFORM, KEYS_MAGNITUDES};
+    for (size_t i = 0; i < 2 * LENGTH(distributions); i++) {
+        const culi_sort_job job = {.tight = true, .blocks = 1000};
+        check_job(job, CUL_U32, distributions[i / 2], 300000 + i % 2);
     }
 }

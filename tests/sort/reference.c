@@ -20,6 +20,12 @@ bool affordable(uint64_t count) {
     return limit == NULL || count <= strtoull(limit, NULL, 0);
 }
 
+bool is_tried(uint64_t count) {
+    static unsigned long cases;
+    const char *sample = getenv("CULVERT_TEST_SAMPLE");
+    return affordable(count) && (sample == NULL || cases++ % strtoul(sample, NULL, 10) == 0);
+}
+
 void name_case(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

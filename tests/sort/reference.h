@@ -17,6 +17,9 @@ void open_gpu(void);
 /* Whether to run a case of this size. CULVERT_TEST_MAX_COUNT lowers the limit for slow tools. */
 bool affordable(uint64_t count);
 
+/* Whether to try one of a test's many cases. CULVERT_TEST_SAMPLE=N keeps one in N. */
+bool is_tried(uint64_t count);
+
 /* Names the case in the messages of later checks. */
 __attribute__((format(printf, 1, 2))) void name_case(const char *format, ...);
 

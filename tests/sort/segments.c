@@ -59,7 +59,7 @@ static array new_offsets(cul_type type, uint64_t mean, uint64_t first, uint64_t 
 static void check(cul_type type, key_shape distribution, uint64_t count, uint64_t mean) {
     static uint64_t number;
     const uint64_t choices = keys_hash(++number);
-    if (!affordable(count)) {
+    if (!is_tried(count)) {
         return;
     }
     name_case("%" PRIu64 " %s %s, mean %" PRIu64 ", choices %x", count,
@@ -107,7 +107,7 @@ Test(segments, every_type_and_distribution) {
 }
 
 Test(segments, equal_lengths_around_each_capacity) {
-    const uint64_t lengths[] = {20, 21, 32, 64, 5632, 6144, 6145, 7168, 8192, 8193};
+    const uint64_t lengths[] = {16, 17, 20, 21, 32, 64, 700, 2048, 6912, 7168, 8192, 8193, 14337};
     for (size_t i = 0; i < LENGTH(lengths); i++) {
         name_case("length %" PRIu64, lengths[i]);
         const uint64_t segments = 30000 / lengths[i];
@@ -125,6 +125,19 @@ Test(segments, nearly_all_empty) {
         set_number(offsets, at, at / 25000 * 3000);
     }
     check_offsets(new_keys(CUL_U32, KEYS_UNIFORM, 9000, 1), offsets, true, 0);
+}
+
+Test(segments, short_ones_between_long_stretches_of_empty_ones) {
+    for (uint64_t choices = 0; choices < 4; choices++) {
+        name_case("choices %" PRIu64, choices);
+        const array offsets = new_array(CUL_I64, 0, 300000);
+        uint64_t end = 0;
+        for (uint64_t at = 0; at < offsets.span.count; at++) {
+            end += keys_hash(at / 7 + choices) % 2000 == 0 ? 1 + at % 13 : 0;
+            set_number(offsets, at, end);
+        }
+        check_offsets(new_keys(CUL_F32, KEYS_NORMAL, end, choices), offsets, true, choices);
+    }
 }
 
 Test(segments, bad_offsets_leave_the_order_alone) {

@@ -19,7 +19,7 @@ struct warp {
         return lane_index() & (shuffle_width - 1);
     }
     CUL_FN static int first_lane() {
-        return lane_index() - rank();
+        return shuffle_width == warp_size ? 0 : lane_index() - rank();
     }
     /** The group's first `lanes` lanes, as a mask over the whole warp. */
     CUL_FN static u32 mask(int lanes = Width) {

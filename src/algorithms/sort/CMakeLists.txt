@@ -1,1 +1,1 @@
-target_sources(culvert_objects PRIVATE job.c merging.c numbers.c sort.c top.c)
+target_sources(culvert_objects PRIVATE engine.c job.c merging.c narrow.c numbers.c sort.c top.c)

@@ -26,11 +26,13 @@ typedef struct culi_sort_job {
     culi_u64 control;
     /* How many fewer levels than usual trust a sample. Tests reach the last resort with it. */
     unsigned distrust;
-    /* Top-k allows its sample no margin, and a block little room. Tests reach the rare paths so. */
+    /* Blocks have little room, and top-k's sample no margin. Tests reach the rare paths so. */
     bool tight;
+    /* The engine's blocks, for tests; zero for as many as suit the GPU. */
+    unsigned blocks;
 } culi_sort_job;
 
-/* The tally of a level, and the count of its ranges beside it, have room for this many. */
+/* A level's tiles are numbered in 32 bits, with room to spare for this many elements. */
 #define CULI_SORT_MAX_COUNT (UINT64_C(1) << 35)
 
 static inline bool culi_sort_has_values(const culi_sort_job *job) {
@@ -64,8 +66,8 @@ cul_status culi_sort_scratch_indices(culi_op *op, uint64_t largest, uint64_t cou
 /* Copies as many elements as `out` has. Does nothing if it has no address. */
 cul_status culi_sort_copy(culi_op *op, const culi_array *out, const culi_array *in);
 
-/* Zeroed memory that serves any sorts of up to `count` numbers, and top-k, one after the other. */
-cul_status culi_sort_take_control(culi_op *op, uint64_t count, culi_u64 *control);
+/* Zeroed memory that serves any sorts of numbers, and top-k, one after the other. */
+cul_status culi_sort_take_control(culi_op *op, culi_u64 *control);
 
 /* Each of these needs at least one element. */
 cul_status culi_sort_numbers(culi_op *op, const culi_sort_job *job);

@@ -1,5 +1,5 @@
-/* Plans the sort of numbers, with or without values and segments. */
-#include "algorithms/sort/job.h"
+/* Chooses the kernel for a sort of numbers. */
+#include "algorithms/sort/numbers.h"
 
 #include "memory/scratch.h"
 
@@ -12,148 +12,98 @@ enum {
     LEAST_SHARED = 72 << 10,
     /* Two blocks with more would leave L1 too small for the loads that are under way. */
     MOST_SHARED = 97 << 10,
-    /* What a bucket and a window need beside one column. */
-    BUCKET_BYTES = CULI_SORT_COMMON_BYTES + CULI_SORT_TAG_BYTES,
-    WINDOW_BYTES = BUCKET_BYTES + CULI_SORT_BOUNDARY_BYTES,
-    /* Tiles and buckets come in pairs of rows. */
-    GRAIN = 2 * CULI_SORT_THREADS,
-    /* A smaller slice would not repay its task's sample and counts. */
-    LEAST_SLICE = 4 * CULI_SORT_THREADS,
+    /* A smaller tile or bucket would not repay its task's overhead. */
+    LEAST_PART = 4 * CULI_SORT_THREADS,
     /* With no more for each multiprocessor, a second block there adds more overhead than speed. */
     FEW_KEYS = 10000,
-    AIM_PERCENT = 78,
+    /* Comparing all with all is quickest up to this many pairs for each multiprocessor. Segments
+     * allow more, since they rarely need them and would otherwise take three launches. */
+    SMALL_PAIRS = 1 << 19,
+    SMALL_SEGMENTED_PAIRS = 5 << 18,
+    SMALL_BYTES = 48 << 10,
+    /* From here on the engine is quicker for keys alone, which it writes from their counts. */
+    MANY_BYTES = 1 << 21,
+    MANY_SHORTS = 1 << 28,
     SCRATCH_ALIGNMENT = 256
 };
 
-typedef struct number_plan {
-    culi_sort_arguments arguments;
-    size_t shared_bytes;
-    unsigned blocks;
-} number_plan;
-
-static size_t round_up(size_t value, size_t step) {
-    return culi_div_up(value, step) * step;
+unsigned culi_sort_even_part(uint64_t count, unsigned percent, unsigned blocks, unsigned most) {
+    const uint64_t share = culi_div_up(count * percent / 100, blocks);
+    const uint64_t part = culi_div_up(share, culi_div_up(share, most));
+    return culi_round_up(culi_max(part, LEAST_PART), CULI_SORT_GRAIN);
 }
 
-static size_t widest_column(const culi_sort_arguments *a) {
-    return culi_max(culi_max(a->columns[0].size, a->columns[1].size), 1);
-}
-
-/* The elements, up to `most`, that fit in `bytes`. */
-static unsigned that_fit(const culi_sort_arguments *a, size_t bytes, unsigned most) {
-    return culi_min(bytes / widest_column(a) / GRAIN * GRAIN, most);
-}
-
-/* As many bins as leave room for a quarter of a tile. */
-static unsigned most_bins(const culi_sort_arguments *a) {
-    const size_t columns = a->columns[1].size != 0 ? 2 : 1;
-    const size_t tile = CULI_SORT_TILE / 4 * widest_column(a) / CULI_SORT_SECTOR;
-    const size_t room = a->split_room - CULI_SORT_CURVE_BYTES;
-    size_t bins = CULI_SORT_BINS - 1;
-    while (bins * columns * CULI_SORT_SECTOR > room ||
-           CULI_SORT_STAGED_SECTORS(room, bins, columns) <
-               culi_max(2 * bins + tile, CULI_SORT_RANKING_BYTES / CULI_SORT_SECTOR)) {
-        bins -= 16;
-    }
-    return bins;
-}
-
-/* A group's sum has 32 bits. */
-static unsigned least_blocks(uint64_t count) {
-    return 1 + (count * CULI_SORT_GROUP >> 31);
-}
-
-cul_status culi_sort_take_control(culi_op *op, uint64_t count, culi_u64 *control) {
-    const unsigned resident = 2 * culi_target_of(op->device).multiprocessors;
-    const size_t groups = culi_max(resident, least_blocks(count)) / CULI_SORT_GROUP;
-    const size_t sums = groups * 2 * CULI_SORT_BINS * sizeof(uint32_t);
-    return culi_op_zeroed(op, sizeof(culi_sort_control) + sums, control);
-}
-
-static void choose_shapes(number_plan *plan, culi_target target) {
-    culi_sort_arguments *a = &plan->arguments;
+static void choose_blocks(culi_number_plan *plan, culi_target target) {
+    const uint64_t count = plan->arguments.count;
     const size_t half = target.shared_per_multiprocessor / 2 - RESERVED_SHARED;
-    plan->shared_bytes =
-        culi_min(half >= LEAST_SHARED ? half : target.shared_per_block, MOST_SHARED);
-    a->split_room = plan->shared_bytes - CULI_SORT_COMMON_BYTES - CULI_SORT_SPLIT_BYTES;
-    a->most_bins = most_bins(a);
-    a->capacity = that_fit(a, plan->shared_bytes - BUCKET_BYTES, CULI_SORT_TILE);
-    a->window_capacity = that_fit(a, plan->shared_bytes - WINDOW_BYTES, CULI_SORT_WINDOW);
-    a->window_step = a->window_capacity - CULI_SORT_THREADS;
-
+    plan->limit = culi_min(half >= LEAST_SHARED ? half : target.shared_per_block, MOST_SHARED);
     const bool doubles =
-        half >= LEAST_SHARED && a->count > target.multiprocessors * (uint64_t)FEW_KEYS;
+        half >= LEAST_SHARED && count > target.multiprocessors * (uint64_t)FEW_KEYS;
     const unsigned resident = target.multiprocessors * (doubles ? 2 : 1);
-    plan->blocks = culi_min(culi_div_up(a->count, LEAST_SLICE), resident);
-    plan->blocks = culi_max(plan->blocks, least_blocks(a->count));
-    /* Part of a bucket is left for unevenness, and each block gets equally many. */
-    const uint64_t share = a->count / plan->blocks * 101 / 100 + 1;
-    a->aim = culi_max(share / culi_div_up(share, a->capacity * AIM_PERCENT / 100), GRAIN);
+    plan->blocks =
+        culi_min(culi_div_up(count * CULI_SORT_BUCKET_PERCENT / 100, LEAST_PART), resident);
+    /* A task's sums have 32 bits. */
+    plan->blocks = culi_max(plan->blocks, 1 + (count >> 30));
 }
 
-/* Takes `bytes` from a block of scratch whose start is added later. */
-static void carve(culi_u64 *address, size_t bytes, size_t *used) {
-    *address = *used;
-    *used += round_up(bytes, SCRATCH_ALIGNMENT);
+cul_status culi_sort_take_control(culi_op *op, culi_u64 *control) {
+    return culi_op_zeroed(op, sizeof(culi_sort_control) + CULI_SORT_MOST_BINS * sizeof(uint64_t),
+                          control);
 }
 
-static cul_status take_scratch(culi_op *op, culi_u64 control, number_plan *plan) {
-    culi_sort_arguments *a = &plan->arguments;
-    culi_sort_column *keys = &a->columns[0];
-    a->window_count = a->offsets.address == 0 ? 0 : culi_div_up(a->count, a->window_step);
-    /* Bad offsets can make each window add a range. */
-    const size_t ranges = culi_max(a->count / a->capacity, a->window_count) + 1;
-    /* A bucket is above half the aim, or follows a bin that is, or is the first in a stretch of a
-     * quarter of the capacity, or is one of the few that any range may add. */
-    const size_t buckets = 4 * (a->count / a->aim + 1) + (5 + 4 * CULI_SORT_MAX_LEVELS) * ranges;
-    const struct {
-        culi_u64 *address;
-        size_t bytes;
-    } parts[] = {
-        {&keys->places[CULI_SORT_SCRATCH], a->count * keys->size},
-        {&a->columns[1].places[CULI_SORT_SCRATCH], a->count * a->columns[1].size},
-        {&a->ranges[0], ranges * sizeof(culi_sort_range)},
-        {&a->ranges[1], ranges * sizeof(culi_sort_range)},
-        {&a->buckets, buckets * sizeof(culi_sort_bucket)},
-        {&a->counts, (ranges + plan->blocks) * CULI_SORT_BINS * sizeof(uint32_t)},
-        {&a->windows, a->window_count * sizeof(culi_sort_window)},
-        {&keys->places[CULI_SORT_OUTPUT], a->count * keys->size},
-    };
-    const size_t part_count = sizeof parts / sizeof *parts - (keys->unwanted ? 0 : 1);
+cul_status culi_sort_take_parts(culi_op *op, const culi_sort_scratch_part *parts, size_t count) {
     size_t used = 0;
-    for (size_t i = 0; i < part_count; i++) {
-        carve(parts[i].address, parts[i].bytes, &used);
+    for (size_t i = 0; i < count; i++) {
+        *parts[i].address = used;
+        used += culi_round_up(parts[i].bytes, SCRATCH_ALIGNMENT);
     }
     CUdeviceptr start = 0;
     CUL_TRY(culi_op_scratch(op, used, &start));
-    for (size_t i = 0; i < part_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         *parts[i].address += start;
     }
-    a->control = control;
-    return control != 0 ? CUL_OK : culi_sort_take_control(op, a->count, &a->control);
+    return CUL_OK;
 }
 
-static cul_status find(culi_op *op, const number_plan *plan, const char *file, const char *kernel,
-                       culi_instance *instance) {
+cul_status culi_sort_control_for(culi_op *op, const culi_sort_job *job, culi_sort_arguments *a) {
+    a->control = job->control;
+    return a->control != 0 ? CUL_OK : culi_sort_take_control(op, &a->control);
+}
+
+cul_status culi_sort_find(culi_op *op, const culi_number_plan *plan, const char *file,
+                          const char *kernel, culi_instance *instance) {
     return culi_instance_find(op, instance, NULL, file, "sorting::%s<%s,%s>", kernel,
                               culi_unsigned_name(plan->arguments.columns[0].size),
-                              plan->arguments.columns[1].size != 0 ? "true" : "false");
+                              culi_sort_is_paired(&plan->arguments) ? "true" : "false");
 }
 
-/* Sorts the segments that fit a window, and lists the others for the engine. */
-static cul_status queue_windows(culi_op *op, const number_plan *plan) {
-    const culi_sort_arguments a = plan->arguments;
+static size_t small_bytes(const culi_sort_arguments *a) {
+    return (culi_round_up(a->count, 32) + 32) * culi_max(a->columns[0].size, 4);
+}
+
+/* Its blocks read all keys, so it cannot work in place. */
+static bool is_small(const culi_sort_job *job, const culi_sort_arguments *a, culi_target target) {
+    const uint64_t pairs = a->offsets.address != 0 ? SMALL_SEGMENTED_PAIRS : SMALL_PAIRS;
+    return small_bytes(a) <= SMALL_BYTES && a->count * a->count <= pairs * target.multiprocessors &&
+           a->segments <= 2 * a->count && !culi_sort_is_in_place(&job->keys) &&
+           !culi_sort_is_in_place(&job->values);
+}
+
+static cul_status queue_small(culi_op *op, const culi_sort_arguments *a) {
     culi_instance kernel;
-    if (a.control != 0) {
-        const uint64_t for_offsets = culi_min(culi_div_up(a.segments, 4 * (uint64_t)CULI_THREADS),
-                                              4 * (uint64_t)plan->blocks);
-        const uint64_t blocks = culi_max(for_offsets, culi_div_up(a.window_count, 32));
-        CUL_TRY(culi_instance_find(op, &kernel, NULL, "sort/windows.cuh", "sorting::plan_windows"));
-        CUL_TRY(culi_instance_launch(op, &kernel, blocks, CULI_THREADS, 0, &a));
-    }
-    CUL_TRY(find(op, plan, "sort/windows.cuh", "windows", &kernel));
-    return culi_instance_launch(op, &kernel, plan->blocks, CULI_SORT_THREADS,
-                                WINDOW_BYTES + a.window_capacity * widest_column(&a), &a);
+    CUL_TRY(culi_instance_find(op, &kernel, NULL, "sort/small.cuh", "sorting::small<%s>",
+                               culi_unsigned_name(a->columns[0].size)));
+    return culi_instance_launch(op, &kernel, culi_div_up(a->count, 32), CULI_SORT_THREADS,
+                                CULI_SORT_COMMON_BYTES + small_bytes(a), a);
+}
+
+static bool is_narrow(const culi_sort_arguments *a) {
+    const unsigned size = a->columns[0].size;
+    const uint64_t limit = culi_sort_is_paired(a) ? UINT64_MAX
+                           : size == 1            ? MANY_BYTES
+                                                  : MANY_SHORTS;
+    return size <= 2 && a->offsets.address == 0 && a->count < limit &&
+           a->count > (uint64_t)CULI_SORT_ROWS(size, culi_sort_is_paired(a)) * CULI_SORT_THREADS;
 }
 
 static culi_sort_column column_of(const culi_sort_data *data, uint32_t size) {
@@ -165,7 +115,7 @@ static cul_status sort_words(culi_op *op, const culi_sort_job *job) {
     const culi_array *keys = &job->keys.in;
     const uint32_t value_size = job->values.out.size;
     const bool segmented = job->offsets.address != 0;
-    number_plan plan = {
+    culi_number_plan plan = {
         .arguments = {
             .order = culi_sort_order_of(keys->type, job->descending),
             .columns = {column_of(&job->keys, keys->size), column_of(&job->values, value_size)},
@@ -173,26 +123,14 @@ static cul_status sort_words(culi_op *op, const culi_sort_job *job) {
             .offsets = culi_indices_of(&job->offsets),
             .segments = segmented ? job->offsets.count - 1 : 0,
             .seed = culi_sort_seed(),
-            .sampled_levels = CULI_SORT_SAMPLED_LEVELS - job->distrust,
-            .in_place = culi_sort_is_in_place(&job->keys) || culi_sort_is_in_place(&job->values)}};
-    choose_shapes(&plan, culi_target_of(op->device));
-    const bool alone =
-        keys->count <= (segmented ? plan.arguments.window_capacity : plan.arguments.capacity);
-    if (alone) {
-        plan.blocks = 1;
-    } else {
-        CUL_TRY(take_scratch(op, job->control, &plan));
+            .sampled_levels = CULI_SORT_SAMPLED_LEVELS - job->distrust}};
+    const culi_target target = culi_target_of(op->device);
+    if (is_small(job, &plan.arguments, target)) {
+        return queue_small(op, &plan.arguments);
     }
-    if (segmented) {
-        CUL_TRY(queue_windows(op, &plan));
-        if (alone) {
-            return CUL_OK;
-        }
-    }
-    culi_instance engine;
-    CUL_TRY(find(op, &plan, "sort/engine.cuh", "engine", &engine));
-    return culi_instance_launch(op, &engine, plan.blocks, CULI_SORT_THREADS, plan.shared_bytes,
-                                &plan.arguments);
+    choose_blocks(&plan, target);
+    return is_narrow(&plan.arguments) ? culi_sort_narrow(op, job, &plan)
+                                      : culi_sort_by_engine(op, job, &plan);
 }
 
 static cul_span span_of(const culi_array *array) {

@@ -170,7 +170,7 @@ static cul_status top_many(culi_op *op, const culi_sort_job *job, culi_top_task 
     }
     sort.keys.in = sort.keys.out;
     sort.values.in = sort.values.out;
-    CUL_TRY(culi_sort_take_control(op, task->k, &sort.control));
+    CUL_TRY(culi_sort_take_control(op, &sort.control));
     task->keys = sort.keys.out.address;
     task->control = sort.control;
     CUL_TRY(queue_cut(op, job, task));
