@@ -121,3 +121,12 @@ Test(top, misleading_samples_change_no_result) {
         check(types[(i + i / 4) % 4], distributions[i / 4], counts[i % 4], ks, LENGTH(ks));
     }
 }
+
+/* Few enough launches for a race checker, with and without a list, and with a cut. */
+Test(top, each_kernel_path_briefly) {
+    const uint64_t ks[] = {600, 7000};
+    tight = true;
+    check(CUL_F32, KEYS_NORMAL, 1500, ks, 1);
+    check(CUL_U64, KEYS_SORTED, 16385, ks, LENGTH(ks));
+    check(CUL_F32, KEYS_1000_VALUES, 16385, ks, LENGTH(ks));
+}
