@@ -17,7 +17,10 @@ enum {
     /* Loads that a thread keeps in flight; 64 bytes each fill the memory system. */
     CULI_REDUCE_BYTES = 64,
     CULI_TRANSFORM_VECTORS = 2,
-    CULI_ITEMS_IN_FLIGHT = 4
+    CULI_ITEMS_IN_FLIGHT = 4,
+    /* Lets a tile start as far past a multiple of 16 bytes as its source does. */
+    CULI_SKEW_ROOM = 16,
+    CULI_PERMUTE_THREADS = 128
 };
 
 /* How many elements fill a 16-byte access, as cul::vector_size. */
@@ -27,8 +30,15 @@ enum {
 /* The 8-byte words of a mailbox that carries `bytes`. */
 #define CULI_MAILBOX_WORDS(bytes) (((bytes) + 3) / 4)
 /* The elements that one thread of a reduction takes in a step. */
-#define CULI_REDUCE_ITEMS(bytes) (16 % (bytes) == 0 ? CULI_REDUCE_BYTES / (bytes) : 2)
+#define CULI_REDUCE_ITEMS(bytes)                                                                   \
+    (16 % (bytes) == 0 ? CULI_REDUCE_BYTES / (bytes) : (bytes) < 16 ? 4 : 2)
 
+/* The most threads in a block that searches. */
+#define CULI_BOUNDS_THREADS(bytes) ((bytes) <= 8 ? 1024 : CULI_THREADS)
+/* The words that one thread of a gather or scatter moves. */
+#define CULI_PERMUTE_ROWS(word_bytes) ((word_bytes) <= 4 ? 8 : 4)
+/* The shared memory before a tile of the select kernel, which holds the element before it. */
+#define CULI_SELECT_MARGIN(bytes) ((bytes) <= 128 ? 128 : CULI_MAX_ELEMENT)
 /* The rows of 32 elements that a warp of the select kernel takes at once. */
 #define CULI_SELECT_BATCH(bytes) ((bytes) <= 16 ? 4 : 1)
 
@@ -61,7 +71,6 @@ typedef struct culi_mail {
     culi_u64 boxes;
     /* How many 8-byte words of the boxes the kernel must zero again. */
     unsigned words_to_clear;
-
 } culi_mail;
 
 typedef struct culi_reduce_arguments {
@@ -73,6 +82,18 @@ typedef struct culi_reduce_arguments {
     unsigned steps;
     culi_fold fold;
 } culi_reduce_arguments;
+
+typedef struct culi_long_segments_arguments {
+    /* With no index and no steps. An empty segment gives fold.initial. */
+    culi_reduce_arguments reduce;
+    culi_indices offsets;
+    culi_u64 segments;
+    /* The bits of an item that changes no result. */
+    culi_u64 neutral;
+    /* The last `helpers` blocks each take this many items, of segments that are longer still. */
+    culi_u64 stretch;
+    unsigned helpers;
+} culi_long_segments_arguments;
 
 typedef struct culi_scan_arguments {
     culi_input input;
@@ -91,8 +112,7 @@ typedef struct culi_segmented_reduce_arguments {
     culi_u64 output;
     culi_indices offsets;
     culi_u64 segments;
-    /* If it has an address, a further bound on the number of segments. */
-    culi_indices segment_limit;
+
     culi_mail mail;
     unsigned items_per_thread;
     unsigned tiles_per_block;
@@ -110,6 +130,8 @@ typedef struct culi_select_arguments {
     culi_u64 position_room;
     culi_indices kept_count;
     culi_u64 flags;
+    /* If not zero, gets a bit for each element: whether it is kept. */
+    culi_u64 ballots;
     /* The range is `low` to `low + extent` among keys, which wrap around. */
     culi_u64 low, extent;
     /* The bits of infinity, or zero for integers. */
@@ -120,14 +142,23 @@ typedef struct culi_select_arguments {
     unsigned invert;
     /* The kept items close ranks in the tile while it waits. This overwrites the rejected ones. */
     unsigned compact;
-    /* The input's length follows the last position. */
-    unsigned close_positions;
 } culi_select_arguments;
 
-typedef struct culi_run_lengths_arguments {
-    culi_indices lengths, runs;
-    culi_u64 starts, room;
-} culi_run_lengths_arguments;
+typedef struct culi_runs_arguments {
+    /* Words of 1 to 8 bytes. With a stored size of zero, a bit for each key that starts a run. */
+    culi_input keys;
+    /* The bits of infinity, or zero for keys that are no floats. */
+    culi_u64 infinity;
+    culi_u64 firsts, first_room;
+    culi_input values;
+    /* Lengths, or results of any size. */
+    culi_indices totals;
+    culi_u64 total_room;
+    culi_indices run_count;
+    culi_mail mail;
+    unsigned items_per_thread;
+    culi_fold fold;
+} culi_runs_arguments;
 
 /* A fixed-point number: `whole` plus four 32-bit places, the lowest first. */
 typedef struct culi_fixed {
@@ -136,6 +167,9 @@ typedef struct culi_fixed {
 } culi_fixed;
 
 enum { CULI_COUNT_SHARED, CULI_COUNT_PACKED, CULI_COUNT_GLOBAL };
+
+/* Counting in global memory keeps 2^this bins in shared memory, at two words each. */
+enum { CULI_HOT_BIN_BITS = 12 };
 
 typedef struct culi_histogram_arguments {
     culi_input input;
@@ -154,6 +188,9 @@ typedef struct culi_histogram_arguments {
      * half, and is trusted where it lies within quick_margin of a whole number. */
     double lower, upper, width, scale, shrink;
     float quick_scale, quick_offset, quick_margin;
+    /* Where `edge_step` is not zero, edge k times `bins` is k * edge_step + edge_base, exactly and
+     * in f32. `zero_edge` stands for an edge at zero. */
+    float edge_step, edge_base, zero_edge, closing_sample;
     /* Given edges, and whether they follow the counters in shared memory. */
     unsigned shared_edges;
     culi_u64 edges;
@@ -165,6 +202,9 @@ typedef struct culi_transform_arguments {
     culi_u64 count;
     culi_u64 inputs[CULI_MAX_INPUTS];
     culi_u64 masks[2];
+    /* The elements before the output's first vector, and the vectors that follow. */
+    culi_u64 head, vectors;
+    /* The inputs' vectors are aligned as well. */
     culi_u64 aligned;
 } culi_transform_arguments;
 
@@ -191,6 +231,9 @@ typedef struct culi_permute_arguments {
     culi_indices indices;
     /* Indices, the elements that they may point at, and the kernel's words in an element. */
     culi_u64 count, limit, words;
+    /* 2^64 / words, rounded up. */
+    culi_u64 inverse;
+
     culi_indices skipped;
     culi_u64 scatter;
 } culi_permute_arguments;
@@ -200,7 +243,10 @@ typedef struct culi_bounds_arguments {
     culi_u64 sorted, sorted_count;
     culi_u64 values, count;
     culi_u64 sign_bit;
-    culi_u64 upper;
+    /* Shared memory holds 2^levels - 1 samples of the sorted elements, `stride` apart. */
+    culi_u64 stride;
+    unsigned levels;
+    unsigned upper;
 } culi_bounds_arguments;
 
 #endif

@@ -10,19 +10,21 @@
 
 namespace culi {
 
-// Writes `make(i)` to each output[i]. A thread writes one aligned vector, and those of the first
-// block also what is left over at both ends.
+// Writes `make(i)` to each output[i]. A thread writes vectors that start on a cache line, and those
+// of the first block also what is left over at both ends.
 template <class T, class Make>
 CUL_FN void generate(T *output, u64 count, Make make) {
     constexpr int width = vector_size<T>;
-    const u64 head = cul::min(-reinterpret_cast<u64>(output) % 16 / sizeof(T), count);
+    const u64 head = cul::min(-reinterpret_cast<u64>(output) % 128 / sizeof(T), count);
     const u64 vectors = (count - head) / width;
     const u64 first = u64(blockIdx.x) * CULI_THREADS * CULI_ITEMS_IN_FLIGHT + threadIdx.x;
-#pragma unroll 1
+#pragma unroll
     for (int row = 0; row < CULI_ITEMS_IN_FLIGHT; ++row) {
         const u64 at = first + row * CULI_THREADS;
         if (at < vectors) {
-            store_vector(output + head + at * width, make(head + at * width, vector<T, width>{}));
+            // The hint keeps the compiler from cutting the store into pieces.
+            store_vector<cache::l2_only>(output + head + at * width,
+                                         make(head + at * width, vector<T, width>{}));
         }
     }
     const u64 odd = first < head ? first : first + vectors * width;
@@ -37,7 +39,30 @@ struct fill {
     static constexpr int threads = CULI_THREADS;
     static constexpr int blocks = 8;
 
+    template <class Bytes>
+    CUL_FN static Bytes bytes_at(const u32 *pattern, u32 phase) {
+        array<u32, div_up(Bytes::size(), 4)> words;
+#pragma unroll
+        for (int i = 0; i < words.size(); ++i) {
+            words[i] = funnel_right(pattern[phase / 4 + i], pattern[phase / 4 + i + 1], 8 * phase);
+        }
+        return copy_bits<Bytes>(words);
+    }
+
     CUL_FN static void run(const arguments &a, user_state) {
+        if (a.period <= 16 && is_power_of_two(a.period)) {
+            // Every vector is the same.
+            const u32 phase = u32(-a.output) & (a.period - 1);
+            const auto whole = bytes_at<vector<u8, 16>>(a.pattern, phase);
+            generate(pointer<u8>(a.output), a.bytes, [&](u64 index, auto bytes) {
+                if constexpr (sizeof bytes == 16) {
+                    return whole;
+                } else {
+                    return bytes_at<decltype(bytes)>(a.pattern, u32(index) & (a.period - 1));
+                }
+            });
+            return;
+        }
         __shared__ u32 pattern[sizeof a.pattern / 4];
         if (threadIdx.x < sizeof a.pattern / 4) {
             pattern[threadIdx.x] = a.pattern[threadIdx.x];
@@ -49,13 +74,7 @@ struct fill {
             const u32 phase = bytes.size() == 1
                                   ? u32(index % a.period)
                                   : (block_phase + u32(index - block_start)) % a.period;
-            array<u32, div_up(bytes.size(), 4)> words;
-#pragma unroll
-            for (int i = 0; i < words.size(); ++i) {
-                words[i] =
-                    funnel_right(pattern[phase / 4 + i], pattern[phase / 4 + i + 1], 8 * phase);
-            }
-            return copy_bits<decltype(bytes)>(words);
+            return bytes_at<decltype(bytes)>(pattern, phase);
         });
     }
 };

@@ -1,7 +1,8 @@
 // Histograms in one launch. Reads each sample once.
 //
 // Each multiprocessor counts in its shared memory and adds its counts to the output at the end.
-// Packing two counters into a word doubles the bins that fit; beyond that, counting is global.
+// Packing two counters into a word doubles the bins that fit; beyond that, counting is global,
+// except for a few bins that a block meets first, among which any that dominate are sure to be.
 // Bytes are counted by value, each lane in a bank of its own, and get their bins at the end.
 #ifndef CULVERT_KERNELS_HISTOGRAM_CUH
 #define CULVERT_KERNELS_HISTOGRAM_CUH
@@ -79,7 +80,18 @@ struct float_bins {
         // Adding this rounds to a whole number, and leaves that in the low bits.
         constexpr f32 rounder = 12582912.0f;
         bool sure = sizeof(T) <= 4;
-        if constexpr (sizeof(T) <= 4) {
+        if (sizeof(T) <= 4 && a.edge_step != 0) {
+            // The estimate finds the nearest edge, and an exact comparison the side of it.
+#pragma unroll
+            for (int i = 0; i < Size; ++i) {
+                const f32 sample = f32(samples[i]);
+                const f32 rounded = fmaf(sample, a.quick_scale, a.quick_offset + 0.5f) + rounder;
+                const f32 edge = fmaf(rounded - rounder, a.edge_step, a.edge_base) + a.zero_edge;
+                const bool below =
+                    fmaf(sample, f32(a.bins), -edge) < 0 || sample == a.closing_sample;
+                bins[i] = bit_cast<u32>(rounded) - bit_cast<u32>(rounder) - below;
+            }
+        } else if constexpr (sizeof(T) <= 4) {
 #pragma unroll
             for (int i = 0; i < Size; ++i) {
                 const f32 estimate = fmaf(samples[i], a.quick_scale, a.quick_offset);
@@ -149,6 +161,7 @@ struct histogram {
     static constexpr int blocks = 1;
     static constexpr int width = vector_size<item>;
     static constexpr bool by_value = sizeof(item) == 1;
+    static constexpr u32 hot_bins = 1 << CULI_HOT_BIN_BITS;
     static constexpr int in_flight = width == 8 ? 2 : 4;
 
     // The first block to start zeroes the output, and the others wait for that before they add.
@@ -176,6 +189,17 @@ struct histogram {
         add_to_index(a.counts, bin, 0x10000);
         if (bin % 2 == 0 && bin + 1 < a.bins) {
             add_to_index(a.counts, bin + 1, old == ~0u ? 0xffffull : ~0ull);
+        }
+    }
+
+    // Shared memory has a table of owners, each a bin's number plus one, and then their counts.
+    CUL_FN static void count_hot_or_global(const arguments &a, u32 bin) {
+        u32 *slot = dynamic_shared<u32>() + (bin * 0x9e3779b1u >> (32 - CULI_HOT_BIN_BITS));
+        const u32 owner = atomic_compare_exchange(slot, 0, bin + 1);
+        if (owner == 0 || owner == bin + 1) {
+            atomic_add(slot + hot_bins, 1);
+        } else {
+            add_to_index(a.counts, bin, 1);
         }
     }
 
@@ -216,17 +240,10 @@ struct histogram {
                 }
             }
         } else {
-            // Neighbours in one bin add once, so that a dominant bin is no bottleneck.
-            u32 repeats = 1;
 #pragma unroll
-            for (int i = 0; i < Size; ++i) {
-                if (i + 1 < Size && bins[i] == bins[(i + 1) % Size]) {
-                    ++repeats;
-                } else {
-                    if (bins[i] < a.bins) {
-                        add_to_index(a.counts, bins[i], repeats);
-                    }
-                    repeats = 1;
+            for (const u32 bin : bins) {
+                if (bin < a.bins) {
+                    count_hot_or_global(a, bin);
                 }
             }
         }
@@ -284,7 +301,13 @@ struct histogram {
             if (total != 0 && bin[0] < a.bins) {
                 add_to_index(a.counts, bin[0], total);
             }
-        } else if (a.storage != CULI_COUNT_GLOBAL) {
+        } else if (a.storage == CULI_COUNT_GLOBAL) {
+            for (u32 slot = threadIdx.x; slot < hot_bins; slot += threads) {
+                if (counters[slot] != 0) {
+                    add_to_index(a.counts, counters[slot] - 1, counters[slot + hot_bins]);
+                }
+            }
+        } else {
             const bool packed = a.storage == CULI_COUNT_PACKED;
 #pragma unroll 4
             for (u32 bin = threadIdx.x; bin < a.bins; bin += threads) {

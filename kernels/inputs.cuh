@@ -12,6 +12,15 @@
 
 namespace culi {
 
+// Has the L2 cache fetch elements `first` to `last - 1`, as far as the input has them.
+CUL_FN void prefetch_elements(const culi_input &input, u64 first, u64 last) {
+    const u64 begin = round_up(input.address + first * input.stored_size, 16);
+    const u64 end = round_down(input.address + cul::min(last, input.count) * input.stored_size, 16);
+    if (begin < end) {
+        bulk_prefetch(pointer<const u8>(begin), u32(end - begin));
+    }
+}
+
 // Tickets mostly follow the order of the blocks, so each block has the L2 cache fetch a tile that a
 // block a little after it will draw. The first blocks also fetch their own.
 CUL_FN void prefetch_tile(const culi_input &input, u32 capacity) {
@@ -20,13 +29,13 @@ CUL_FN void prefetch_tile(const culi_input &input, u32 capacity) {
     const bool own = threadIdx.x == 2 * warp_size && blockIdx.x < lead;
     if ((threadIdx.x == warp_size || own) && input.address != 0) {
         const u64 first = u64(blockIdx.x + (own ? 0 : lead)) * capacity;
-        const u64 last = cul::min(first + capacity, input.count);
-        const u64 begin = round_up(input.address + first * input.stored_size, 16);
-        const u64 end = round_down(input.address + last * input.stored_size, 16);
-        if (begin < end) {
-            bulk_prefetch(pointer<const u8>(begin), u32(end - begin));
-        }
+        prefetch_elements(input, first, first + capacity);
     }
+}
+
+// A tile that starts this far past a multiple of 16 bytes arrives by bulk copy from `address`.
+CUL_FN u32 skew_of(u64 address) {
+    return u32(address % CULI_SKEW_ROOM);
 }
 
 // Copies between any two addresses, a word at a time, with `threads` threads. Each warp writes
@@ -65,8 +74,7 @@ CUL_FN void move_bytes(u8 *target, const u8 *source, u32 bytes, u32 rank, u32 th
 
 // Copies a warp's part of a tile out of shared memory.
 CUL_FN void warp_unstage(void *global, const void *shared, u32 bytes) {
-    if (is_aligned(global, 16) && bytes % 16 == 0) {
-
+    if (is_aligned(global, 16) && is_aligned(shared, 16) && bytes % 16 == 0) {
 #pragma unroll 3
         for (u32 i = lane_index(); i < bytes / 16; i += warp_size) {
             store(static_cast<uint4 *>(global) + i, static_cast<const uint4 *>(shared)[i]);
@@ -80,6 +88,7 @@ CUL_FN void warp_unstage(void *global, const void *shared, u32 bytes) {
 // Brings bytes into shared memory without holding registers, where the address allows.
 class stager {
     bulk_loader *loader;
+    u32 rank;
     u32 bulk_copies = 0;
 
     template <int Size>
@@ -92,33 +101,41 @@ class stager {
     }
 
   public:
-    // A barrier must follow.
-    CUL_FN explicit stager(bulk_loader *shared_loader) : loader(shared_loader) {
-        if (CUL_HAS_BULK_COPY && threadIdx.x == 0) {
+    // A barrier must follow. One warp starts the bulk copies and moves the odd bytes; stagers with
+    // different warps do not wait for each other.
+    CUL_FN explicit stager(bulk_loader *shared_loader, u32 warp = 0)
+        : loader(shared_loader), rank(threadIdx.x - warp * warp_size) {
+        if (CUL_HAS_BULK_COPY && rank == 0) {
             loader->init();
         }
     }
 
+    // `shared` is a multiple of 16, or has the skew of `global`.
     CUL_FN void start(void *shared, const void *global, u32 bytes) {
-        u8 *target = static_cast<u8 *>(shared);
-        const u8 *source = static_cast<const u8 *>(global);
-        if (!is_aligned(source, 4)) {
-            move_bytes<8>(target, source, bytes, threadIdx.x, blockDim.x);
+        const u32 skew = skew_of(reinterpret_cast<u64>(global));
+        const bool in_step = skew == skew_of(reinterpret_cast<u64>(shared));
+        if (!in_step && skew % 4 != 0) {
+            move_bytes<8>(static_cast<u8 *>(shared), static_cast<const u8 *>(global), bytes,
+                          threadIdx.x, blockDim.x);
             return;
         }
-        const u32 body = round_down(bytes, 16);
-        if (!is_aligned(source, 16)) {
+        const u32 head = in_step ? cul::min(-skew % 16, bytes) : 0;
+        const u32 body = round_down(bytes - head, 16);
+        u8 *target = static_cast<u8 *>(shared);
+        const u8 *source = static_cast<const u8 *>(global);
+        if (!in_step) {
             copy_async<4>(target, source, body);
         } else if (!CUL_HAS_BULK_COPY) {
-            copy_async<16>(target, source, body);
+            copy_async<16>(target + head, source + head, body);
         } else if (body > 0) {
-            if (threadIdx.x == 0) {
-                loader->start(target, source, body);
+            if (rank == 0) {
+                loader->start(target + head, source + head, body);
             }
             ++bulk_copies;
         }
-        if (body + threadIdx.x < bytes) {
-            target[body + threadIdx.x] = source[body + threadIdx.x];
+        const u32 odd = rank < head ? rank : rank + body;
+        if (rank < warp_size && odd < bytes) {
+            target[odd] = source[odd];
         }
     }
 
@@ -151,6 +168,32 @@ CUL_FN void stage_each(T *tile, u32 count, Read read, Convert convert) {
     }
 }
 
+// The `Size` elements from `index`, a multiple of that. Unless Aligned, narrow elements are cut
+// from whole words, up to 3 bytes past the last.
+template <int Size, bool Aligned, class T>
+CUL_FN vector<T, Size> read_vector(const T *data, u64 index) {
+    if constexpr (Aligned) {
+        return load_vector<Size>(data + index);
+    } else if constexpr (sizeof(T) <= 2 && Size * sizeof(T) % 4 == 0) {
+        const u64 address = reinterpret_cast<u64>(data);
+        const u32 skew = u32(address % 4);
+        const u32 *words = pointer<const u32>(address - skew + index * sizeof(T));
+        array<u32, Size * sizeof(T) / 4> cut;
+#pragma unroll
+        for (int i = 0; i < cut.size(); ++i) {
+            cut[i] = funnel_right(words[i], words[i + (i + 1 < cut.size() || skew != 0)], 8 * skew);
+        }
+        return bit_cast<vector<T, Size>>(cut);
+    } else {
+        vector<T, Size> items;
+#pragma unroll
+        for (int i = 0; i < Size; ++i) {
+            items[i] = data[index + i];
+        }
+        return items;
+    }
+}
+
 template <class T>
 struct stored {
     using item = T;
@@ -169,28 +212,9 @@ struct stored {
         return is_aligned(data(), alignof(vector<T, Size>));
     }
 
-    // Unless Aligned, narrow elements are cut from whole words, up to 3 bytes past the last.
     template <int Size, bool Aligned>
     CUL_FN vector<T, Size> read(u64 index) const {
-        if constexpr (Aligned) {
-            return load_vector<Size>(data() + index);
-        } else if constexpr (sizeof(T) <= 2) {
-            const u32 skew = u32(input.address % 4);
-            const u32 *words = pointer<const u32>(input.address - skew + index * sizeof(T));
-            array<u32, Size * sizeof(T) / 4> cut;
-#pragma unroll
-            for (int i = 0; i < cut.size(); ++i) {
-                cut[i] = funnel_right(words[i], words[i + (skew != 0)], 8 * skew);
-            }
-            return bit_cast<vector<T, Size>>(cut);
-        } else {
-            vector<T, Size> items;
-#pragma unroll
-            for (int i = 0; i < Size; ++i) {
-                items[i] = data()[index + i];
-            }
-            return items;
-        }
+        return read_vector<Size, Aligned>(data(), index);
     }
 
     CUL_FN void stage(stager &mover, T *tile, u64 first, u32 count) const {

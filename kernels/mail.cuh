@@ -103,7 +103,7 @@ class look_back {
     // What precedes the tile, nearest first: its own group, the recent ones, and each upper level.
     shared_array<partial<T>, recent + levels> stretches;
     shared_array<partial<T>, warps> warp_totals;
-    shared_array<partial<T>, warps> before_warps;
+
     u32 ticket;
 
     template <class Join>
@@ -213,6 +213,7 @@ class look_back {
     template <class Join, class Work>
     CUL_FN partial<T> before_warp(const culi_mail &mail, u32 tile, const partial<T> &warp_total,
                                   Join join, Work meanwhile) {
+        __shared__ shared_array<partial<T>, warps> before_warps;
         gather(warp_total);
         if (threadIdx.x < warp_size) {
             const partial<T> total = scan_warps({}, join);

@@ -33,35 +33,19 @@ struct segmented_reduce {
                                                 shared_state &shared,
                                                 tile_layout<item, threads> tile, u32 count,
                                                 const partial<value> &carry) {
-        // The tile would round a total that is not finished yet.
-        constexpr bool rounds = is_one_of<item, f16, bf16> && !is_same<item, value>;
         const joiner<Fold> join = {fold};
         const item_run<Fold> mine(fold, a.fold, tile, count, true, false);
-        partial<value> leading = {};
-        int first_head = -1;
-        const auto note = [&](int at, u32 heads, const auto &totals) {
-            if (first_head < 0 && heads != 0) {
-                first_head = at + trailing_zeros(heads);
-#pragma unroll
-                for (int i = 0; rounds && i < mine.width; ++i) {
-                    leading.value = at + i == first_head ? totals[i] : leading.value;
-                }
-            }
-        };
-        const auto scanned = scan_partials(mine.template fold_last<true>(note), join);
-        shared.tree.gather(scanned);
+        const closed_run<Fold> run(mine);
+        shared.tree.gather(run.scanned);
         tile.clear_heads();
         const auto warps = shared.tree.scan_warps(carry, join);
         if (!mine.simple) {
             const auto before =
-                before_thread(shuffle(warps, threadIdx.x / warp_size), scanned, join);
-            if (first_head >= 0) {
-                leading = {rounds ? leading.value : fold.lift(mine.items[first_head]),
-                           first_head > 0 ? open : nothing};
-                leading = join(before, leading);
-                mine.items[first_head] = fold.lower(leading.value);
-                if (leading.kind != closed) {
-                    shared.entering.get() = leading;
+                before_thread(shuffle(warps, threadIdx.x / warp_size), run.scanned, join);
+            if (run.first_head >= 0) {
+                const auto total = run.finish(mine, before);
+                if (total.kind != closed) {
+                    shared.entering.get() = total;
                 }
             }
         }
@@ -110,10 +94,7 @@ struct segmented_reduce {
         if (threadIdx.x == 0) {
             shared.next_boundary = 0;
         }
-        const u64 segments = a.segment_limit.address == 0
-                                 ? a.segments
-                                 : cul::min(read_index(a.segment_limit, 0), a.segments);
-        const boundaries offsets = {a.offsets, segments + 1};
+        const boundaries offsets = {a.offsets, a.segments + 1};
         const u32 index = shared.tree.draw_tile(a.mail);
         u64 start = u64(index) * a.tiles_per_block * tile.capacity();
         partial<value> carry = {};

@@ -231,6 +231,43 @@ struct item_run {
     }
 };
 
+// A thread's run after it has left at each head the result of the segment that ends there. The
+// first of those began in an earlier thread, and is not finished yet.
+template <class Fold>
+struct closed_run {
+    using item = typename Fold::item;
+    using value = typename Fold::value;
+    // The tile would round a total that is not finished.
+    static constexpr bool rounds = is_one_of<item, f16, bf16> && !is_same<item, value>;
+
+    // The warp's inclusive scan of its threads' last segments.
+    partial<value> scanned;
+    value leading = {};
+    int first_head = -1;
+
+    CUL_FN explicit closed_run(const item_run<Fold> &run) {
+        const auto note = [&](int at, u32 heads, const auto &totals) {
+            if (first_head < 0 && heads != 0) {
+                first_head = at + trailing_zeros(heads);
+#pragma unroll
+                for (int i = 0; rounds && i < run.width; ++i) {
+                    leading = at + i == first_head ? totals[i] : leading;
+                }
+            }
+        };
+        scanned = scan_partials(run.template fold_last<true>(note), joiner<Fold>{run.fold});
+    }
+
+    // With a first head: puts `before` in front of the result there, and returns that.
+    CUL_FN partial<value> finish(const item_run<Fold> &run, const partial<value> &before) const {
+        const partial<value> own = {rounds ? leading : run.fold.lift(run.items[first_head]),
+                                    first_head > 0 ? open : nothing};
+        const partial<value> total = joiner<Fold>{run.fold}(before, own);
+        run.items[first_head] = run.fold.lower(total.value);
+        return total;
+    }
+};
+
 // What precedes this thread, given what precedes its warp and the warp's inclusive scan.
 template <class T, class Join>
 CUL_FN partial<T> before_thread(const partial<T> &before_warp, const partial<T> &scanned,

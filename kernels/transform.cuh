@@ -1,11 +1,10 @@
-// Element-wise functions. Reads each input once and writes the output, 16 bytes at a time where
-// all are aligned. A thread reads its elements before it writes them, so in place is safe.
+// Element-wise functions. Reads each input once and writes the output, in vectors that follow the
+// output's alignment. A thread reads its elements before it writes them, so in place is safe.
 #ifndef CULVERT_KERNELS_TRANSFORM_CUH
 #define CULVERT_KERNELS_TRANSFORM_CUH
 
 #include "folds.cuh"
-
-#include <culvert/device/memory.cuh>
+#include "inputs.cuh"
 
 namespace culi {
 
@@ -46,23 +45,24 @@ struct transform {
     static constexpr int rows = CULI_TRANSFORM_VECTORS;
 
     CUL_CONSTEXPR static int common_width() {
-        int width = vector_size<Out>;
+        int width = alignof(Out) < sizeof(Out) ? 1 : vector_size<Out>;
         ((width = cul::min(width, vector_size<In>)), ...);
         return width;
     }
 
-    // Each thread takes `Rows` runs of `Width` elements. Unless Whole, rows past the end repeat the
-    // thread's first, and are dropped.
-    template <int Width, int Rows, bool Whole>
+    // A thread's `Rows` vectors of `Width` elements, from vector `first` of the `count` that follow
+    // element `start`. Unless they are Regular, which is aligned and all there, rows past the end
+    // repeat the thread's first, and are dropped.
+    template <int Width, int Rows, bool Regular>
     struct batch {
         const arguments &a;
-        u64 first;
+        u64 start, first, count;
 
         CUL_FN u64 index(int row) const {
-            return first + row * threads * Width;
+            return (first + row * threads) * Width;
         }
         CUL_FN bool exists(int row) const {
-            return Whole || index(row) < a.count;
+            return Regular || first + row * threads < count;
         }
 
         template <class T>
@@ -70,12 +70,9 @@ struct transform {
             array<vector<T, Width>, Rows> loaded;
 #pragma unroll
             for (int row = 0; row < Rows; ++row) {
-                const T *source = pointer<const T>(a.inputs[input]) + index(exists(row) ? row : 0);
-                if constexpr (Whole) {
-                    loaded[row] = load_vector<Width>(source);
-                } else {
-                    loaded[row][0] = *source;
-                }
+                loaded[row] = read_vector < Width,
+                Regular && Width != 1 > (pointer<const T>(a.inputs[input]) + start,
+                                         index(exists(row) ? row : 0));
             }
             return loaded;
         }
@@ -89,11 +86,12 @@ struct transform {
                     vector<Out, Width> results;
 #pragma unroll
                     for (int i = 0; i < Width; ++i) {
-                        results[i] = map.template apply<Out>(index(row) + i, loaded[row][i]...);
+                        results[i] =
+                            map.template apply<Out>(start + index(row) + i, loaded[row][i]...);
                     }
-                    Out *target = pointer<Out>(a.output) + index(row);
-                    if constexpr (Whole) {
-                        store_vector(target, results);
+                    Out *target = pointer<Out>(a.output) + start + index(row);
+                    if constexpr (Width > 1) {
+                        store_vector<cache::l2_only>(target, results);
                     } else {
                         *target = results[0];
                     }
@@ -111,19 +109,20 @@ struct transform {
 
     CUL_FN static void run(const arguments &a, user_state state) {
         constexpr int width = common_width();
-        constexpr int tile = threads * rows * width;
         constexpr tuple<In..., none> *inputs = nullptr;
         const Map map(a.masks, state);
-        const u64 start = u64(blockIdx.x) * tile;
-        if (a.aligned != 0 && start + tile <= a.count) {
-            batch<width, rows, true>{a, start + threadIdx.x * width}.finish(map, inputs);
-            return;
+        const u64 tile = u64(blockIdx.x) * threads * rows;
+        const u64 first = tile + threadIdx.x;
+        if (a.aligned != 0 && tile + threads * rows <= a.vectors) {
+            batch<width, rows, true>{a, a.head, first}.finish(map, inputs);
+        } else if (first < a.vectors) {
+            batch<width, rows, false>{a, a.head, first, a.vectors}.finish(map, inputs);
         }
-        constexpr int odd_rows = cul::min(rows * width, 8);
-        const u64 end = cul::min(start + tile, a.count);
-#pragma unroll 1
-        for (u64 first = start + threadIdx.x; first < end; first += odd_rows * threads) {
-            batch<1, odd_rows, false>{a, first}.finish(map, inputs);
+        if (width > 1 && blockIdx.x == 0) {
+            const u64 odd = threadIdx.x < a.head ? threadIdx.x : threadIdx.x + a.vectors * width;
+            if (odd < a.count) {
+                batch<1, 1, true>{a, odd}.finish(map, inputs);
+            }
         }
     }
 };

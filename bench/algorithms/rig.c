@@ -18,7 +18,7 @@ enum {
 /* The words of RESULTS. */
 enum { OUR_RESULT, PEER_RESULT, DIFFERS, VALUE, WORDS };
 
-enum { QUICK_BATCH_US = 500, QUICK_BATCHES = 3, QUICK_LONGEST_US = 3000 };
+enum { QUICK_MS = 6 };
 
 static cul_buffer buffers[BUFFERS];
 static uint64_t buffer_bytes = UINT64_C(4) << 30;
@@ -108,29 +108,11 @@ static void wait_for_stream(void *data) {
     CUL_CHECK(cul_stream_wait(stream));
 }
 
-static double time_calls(bench_fn call, timed *t, int calls) {
+static double time_once(bench_side side) {
     const double start = bench_now_us();
-    for (int i = 0; i < calls; i++) {
-        call(t);
-    }
-    wait_for_stream(NULL);
-    return (bench_now_us() - start) / calls;
-}
-
-static double time_side(bench_fn call, timed *t, race_mode mode) {
-    if (mode == AGAINST_PEER || mode == AGAINST_FLOOR) {
-        return bench_time(call, wait_for_stream, t);
-    }
-    const double first = time_calls(call, t, 1);
-    const double one = mode == FIRST_CALL ? first : time_calls(call, t, 1);
-    if (mode == FIRST_CALL || one > QUICK_LONGEST_US) {
-        return one;
-    }
-    double times[QUICK_BATCHES];
-    for (int i = 0; i < QUICK_BATCHES; i++) {
-        times[i] = time_calls(call, t, 1 + (int)(QUICK_BATCH_US / (i == 0 ? one : times[0])));
-    }
-    return bench_median(times, QUICK_BATCHES);
+    side.call(side.data);
+    side.wait(side.data);
+    return bench_now_us() - start;
 }
 
 enum { COPY_BYTES = 1 << 30 };
@@ -214,14 +196,22 @@ void rig_race(const algorithm *which, workload given, race_mode mode, const char
     }
     const race r = set_up(which, given);
     timed t = {which, &r};
-    const double ours = time_side(call_ours, &t, mode);
-    const double theirs = time_side(call_peer, &t, mode == AGAINST_FLOOR ? FIRST_CALL : mode);
+    const bench_side sides[] = {{call_ours, wait_for_stream, &t}, {call_peer, wait_for_stream, &t}};
+    double us[2];
+    if (mode == QUICK) {
+        bench_turns(QUICK_MS, 2, sides, us);
+    } else {
+        us[0] =
+            mode == FIRST_CALL ? time_once(sides[0]) : bench_time(call_ours, wait_for_stream, &t);
+        us[1] =
+            mode == AGAINST_PEER ? bench_time(call_peer, wait_for_stream, &t) : time_once(sides[1]);
+    }
     if (!agrees(which, r)) {
         fprintf(stderr, "%s: the results differ from the peer's\n", name);
         failed = true;
     } else if (mode == AGAINST_FLOOR) {
-        bench_report(name, ours, floor_of(&r), "floor");
+        bench_report(name, us[0], floor_of(&r), "floor");
     } else {
-        bench_report(name, ours, theirs, which->peer_name);
+        bench_report(name, us[0], us[1], which->peer_name);
     }
 }

@@ -1,4 +1,4 @@
-/* Every algorithm on inputs that nothing was tuned to. Cells are named sweep.WHAT.TYPE.COUNT. */
+/* Every algorithm on inputs that nothing was tuned to. Cells are named WHAT.TYPE.sweep.COUNT. */
 #include "algorithms.h"
 
 #include <inttypes.h>
@@ -107,6 +107,7 @@ static const struct row {
      SMALLER,
      {BELOW, 9000000},
      5000011},
+    {"lower_bound.in40000003", &lower_bound, {CUL_U32}, SMALLER, {BELOW, 900000000}, 40000003},
     {"lower_bound.in5000011.ascending",
      &lower_bound,
      {CUL_U32, CUL_F64},
@@ -118,7 +119,7 @@ static void sweep_sizes(const struct row *row, cul_type type, uint64_t skew, int
     for (size_t i = 0; i < LENGTH(counts); i++) {
         if (sizes >> i & 1) {
             rig_race(row->which, (workload){type, counts[i], skew, row->input, row->parameter},
-                     QUICK, "sweep.%s.%s%s.%" PRIu64, row->name, cul_type_name(type),
+                     QUICK, "%s.%s%s.sweep.%" PRIu64, row->name, cul_type_name(type),
                      skew != 0 ? "+1" : "", counts[i]);
         }
     }
@@ -130,7 +131,7 @@ void bench_sweep(void) {
         const bool is_new = r == 0 || row->which != rows[r - 1].which;
         if (is_new) {
             rig_race(row->which, (workload){row->types[0], 30011, 0, row->input, row->parameter},
-                     FIRST_CALL, "sweep.%s.first_call", row->name);
+                     FIRST_CALL, "%s.sweep.first_call", row->name);
         }
         for (size_t t = 0; t < MOST_TYPES && row->types[t] != 0; t++) {
             sweep_sizes(row, row->types[t], 0, row->sizes & (t == 0 ? ALL : MIDDLE));

@@ -972,16 +972,14 @@ def cul_reduce(stream: int, result: cul_span | _f.Span, input: cul_span | _f.Spa
 def cul_reduce_by_key(stream: int, unique_keys: cul_span | _f.Span, results: cul_span | _f.Span,
         count: cul_span | _f.Span, keys: cul_span | _f.Span, values: cul_span | _f.Span, op: int,
         key_options: cul_run_options | None, value_options: cul_fold_options | None) -> None:
-    """Like cul_unique() on `keys`, and reduces each run's values as cul_reduce() would. Takes
-    scratch of one index for each element of `results`."""
+    """Like cul_unique() on `keys`, and reduces each run's values as cul_reduce() would."""
 
 @_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
         _p.struct(cul_span), _p.reference(cul_run_options)])
 def cul_run_length_encode(stream: int, output: cul_span | _f.Span, lengths: cul_span | _f.Span,
         count: cul_span | _f.Span, input: cul_span | _f.Span,
         options: cul_run_options | None) -> None:
-    """Like cul_unique(), and writes each run's length. Takes scratch of one index for each element
-    of `lengths`."""
+    """Like cul_unique(), and writes each run's length."""
 
 @_f.calls(lambda: [_p.u64, _p.struct(cul_span), _p.struct(cul_span), _p.struct(cul_span),
         _p.reference(cul_permute_options)])

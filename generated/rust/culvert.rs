@@ -602,11 +602,11 @@ pub fn cul_prefetch(stream: cul_stream, span: cul_span, location: cul_location) 
 /// Combines all elements. An empty input gives the initial value, or else the operator's identity; min, max and custom operators refuse it unless there is an initial value.
 pub fn cul_reduce(stream: cul_stream, result: cul_span, input: cul_span, op: cul_op,
     options: *const cul_fold_options) -> cul_status;
-/// Like cul_unique() on `keys`, and reduces each run's values as cul_reduce() would. Takes scratch of one index for each element of `results`.
+/// Like cul_unique() on `keys`, and reduces each run's values as cul_reduce() would.
 pub fn cul_reduce_by_key(stream: cul_stream, unique_keys: cul_span, results: cul_span,
     count: cul_span, keys: cul_span, values: cul_span, op: cul_op,
     key_options: *const cul_run_options, value_options: *const cul_fold_options) -> cul_status;
-/// Like cul_unique(), and writes each run's length. Takes scratch of one index for each element of `lengths`.
+/// Like cul_unique(), and writes each run's length.
 pub fn cul_run_length_encode(stream: cul_stream, output: cul_span, lengths: cul_span,
     count: cul_span, input: cul_span, options: *const cul_run_options) -> cul_status;
 /// Sets `output[indices[i]]` to `input[i]`, for elements of any size. An index that is negative or too large is skipped. An index that repeats gets any one of its values; a struct may get parts of several.

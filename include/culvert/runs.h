@@ -23,14 +23,12 @@ typedef struct cul_run_options {
 CUL_API cul_status cul_unique(cul_stream stream, cul_span output, cul_span count, cul_span input,
                               const cul_run_options *options);
 
-/** Like cul_unique(), and writes each run's length. Takes scratch of one index for each element of
- *  `lengths`. */
+/** Like cul_unique(), and writes each run's length. */
 CUL_API cul_status cul_run_length_encode(cul_stream stream, cul_span output, cul_span lengths,
                                          cul_span count, cul_span input,
                                          const cul_run_options *options);
 
-/** Like cul_unique() on `keys`, and reduces each run's values as cul_reduce() would. Takes scratch
- *  of one index for each element of `results`. */
+/** Like cul_unique() on `keys`, and reduces each run's values as cul_reduce() would. */
 CUL_API cul_status cul_reduce_by_key(cul_stream stream, cul_span unique_keys, cul_span results,
                                      cul_span count, cul_span keys, cul_span values, cul_op op,
                                      const cul_run_options *key_options,

@@ -124,3 +124,37 @@ cul_status culi_folding_find(culi_op *op, const culi_folding *folding, const cha
                               folding->fold.text,
                               culi_source_argument(&folding->source, folding->item.text).text);
 }
+
+cul_status culi_folding_find_reducer(culi_op *op, const culi_folding *folding, const char *kernel,
+                                     const char *file, culi_instance *instance,
+                                     culi_reduce_arguments *arguments) {
+    const culi_source *source = &folding->source;
+    const culi_users *users = &folding->users;
+    *arguments = (culi_reduce_arguments){.input = culi_input_of(source),
+                                         .output = folding->output.address,
+                                         .output_size = folding->output.size,
+                                         .fold = folding->arguments};
+    if (folding->op != CUL_OP_SUM) {
+        return culi_instance_find(op, instance, users, file, "%s<total_of<%s>%s>", kernel,
+                                  folding->fold.text,
+                                  culi_source_argument(source, folding->item.text).text);
+    }
+    const char *item = culi_storage_name(source->array.type);
+    if (culi_type_is_float(source->array.type)) {
+        return culi_instance_find(op, instance, users, file, "%s<float_sum<%s,%s>%s>", kernel, item,
+                                  folding->output.type == CUL_F64 ? "f64" : "f32",
+                                  culi_source_argument(source, item).text);
+    }
+    return culi_instance_find(op, instance, users, file, "%s<integer_sum<%s>%s>", kernel, item,
+                              culi_source_argument(source, item).text);
+}
+
+uint64_t culi_folding_neutral(const culi_folding *folding) {
+    const culi_array *input = &folding->source.array;
+    if (folding->op != CUL_OP_SUM) {
+        return identity_of(folding->op, input->type, folding->arguments.masks[0]);
+    }
+    /* Adding -0 keeps either zero, and the reducer of integers flips their sign bit. */
+    return culi_type_is_float(input->type) ? culi_sign_bit(input->size)
+                                           : folding->arguments.masks[0];
+}

@@ -34,12 +34,16 @@ cul_status culi_folding_get(culi_op *op, cul_span output, const char *output_nam
 /* Refuses a custom operator with no initial value. `why` ends the message. */
 cul_status culi_folding_require_start(const culi_folding *folding, const char *why);
 
-/* Finds `kernel`, "scan" or "segmented_reduce", from the file of that name. */
+/* Finds the `kernel` that takes a fold, such as "scan", in `file`. */
 cul_status culi_folding_find(culi_op *op, const culi_folding *folding, const char *kernel,
                              const char *file, culi_instance *instance);
 
-/* Reduces as many segments as the output has, or as `limit` says if that is less and not NULL. */
-cul_status culi_reduce_segments(culi_op *op, const culi_folding *folding, const culi_array *offsets,
-                                const culi_array *limit);
+/* The same for a kernel that takes a reducer, and the arguments that it shares with "reduce". */
+cul_status culi_folding_find_reducer(culi_op *op, const culi_folding *folding, const char *kernel,
+                                     const char *file, culi_instance *instance,
+                                     culi_reduce_arguments *arguments);
+
+/* The bits of an input element that changes no result of a built-in reducer. */
+uint64_t culi_folding_neutral(const culi_folding *folding);
 
 #endif

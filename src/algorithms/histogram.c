@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 __extension__ typedef __int128 wide;
 __extension__ typedef unsigned __int128 unsigned_wide;
@@ -66,7 +67,7 @@ static size_t choose_storage(culi_histogram_arguments *arguments, size_t room) {
         }
     }
     arguments->storage = CULI_COUNT_GLOBAL;
-    return 0;
+    return 2 * sizeof(uint32_t) << CULI_HOT_BIN_BITS;
 }
 
 static cul_status launch(culi_op *op, histogram *h, const char *binner) {
@@ -161,6 +162,26 @@ static bool plan_integer_bins(culi_histogram_arguments *arguments, const culi_ar
     return true;
 }
 
+/* Samples often lie on the edges where the bounds are round numbers: multiples of a power of two,
+ * and so few of it that f32 holds each edge times the number of bins. */
+static void plan_round_edges(culi_histogram_arguments *arguments, double reach) {
+    const double lower = arguments->lower;
+    const double upper = arguments->upper;
+    int exponent;
+    frexp(reach * arguments->bins, &exponent);
+    const double unit = ldexp(1, exponent - 22);
+    if (abs(exponent) > 60 || fmod(lower, unit) != 0 || fmod(upper, unit) != 0) {
+        return;
+    }
+    arguments->edge_step = (float)(upper - lower);
+    arguments->edge_base = (float)(lower * arguments->bins);
+    arguments->closing_sample = arguments->include_upper ? (float)upper : NAN;
+    /* The least sample whose distance from `lower`, rounded to f64, is that of zero. */
+    if (lower < 0 && upper > 0) {
+        arguments->zero_edge = (float)((-lower - nextafter(-lower, 0)) / -2 * arguments->bins);
+    }
+}
+
 static void plan_float_bins(culi_histogram_arguments *arguments, double lower, double upper) {
     const double reach = -lower > upper ? -lower : upper;
     arguments->lower = lower;
@@ -176,6 +197,7 @@ static void plan_float_bins(culi_histogram_arguments *arguments, double lower, d
         arguments->quick_scale = (float)arguments->scale;
         arguments->quick_offset = (float)(-lower * arguments->scale - 0.5);
         arguments->quick_margin = (float)(0.5 - error);
+        plan_round_edges(arguments, reach);
     }
 }
 

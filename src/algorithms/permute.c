@@ -30,6 +30,7 @@ static cul_status permute(culi_op *op, cul_span output, cul_span input, cul_span
         return CUL_OK;
     }
     const uint32_t word = culi_alignment_of(to.size | to.address | from.address);
+    const uint64_t words = to.size / word;
     /* The kernel reads indices as unsigned, and a negative i32 must stay out of range. */
     const uint64_t reach = places.type == CUL_I32 ? UINT64_C(1) << 31 : UINT64_MAX;
     const culi_permute_arguments arguments = {.output = to.address,
@@ -38,14 +39,15 @@ static cul_status permute(culi_op *op, cul_span output, cul_span input, cul_span
                                               .count = places.count,
                                               .limit =
                                                   culi_min(scatter ? to.count : from.count, reach),
-                                              .words = to.size / word,
+                                              .words = words,
+                                              .inverse = UINT64_MAX / words + 1,
                                               .skipped = culi_indices_of(&skipped),
                                               .scatter = scatter};
     culi_instance instance;
     CUL_TRY(culi_instance_find(op, &instance, NULL, "permute.cuh", "permute<%u>", word));
     const uint64_t blocks =
-        culi_div_up(places.count * arguments.words, CULI_THREADS * CULI_ITEMS_IN_FLIGHT);
-    return culi_instance_launch(op, &instance, blocks, CULI_THREADS, 0, &arguments);
+        culi_div_up(places.count * arguments.words, CULI_PERMUTE_THREADS * CULI_PERMUTE_ROWS(word));
+    return culi_instance_launch(op, &instance, blocks, CULI_PERMUTE_THREADS, 0, &arguments);
 }
 
 cul_status cul_gather(cul_stream stream, cul_span output, cul_span input, cul_span indices,

@@ -54,6 +54,7 @@ cul_status culi_plan_tiles(const culi_op *op, uint64_t elements, uint32_t elemen
     const unsigned threads = CULI_TILE_THREADS(element_size);
     const uint64_t unit = tiling.step != 0 ? tiling.step : CULI_VECTOR_SIZE(element_size);
     const uint64_t unit_bits = unit * (8 * element_size + tiling.extra_bits);
+
     const culi_target target = culi_target_of(op->device);
     const size_t room = target.shared_per_multiprocessor / tiling.resident - BLOCK_OVERHEAD;
     const uint64_t odd = tiling.step == 0;
@@ -68,6 +69,13 @@ cul_status culi_plan_tiles(const culi_op *op, uint64_t elements, uint32_t elemen
     const uint64_t units = culi_max(culi_min(culi_max(even, least) | odd, most), 1);
     *tiles = (culi_tiles){threads, (unsigned)(units * unit), culi_div_up(total, units),
                           units * unit_bits * threads / 8};
+    /* A launch that overlaps the one before crowds onto the multiprocessors that come free first,
+     * unless they have room for no more than their share. */
+    const uint64_t share = culi_div_up(tiles->count, target.multiprocessors);
+    if (share > 1) {
+        tiles->shared_bytes =
+            culi_max(tiles->shared_bytes, target.shared_per_multiprocessor / (share + 1));
+    }
     if (tiles->count > UINT64_C(1) << 5 * CULI_TREE_LEVELS) {
         return culi_fail(CUL_ERROR_OUT_OF_RANGE,
                          "%" PRIu64 " elements are more than one call can take on this GPU",

@@ -8,30 +8,13 @@ static cul_status launch(culi_op *op, const culi_instance *instance,
         arguments->input.count, CULI_THREADS * CULI_REDUCE_ITEMS(arguments->input.stored_size));
     uint64_t most;
     CUL_TRY(culi_instance_wave(op, instance, steps, CULI_THREADS, 0, &most));
+
     arguments->steps = (unsigned)culi_div_up(steps, most);
     const uint64_t blocks = culi_div_up(steps, arguments->steps);
     if (blocks > 1) {
         CUL_TRY(culi_mail_take(op, blocks * CULI_MAILBOX_WORDS(value_size), &arguments->mail));
     }
     return culi_instance_launch(op, instance, blocks, CULI_THREADS, 0, arguments);
-}
-
-static cul_status find_reducer(culi_op *op, const culi_folding *folding, culi_instance *instance) {
-    const culi_source *source = &folding->source;
-    const culi_users *users = &folding->users;
-    if (folding->op != CUL_OP_SUM) {
-        return culi_instance_find(op, instance, users, "reduce.cuh", "reduce<total_of<%s>%s>",
-                                  folding->fold.text,
-                                  culi_source_argument(source, folding->item.text).text);
-    }
-    const char *item = culi_storage_name(source->array.type);
-    if (culi_type_is_float(source->array.type)) {
-        return culi_instance_find(op, instance, users, "reduce.cuh", "reduce<float_sum<%s,%s>%s>",
-                                  item, folding->output.type == CUL_F64 ? "f64" : "f32",
-                                  culi_source_argument(source, item).text);
-    }
-    return culi_instance_find(op, instance, users, "reduce.cuh", "reduce<integer_sum<%s>%s>", item,
-                              culi_source_argument(source, item).text);
 }
 
 static cul_status reduce(culi_op *op, cul_span result, cul_span input, cul_op code,
@@ -50,11 +33,8 @@ static cul_status reduce(culi_op *op, cul_span result, cul_span input, cul_op co
         return culi_fill(op, &folding.output, folding.arguments.initial);
     }
     culi_instance instance;
-    CUL_TRY(find_reducer(op, &folding, &instance));
-    culi_reduce_arguments arguments = {.input = culi_input_of(&folding.source),
-                                       .output = folding.output.address,
-                                       .output_size = folding.output.size,
-                                       .fold = folding.arguments};
+    culi_reduce_arguments arguments;
+    CUL_TRY(culi_folding_find_reducer(op, &folding, "reduce", "reduce.cuh", &instance, &arguments));
     return launch(op, &instance, &arguments, (uint32_t)culi_max(folding.output.size, 8));
 }
 

@@ -2,6 +2,30 @@
 
 #include <culvert/search.h>
 
+/* Samples are worth their reading once each thread of a full GPU has two searches. */
+static cul_status launch(culi_op *op, const culi_instance *instance, uint32_t size,
+                         culi_bounds_arguments *arguments) {
+    enum { SMALL_BLOCK = 128, MOST_SAMPLE_BYTES = 128 << 10 };
+    const culi_target target = culi_target_of(op->device);
+    const uint64_t wave_threads = (uint64_t)target.multiprocessors * CULI_BOUNDS_THREADS(size);
+    unsigned threads = SMALL_BLOCK;
+    if (arguments->count >= 2 * wave_threads) {
+        threads = CULI_BOUNDS_THREADS(size);
+        const uint64_t most = culi_min(culi_min(MOST_SAMPLE_BYTES, target.shared_per_block) / size,
+                                       arguments->count / target.multiprocessors);
+        while (UINT64_C(2) << arguments->levels <= most &&
+               UINT64_C(1) << arguments->levels <= arguments->sorted_count) {
+            arguments->levels++;
+        }
+    }
+    arguments->stride = (arguments->sorted_count >> arguments->levels) + 1;
+    const size_t shared = (size_t)size << arguments->levels;
+    uint64_t blocks;
+    CUL_TRY(culi_instance_wave(op, instance, culi_div_up(arguments->count, threads), threads,
+                               shared, &blocks));
+    return culi_instance_launch(op, instance, blocks, threads, shared, arguments);
+}
+
 static cul_status search(culi_op *op, cul_span positions, cul_span sorted, cul_span values,
                          bool upper, const cul_search_options *options) {
     cul_search_options ours;
@@ -29,7 +53,7 @@ static cul_status search(culi_op *op, cul_span positions, cul_span sorted, cul_s
         CUL_TRY(culi_instance_find(op, &instance, NULL, "bounds.cuh", "bounds<%s>",
                                    culi_storage_name(haystack.type)));
     }
-    const culi_bounds_arguments arguments = {
+    culi_bounds_arguments arguments = {
         .positions = culi_indices_of(&places),
         .sorted = haystack.address,
         .sorted_count = haystack.count,
@@ -37,9 +61,7 @@ static cul_status search(culi_op *op, cul_span positions, cul_span sorted, cul_s
         .count = needles.count,
         .sign_bit = culi_type_is_signed(haystack.type) ? culi_sign_bit(haystack.size) : 0,
         .upper = upper};
-    const uint64_t blocks = culi_div_up(needles.count, CULI_THREADS * CULI_ITEMS_IN_FLIGHT);
-    return blocks == 0 ? CUL_OK
-                       : culi_instance_launch(op, &instance, blocks, CULI_THREADS, 0, &arguments);
+    return needles.count == 0 ? CUL_OK : launch(op, &instance, haystack.size, &arguments);
 }
 
 cul_status cul_lower_bound(cul_stream stream, cul_span positions, cul_span sorted, cul_span values,

@@ -42,13 +42,18 @@ static cul_status find_kernel(culi_op *op, const culi_selection *s, culi_instanc
     return culi_instance_find(op, instance, NULL, "select.cuh", "select<%s>", item);
 }
 
-cul_status culi_selection_launch(culi_op *op, culi_selection *s) {
+cul_status culi_selection_check(const culi_selection *s) {
     const culi_array *apart[] = {&s->count, &s->kept, &s->rejected, &s->positions, &s->flags};
     for (size_t i = 1; i < sizeof apart / sizeof apart[0]; i++) {
         for (size_t j = 0; j < i; j++) {
             CUL_TRY(culi_check_apart(apart[j], apart[i]));
         }
     }
+    return CUL_OK;
+}
+
+cul_status culi_selection_launch(culi_op *op, culi_selection *s) {
+    CUL_TRY(culi_selection_check(s));
     const culi_array *input = &s->source.array;
     if (input->count == 0) {
         return culi_fill(op, &s->count, &(uint64_t){0});
@@ -78,8 +83,9 @@ cul_status culi_selection_launch(culi_op *op, culi_selection *s) {
     culi_instance instance;
     CUL_TRY(find_kernel(op, s, &instance));
     CUL_TRY(culi_mail_take_tree(op, tiles.count, 1, &arguments->mail));
-    return culi_instance_launch(op, &instance, tiles.count, tiles.threads,
-                                CULI_MAX_ELEMENT + tiles.shared_bytes, arguments);
+    return culi_instance_launch(
+        op, &instance, tiles.count, tiles.threads,
+        CULI_SELECT_MARGIN(input->size) + 2 * CULI_SKEW_ROOM + tiles.shared_bytes, arguments);
 }
 
 /* Turns a comparison into the range of keys that pass it. Keys order like unsigned numbers here;

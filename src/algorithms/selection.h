@@ -22,6 +22,10 @@ cul_status culi_selection_begin(culi_op *op, culi_selection *selection, cul_span
 cul_status culi_selection_output(culi_op *op, const culi_selection *selection, cul_span span,
                                  const char *name, culi_array *output);
 
+/* Refuses outputs that overlap each other. */
+cul_status culi_selection_check(const culi_selection *selection);
+
+/* Checks that too. */
 cul_status culi_selection_launch(culi_op *op, culi_selection *selection);
 
 #endif

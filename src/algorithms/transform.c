@@ -31,23 +31,35 @@ static cul_status begin(culi_op *op, mapping *m, cul_span output, const cul_span
     return CUL_OK;
 }
 
-static bool takes_vectors(const culi_array *array, uint64_t width) {
-    return array->address % culi_alignment_of(width * array->size) == 0;
-}
+enum { LINE_BYTES = 128 };
 
 static cul_status launch(culi_op *op, mapping *m, const culi_instance *instance) {
-    uint64_t width = CULI_VECTOR_SIZE(m->output.size);
+    const culi_array *output = &m->output;
+    if (output->count == 0) {
+        return CUL_OK;
+    }
+    /* No vector of the output is aligned unless its elements are. */
+    uint64_t width = output->address % output->size == 0 ? CULI_VECTOR_SIZE(output->size) : 1;
     for (size_t i = 0; i < m->input_count; i++) {
         width = culi_min(width, CULI_VECTOR_SIZE(m->inputs[i].size));
     }
-    m->arguments.aligned = takes_vectors(&m->output, width);
-    for (size_t i = 0; i < m->input_count; i++) {
-        m->arguments.aligned &= takes_vectors(&m->inputs[i], width);
+    culi_transform_arguments *arguments = &m->arguments;
+    arguments->vectors = output->count;
+    arguments->aligned = true;
+    if (width > 1) {
+        /* The vectors start on a cache line. */
+        arguments->head = culi_min(-output->address % LINE_BYTES / output->size, output->count);
+        for (size_t i = 0; i < m->input_count; i++) {
+            const culi_array *input = &m->inputs[i];
+            arguments->aligned &=
+                (input->address + arguments->head * input->size) % (width * input->size) == 0;
+        }
+        /* Reading narrow elements at an odd address touches up to three more bytes. */
+        const uint64_t apart = arguments->head + (arguments->aligned ? 0 : 3);
+        arguments->vectors = (culi_max(output->count, apart) - apart) / width;
     }
-    const uint64_t blocks =
-        culi_div_up(m->output.count, CULI_THREADS * CULI_TRANSFORM_VECTORS * width);
-    return blocks == 0 ? CUL_OK
-                       : culi_instance_launch(op, instance, blocks, CULI_THREADS, 0, &m->arguments);
+    const uint64_t blocks = culi_div_up(arguments->vectors, CULI_THREADS * CULI_TRANSFORM_VECTORS);
+    return culi_instance_launch(op, instance, culi_max(blocks, 1), CULI_THREADS, 0, arguments);
 }
 
 static cul_status apply_custom(culi_op *op, mapping *m, const cul_operator *function,

@@ -192,8 +192,9 @@ array random_offsets(uint64_t count, bool whole_input) {
     const uint64_t first = whole_input || random_below(2) == 0 ? 0 : random_below(count / 3 + 1);
     const uint64_t last =
         whole_input || random_below(2) == 0 ? count : count - random_below(count / 3 + 1);
+    /* Many empty segments at the end make the average short, which takes another kernel. */
+    uint64_t segments = random_below(3) == 0 ? 5000 + count / 128 : 2;
     const uint64_t replay = seed;
-    uint64_t segments = 2;
     for (uint64_t at = first; at < last; segments++) {
         at += random_length(mix, count);
     }

@@ -37,14 +37,22 @@ static void check_stretches(uint32_t size, const cul_operator *join, uint64_t co
     const array scanned = new_structs(size, 16, count);
     const array restarted = new_structs(size, 16, count);
     const array results = new_structs(size, 16, segments);
+    const array keys = new_array(CUL_U8, count);
+    const array by_key = new_structs(size, 16, segments);
+    const array run_count = new_array(CUL_U32, 1);
     const array wanted[] = {new_model(total), new_model(scanned), new_model(restarted),
-                            new_model(results)};
+                            new_model(results), new_model(by_key)};
+    uint64_t runs = 0;
     put_stretch(initial, 0, 0, 0, true);
     put_stretch(wanted[0], 0, 0, count, true);
     for (uint64_t s = 0; s < segments; s++) {
         const uint64_t first = (uint64_t)get(offsets, s).whole;
         const uint64_t end = (uint64_t)get(offsets, s + 1).whole;
         put_stretch(wanted[3], s, first, end, true);
+        if (first < end) {
+            memset(element(keys, first), (int)(runs % 2), end - first);
+            put_stretch(wanted[4], runs++, first, end, true);
+        }
         for (uint64_t i = first; i < end; i++) {
             put_stretch(input, i, i, i + 1, false);
             put_stretch(wanted[1], i, 0, i + 1, false);
@@ -61,11 +69,15 @@ static void check_stretches(uint32_t size, const cul_operator *join, uint64_t co
                                            CUL_OP_CUSTOM, &started));
     ASSERT_OK(cul_segmented_reduce(stream, results.span, input.span, offsets.span, CUL_OP_CUSTOM,
                                    &started));
+    ASSERT_OK(cul_reduce_by_key(stream, keys.span, by_key.span, run_count.span, keys.span,
+                                input.span, CUL_OP_CUSTOM, NULL, &started));
     fetch_arrays();
     expect_same(total, wanted[0]);
     expect_same(scanned, wanted[1]);
     expect_same(restarted, wanted[2]);
     expect_same(results, wanted[3]);
+    expect_same(by_key, wanted[4]);
+    expect_count(run_count, runs);
 }
 
 static void check_size(uint32_t size, uint64_t largest) {
@@ -273,4 +285,35 @@ Test(custom, functions_work_on_structs) {
     }
     expect_count(counts[0], COUNT / 2);
     expect_count(counts[1], COUNT / 3);
+}
+
+/* Each source is compiled on its own, so the two may use one name. */
+Test(custom, equality_and_operator_reduce_by_key) {
+    enum { COUNT = 50001, RUNS = COUNT / 7 };
+    begin_case(COUNT, "custom runs");
+    const array numbers = new_array(CUL_U32, COUNT);
+    const array firsts = new_array(CUL_U32, RUNS);
+    const array lasts = new_array(CUL_U32, RUNS);
+    const array lengths = new_array(CUL_U64, RUNS);
+    const array count = new_array(CUL_U32, 1);
+    const array wanted[] = {new_model(firsts), new_model(lasts), new_model(lengths)};
+    for (uint64_t i = 0; i < COUNT; i++) {
+        put(numbers, i, whole(i));
+        put(wanted[0], i / 7, whole(i / 7 * 7));
+        put(wanted[1], i / 7, whole(i));
+        put(wanted[2], i / 7, whole(7));
+    }
+    const cul_operator equal =
+        SOURCE("f", "bool f(unsigned a, unsigned b) { return a / 7 == b / 7; }");
+    const cul_operator latter = SOURCE("f", "unsigned f(unsigned, unsigned b) { return b; }");
+    const cul_run_options by_week = {sizeof by_week, &equal};
+    const cul_fold_options last = {.size = sizeof last, .custom = &latter};
+    RUN(cul_run_length_encode(stream, firsts.span, lengths.span, count.span, numbers.span,
+                              &by_week));
+    RUN(cul_reduce_by_key(stream, firsts.span, lasts.span, count.span, numbers.span, numbers.span,
+                          CUL_OP_CUSTOM, &by_week, &last));
+    expect_same(firsts, wanted[0]);
+    expect_same(lasts, wanted[1]);
+    expect_same(lengths, wanted[2]);
+    expect_count(count, RUNS);
 }

@@ -78,7 +78,8 @@ Test(histogram, even_bins_are_exact) {
                            {-0x1p63, 0x1p64, 1001},
                            {0, 0x1p64, 7},
                            {0x1p40, 0x1p40 + 77, 11},
-                           {0.25, 0.75, 3}};
+                           {0.25, 0.75, 3},
+                           {-4194303.25, 77, 10}};
     EACH_TYPE(type) {
         for (size_t i = 0; i < LENGTH(all); i++) {
             const uint64_t count = size_at(random_below(SIZE_COUNT), 4);
@@ -113,6 +114,20 @@ Test(histogram, takes_the_widest_and_narrowest_float_ranges) {
         memcpy(samples.data, (double[]){-r, -r / 4, 0, r * 0.75, r}, 5 * sizeof(double));
         RUN(cul_histogram_even(stream, counts.span, samples.span, -r, r, NULL));
         expect_same(counts, (array){counts.span, (uint32_t[]){1, 1, 1, 1}});
+    }
+}
+
+/* The distance from the lower bound is rounded to f64, whether or not the bounds are round. */
+Test(histogram, rounds_samples_next_to_an_edge_at_zero) {
+    const double reaches[] = {1, 0x1.000001p0};
+    for (size_t i = 0; i < LENGTH(reaches); i++) {
+        begin_case(6, "reach %a", reaches[i]);
+        const array samples = new_array(CUL_F32, 6);
+        const array counts = new_array(CUL_U32, 6);
+        memcpy(samples.data, (float[]){-0x1p-52F, -0x1p-55F, -0x1p-140F, -0.0F, 0, 0x1p-140F},
+               6 * sizeof(float));
+        RUN(cul_histogram_even(stream, counts.span, samples.span, -reaches[i], reaches[i], NULL));
+        expect_same(counts, (array){counts.span, (uint32_t[]){0, 0, 1, 5, 0, 0}});
     }
 }
 

@@ -30,6 +30,7 @@ Test(kernels, of_built_in_types_are_all_precompiled) {
     SKIP_UNLESS(TEST_PRECOMPILED, "needs precompiled kernels");
     const cul_span one = span_on(stream, CUL_U32, 1);
     const cul_span two = span_on(stream, CUL_U32, 2);
+    const cul_span many = span_on(stream, CUL_U32, 5000);
     const cul_condition zero = {
         .size = sizeof zero, .test = CUL_TEST_EQUAL, .value = &(uint64_t){0}};
     EACH_TYPE(type) {
@@ -43,6 +44,9 @@ Test(kernels, of_built_in_types_are_all_precompiled) {
             PRECOMPILED(cul_inclusive_scan(stream, wider, in, op, NULL));
             PRECOMPILED(
                 cul_segmented_reduce(stream, cul_span_part(wider, 0, 1), in, two, op, NULL));
+            PRECOMPILED(cul_segmented_reduce(stream, span_on(stream, wider.type, many.count - 1),
+                                             in, many, op, NULL));
+            PRECOMPILED(cul_reduce_by_key(stream, out, wider, one, in, in, op, NULL, NULL));
             PRECOMPILED(cul_transform(stream, out, (cul_span[]){in, in}, 2, op, NULL));
         }
         PRECOMPILED(cul_sequence(stream, out, NULL, NULL));

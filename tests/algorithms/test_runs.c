@@ -1,6 +1,7 @@
 #include "folding.h"
 
 TestSuite(runs, .init = open_gpu);
+TestSuite(reduce_by_key, .init = open_gpu);
 
 static bool same(array keys, uint64_t a, uint64_t b) {
     const cul_type type = keys.span.type;
@@ -57,7 +58,7 @@ static void check_runs(array keys, const folding *f) {
         RUN(cul_reduce_by_key(stream, firsts.span, totals.span, count.span, keys.span,
                               f->input.span, f->op, NULL, &f->options));
         expect_same(totals, wanted_totals);
-    } else if (random_below(2) == 0) {
+    } else if (length > 1 << 22 || random_below(2) == 0) {
         RUN(cul_run_length_encode(stream, firsts.span, totals.span, count.span, keys.span, NULL));
         expect_same(totals, wanted_totals);
     } else {
@@ -79,9 +80,19 @@ Test(runs, are_found_and_measured) {
 }
 
 static void check_by_key(const folding *f) {
-    check_runs(random_runs((cul_type)(CUL_I8 + random_below(CUL_F64)), f->input.span.count), f);
+    check_runs(random_runs((cul_type)(CUL_I8 + random_below(CUL_STRUCT)), f->input.span.count), f);
 }
 
-Test(runs, are_reduced) {
-    each_folding(CUL_I64, CUL_F32, check_by_key);
+FOLDING_TESTS(reduce_by_key, check_by_key)
+
+Test(runs, are_carried_through_the_tree) {
+    for (uint64_t i = 0; i < 4; i++) {
+        const uint64_t count = 4096 * (1500 + i) + i % 3 - 1;
+        if (begin_case(count, "many tiles")) {
+            const folding f = {
+                CUL_OP_SUM, new_array(CUL_I64, count), CUL_I64, {.size = sizeof f.options}, NULL};
+            fill_for(f.input, CUL_OP_SUM);
+            check_runs(random_runs(CUL_U64, count), i % 2 == 0 ? &f : NULL);
+        }
+    }
 }
