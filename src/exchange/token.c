@@ -41,7 +41,8 @@ cul_status culi_token_read(const cul_token *token, culi_token_kind kind, culi_sh
                          "the token is damaged; send all of its %d bytes, unchanged",
                          CUL_TOKEN_SIZE);
     }
-    if (content.version != VERSION) {
+    static const char zeros[sizeof content.zeros];
+    if (content.version != VERSION || memcmp(content.zeros, zeros, sizeof zeros) != 0) {
         return culi_fail(CUL_ERROR_UNSUPPORTED, "the token is from a newer release of Culvert");
     }
     if (content.shared.kind != kind) {

@@ -90,6 +90,11 @@ static void seed_exchange(void) {
         cul_token token;
         culi_token_write(&(culi_shared){kind, 1234, 100, "GPU-0123", "handle"}, &token);
         SEED("token", BYTES_OF(token));
+        /* With a right checksum over a byte that no field has yet. */
+        const culi_bytes covered = {(char *)&token, sizeof token - sizeof(culi_digest)};
+        ((char *)&token)[covered.size - 1] = 1;
+        const culi_digest checksum = culi_digest_of(covered.data, covered.size);
+        SEED("token", covered, BYTES_OF(checksum));
     }
 }
 
