@@ -44,9 +44,15 @@ struct long_segments {
         return reducer.take(array<item, 1>{x}, 0);
     }
 
-    // The helpers come last, where those with nothing to do cost nothing.
+    // Helpers take longest to start, so they come first where all blocks run at once. Otherwise
+    // they come last, when those with nothing to do are in no one's way.
+    CUL_FN bool helpers_lead() const {
+        return a.segments * blockDim.x <= sm_id_limit() * blocks * threads;
+    }
+
+    // Not below `a.helpers` in other blocks.
     CUL_FN u32 helper() const {
-        return blockIdx.x - u32(a.segments);
+        return blockIdx.x - (helpers_lead() ? 0 : u32(a.segments));
     }
 
     CUL_FN range segment(u64 index) const {
@@ -162,7 +168,7 @@ struct long_segments {
     }
 
     CUL_FN void work() const {
-        const bool helps = blockIdx.x >= a.segments;
+        const bool helps = helper() < a.helpers;
         // What is left for this block to look at.
         range own = {0, ~0ull};
         if (helps) {
@@ -171,7 +177,7 @@ struct long_segments {
         }
 #pragma unroll 1
         for (int side = 0; side <= int(helps) && own.begin < own.end; ++side) {
-            u64 index = blockIdx.x;
+            u64 index = blockIdx.x - (helpers_lead() ? a.helpers : 0);
             range whole = {};
             if (!helps) {
                 whole = segment(index);
