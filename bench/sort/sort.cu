@@ -38,6 +38,26 @@ void sort(const key_type &key, key_shape shape, uint64_t count) {
     }
 }
 
+// Both sides first copy the keys, since sorting them in place leaves them sorted.
+void sort_in_place(uint64_t count) {
+    const std::string cell = cell_name("sort", u32, "copied_then_in_place", count);
+    if (!bench_wanted(cell.c_str())) {
+        return;
+    }
+    contest it(cell, u32, KEYS_UNIFORM, count, count);
+    it.run(
+        [&] {
+            CUL_CHECK(cul_copy(stream, it.ours.span, it.keys.span));
+            return cul_sort(stream, it.ours.span, it.ours.span, nullptr);
+        },
+        [](peer_call &call) {
+            check(cudaMemcpyAsync(call.keys_out, call.keys, call.count * sizeof(uint32_t),
+                                  cudaMemcpyDeviceToDevice, call.stream));
+            return cub_sort<uint32_t>(call);
+        });
+    it.expect(same(it.ours, it.theirs));
+}
+
 // CUB has no argsort, so it gets its indices made beforehand.
 void sort_pairs(const key_type &key, key_shape shape, uint64_t count, bool argsort = false) {
     const std::string cell =
@@ -140,11 +160,12 @@ void sweep_distributions(uint64_t count) {
 
 void sweep_sizes() {
     for (const uint64_t count :
-         {2, 100, 1500, 8193, 20011, 300007, 3000017, 6000011, 200000033, 1073741789}) {
+         {2, 100, 1500, 4801, 8193, 20011, 300007, 3000017, 6000011, 200000033, 1073741789}) {
         sort(u32, KEYS_UNIFORM, count);
         sort(f32, KEYS_NORMAL, count);
         sort(u64, KEYS_UNIFORM, count);
         sort_pairs(u32, KEYS_UNIFORM, count);
+        sort_in_place(count);
     }
 }
 

@@ -38,7 +38,7 @@ CUL_FN u32 lanes_that_agree(u32 value, u32 bit, u32 minus_one) {
                  "setp.ne.u32 set, %0, 0;\n"
                  "vote.sync.ballot.b32 %0, set, 0xffffffff;\n"
                  "@!set mad.lo.u32 %0, %0, %3, %3; }"
-                 : "=&r"(lanes)
+                 : "=r"(lanes)
                  : "r"(value), "r"(bit), "r"(minus_one));
     return lanes;
 }

@@ -177,54 +177,65 @@ struct windows {
                                    : culi_sort_window{};
     }
 
+    CUL_FN static culi_sort_window all_segments(const arguments &a) {
+        const u64 first = read_index(a.offsets, 0);
+        return {first, read_index(a.offsets, a.segments) - first, 0, a.segments};
+    }
+
     CUL_FN static void prefetch_window(const arguments &a, const culi_sort_window &window) {
 #pragma unroll
         for (int i = 0; i < (Pairs ? 2 : 1); ++i) {
             const culi_sort_column &column = a.columns[i];
-            prefetch_bytes(column.places[CULI_SORT_INPUT] + window.start * column.size,
-                           u32(window.count) * column.size);
+            const u64 address = column.places[CULI_SORT_INPUT];
+            prefetch_bytes(address + window.start * column.size,
+                           address != 0 ? u32(window.count) * column.size : 0);
         }
         prefetch_bytes(a.offsets.address + window.first_segment * a.offsets.size,
                        u32(cul::min(window.segments, a.window_capacity)) * a.offsets.size);
     }
 
-    CUL_FN static void run(const arguments &a, user_state) {
-        const bool alone = a.control == 0;
-        const bool good = alone ? block_all(offsets_are_good(a)) : !has_bad_offsets(a);
-        const u64 first = good ? uniform(read_index(a.offsets, 0)) : 0;
-        const u64 end = good ? uniform(read_index(a.offsets, a.segments)) : 0;
-        const u64 listed_count = !good ? 0 : alone ? 1 : a.window_count;
-        const u64 own = div_up(listed_count - cul::min(listed_count, blockIdx.x), gridDim.x);
-        // After its windows, a block copies its share of what lies before and after all segments.
+    CUL_FN static void sort_window(const arguments &a, const culi_sort_window &window,
+                                   const culi_sort_window &next) {
+        const culi_sort_part part =
+            whole_part(window.start, window.count, CULI_SORT_INPUT, CULI_SORT_SORT);
+        const part_reader<boundaries::rows, Pairs> reader(a, part);
+        code_of<Key> held[boundaries::rows] = {};
+        reader.shape.load(held, pointer<const Key>(a.columns[0].places[part.from]) + part.start);
+        prefetch_window(a, next);
+        const boundaries segments{a.offsets, window};
+        bucket_sorter<Key, Pairs, boundaries>(a, segments, part, reader).run(held);
+    }
+
+    // Copies this block's share of what lies before `first` and from `end` on.
+    CUL_FN static void copy_outside(const arguments &a, u64 first, u64 end) {
 #pragma unroll 1
-        for (u64 turn = 0; turn < own + 2; ++turn) {
-            culi_sort_window window = {first, end - first, 0, a.segments};
-            culi_sort_window next = {};
-            if (turn >= own) {
-                const u64 length = turn == own ? first : a.count - end;
+        for (int side = 0; side < 2; ++side) {
+            const u64 length = side == 0 ? first : a.count - end;
+            if (length != 0) {
                 const u64 share = div_up(length, gridDim.x);
                 const u64 skipped = cul::min(share * blockIdx.x, length);
-                window = {(turn == own ? 0 : end) + skipped, cul::min(share, length - skipped), 0,
-                          0};
-            } else if (!alone) {
-                const u64 at = turn * gridDim.x + blockIdx.x;
-                next = listed(a, at + gridDim.x);
-                window = uniform(listed(a, at));
+                copy_part<Key, Pairs>(a, whole_part((side == 0 ? 0 : end) + skipped,
+                                                    cul::min(share, length - skipped),
+                                                    CULI_SORT_INPUT, CULI_SORT_COPY));
             }
-            const culi_sort_part part =
-                whole_part(window.start, window.count, CULI_SORT_INPUT, CULI_SORT_COPY);
-            if (window.segments == 0 || window.count == 0) {
-                copy_part<Key, Pairs>(a, part);
-                continue;
-            }
-            const part_reader<boundaries::rows, Pairs> reader(a, part);
-            code_of<Key> held[boundaries::rows] = {};
-            reader.shape.load(held,
-                              pointer<const Key>(a.columns[0].places[part.from]) + part.start);
-            prefetch_window(a, next);
-            const boundaries segments{a.offsets, window};
-            bucket_sorter<Key, Pairs, boundaries>(a, segments, part, reader).run(held);
         }
+    }
+
+    CUL_FN static void run(const arguments &a, user_state) {
+        const bool alone = a.control == 0;
+        const bool good = warp_all(alone ? block_all(offsets_are_good(a)) : !has_bad_offsets(a));
+        const u32 count = !good ? 0 : alone ? 1 : u32(a.window_count);
+#pragma unroll 1
+        for (u32 at = blockIdx.x; at < count; at += gridDim.x) {
+            const culi_sort_window next = listed(a, at + gridDim.x);
+            const culi_sort_window window = uniform(alone ? all_segments(a) : listed(a, at));
+            if (window.count != 0) {
+                sort_window(a, window, next);
+            }
+            __syncwarp();
+        }
+        const culi_sort_window all = good ? all_segments(a) : culi_sort_window{};
+        copy_outside(a, all.start, all.start + all.count);
     }
 };
 
