@@ -184,10 +184,13 @@ static cul_status transfer(culi_op *op, bool up, cul_pitched array, const void *
     if (far->width != 0 && (pointer.type == 0 || partly_locked)) {
         CUL_TRY(up ? culi_finish_earlier_work(op) : CUL_OK);
         if (partly_locked || culi_staging_pays(up, far)) {
-            const cul_status status = culi_stage(op, up, *far, *near);
+            /* The driver can be a hundred times slower with rows. */
+            const bool optional = !partly_locked && culi_box_is_flat(far);
+            const cul_status status = culi_stage(op, up, optional, *far, *near);
             if (status != CUL_NOT_READY) {
                 return status;
             }
+            CUL_TRY(up ? CUL_OK : culi_finish_earlier_work(op));
         }
     }
     /* Even after a failure, no piece may still be using the caller's memory. */

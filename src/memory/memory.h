@@ -17,6 +17,8 @@ typedef struct culi_memory {
     bool pooled;
     /* By cul_memory_kind. Managed memory has none. */
     culi_budget budgets[2];
+    /* The bytes of short and of long copies that staging.c has left to the driver. */
+    _Atomic uint64_t unstaged_bytes[2];
     /* Guards the two below. */
     pthread_mutex_t lock;
     struct culi_pressure_hook *hook;

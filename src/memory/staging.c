@@ -25,7 +25,12 @@ enum {
     LARGEST_CACHED = 32 << 20,
     SMALLEST_STREAMED = 32 << 10,
     /* Only whole cache lines can go around the caches. */
-    SHORTEST_STREAMED_ROW = 512
+    SHORTEST_STREAMED_ROW = 512,
+    /* Pinning a ring takes as long as staging saves on this many times its bytes. */
+    PAYBACK = 4,
+    SMALLEST_PINNED = 2 << 20,
+    /* However short a copy is, staging saves as much as on this many bytes. */
+    LEAST_COUNTED = 32 << 10
 };
 
 typedef struct pipeline {
@@ -237,8 +242,19 @@ static bool plan(pipeline *line) {
     return device->rows == 1 || culi_rows_suit_driver(device);
 }
 
-__attribute__((noinline)) cul_status culi_stage(culi_op *op, bool up, culi_box device,
-                                                culi_box host) {
+/* A program that copies little should not pin a ring. So the driver gets the copies until that has
+ * lost as much time as pinning takes, which at worst doubles that cost. */
+static bool ring_pays(culi_memory *memory, size_t ring_bytes, size_t bytes) {
+    const uint64_t price = PAYBACK * culi_round_up(ring_bytes, SMALLEST_PINNED);
+    const uint64_t counted = bytes > LEAST_COUNTED ? bytes : LEAST_COUNTED;
+    /* A short copy's ring would do nothing for the long ones. */
+    _Atomic uint64_t *unstaged = &memory->unstaged_bytes[ring_bytes > SMALLEST_PINNED];
+    return atomic_load(&memory->budgets[CUL_MEMORY_PINNED].reserved) >= ring_bytes ||
+           atomic_fetch_add(unstaged, counted) + counted >= price;
+}
+
+__attribute__((noinline)) cul_status culi_stage(culi_op *op, bool up, bool optional,
+                                                culi_box device, culi_box host) {
     pipeline line = {.up = up, .host = host, .device = device};
     if (!plan(&line)) {
         return CUL_NOT_READY;
@@ -249,6 +265,9 @@ __attribute__((noinline)) cul_status culi_stage(culi_op *op, bool up, culi_box d
                                   .bytes = least(line.bytes, SLOTS * line.chunk),
                                   .memory = CUL_MEMORY_PINNED};
     CUL_TRY(culi_memory_of(op->device, &memory));
+    if (optional && !ring_pays(memory, request.bytes, line.bytes)) {
+        return CUL_NOT_READY;
+    }
     cul_status status = culi_memory_attempt(memory, &request, false, &ring);
     if (status != CUL_OK) {
         return cul_status_kind(status) == CUL_KIND_OUT_OF_MEMORY ? CUL_NOT_READY : status;

@@ -10,7 +10,8 @@ static inline bool culi_staging_pays(bool up, const culi_box *device) {
     return !up || !culi_box_is_flat(device) || device->width > LONGEST_INLINE_UPLOAD;
 }
 
-/* Comes before anything reads pageable memory, which the stream's earlier work may be filling. */
+/* Comes before anything reads pageable memory, which the stream's earlier work may be filling, and
+ * before the driver is given any, since it may keep other threads out while it waits. */
 static inline cul_status culi_finish_earlier_work(const culi_op *op) {
     culi_timeline *timeline = op->stream->timeline;
     return culi_timeline_passed(timeline, culi_timeline_ticket(timeline))
@@ -19,7 +20,8 @@ static inline cul_status culi_finish_earlier_work(const culi_op *op) {
 }
 
 /* Copies, and waits. Before an upload, finish the earlier work. Gives CUL_NOT_READY, with nothing
- * done, if the shape does not suit or no pinned memory is to be had. */
-cul_status culi_stage(culi_op *op, bool up, culi_box device, culi_box host);
+ * done, if the shape does not suit, if no pinned memory is to be had, or if the copy is `optional`
+ * and pinning would not pay yet. */
+cul_status culi_stage(culi_op *op, bool up, bool optional, culi_box device, culi_box host);
 
 #endif

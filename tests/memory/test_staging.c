@@ -27,7 +27,53 @@ static bool trip_works(cul_stream on, size_t bytes, size_t host_offset, size_t d
     return right;
 }
 
+/* After this, no copy is left to the driver for want of pinned memory. */
+static void pin_a_ring(void) {
+    const cul_buffer_options pinned = {.size = sizeof pinned, .memory = CUL_MEMORY_PINNED};
+    cul_buffer ring;
+    CUL_CHECK(cul_buffer_create(stream, 32 * MIB, &pinned, &ring));
+    CUL_CHECK(cul_buffer_release(ring));
+}
+
+static uint64_t pinned_bytes(void) {
+    return statistics_of(gpu, CUL_MEMORY_PINNED).reserved_bytes;
+}
+
+CASE(staging, nothing_is_pinned_until_the_copies_have_paid_for_it) {
+    cr_assert(trip_works(stream, 5000, 1, 2) && trip_works(stream, 7 * MIB + 1, 3, 4));
+    ASSERT_EQUAL(pinned_bytes(), 0);
+    cr_assert(trip_works(stream, 7 * MIB + 1, 5, 6) && trip_works(stream, 7 * MIB + 1, 7, 8));
+    ASSERT_EQUAL(pinned_bytes(), 8 * MIB);
+}
+
+CASE(staging, many_short_downloads_pay_too) {
+    const cul_span span = new_filled(stream, 4, 3);
+    for (int i = 0; i < 256; ++i) {
+        ASSERT_EQUAL(pinned_bytes(), 0);
+        uint8_t back[4] = {0};
+        ASSERT_OK(cul_download(stream, back, span));
+        cr_assert(all_are(back, sizeof back, 3));
+    }
+    ASSERT_EQUAL(pinned_bytes(), 2 * MIB);
+}
+
+CASE(staging, the_first_copies_may_run_into_registered_memory) {
+    uint8_t *host = memset(aligned_alloc(MIB, 3 * MIB), 5, 3 * MIB);
+    const cul_span span = new_bytes(stream, 3 * MIB);
+    cul_buffer locked;
+    ASSERT_OK(cul_buffer_register(gpu, host + MIB, MIB, NULL, NULL, &locked));
+    for (size_t bytes = 3 * MIB; bytes > MIB; bytes -= 3 * MIB / 2) {
+        ASSERT_OK(cul_upload(stream, cul_span_part(span, 0, bytes), host));
+        memset(host, 0, bytes);
+        ASSERT_OK(cul_download(stream, host, cul_span_part(span, 0, bytes)));
+        cr_assert(all_are(host, 3 * MIB, 5));
+    }
+    ASSERT_OK(cul_buffer_release(locked));
+    free(host);
+}
+
 CASE(staging, odd_sizes_and_alignments_arrive_whole) {
+    pin_a_ring();
     const size_t sizes[] = {1,
                             63,
                             4 * KIB + 1,
@@ -51,6 +97,7 @@ CASE(staging, odd_sizes_and_alignments_arrive_whole) {
 }
 
 ALLOCATOR_CASE(staging, another_stream_sees_a_whole_upload_at_once) {
+    pin_a_ring();
     const size_t bytes = 12 * MIB;
     const cul_stream other = new_stream(gpu);
     const cul_span span = new_filled(stream, bytes, 0), tail = new_bytes(other, KIB);
@@ -63,6 +110,7 @@ ALLOCATOR_CASE(staging, another_stream_sees_a_whole_upload_at_once) {
 }
 
 CASE(staging, host_memory_may_be_partly_registered) {
+    pin_a_ring();
     const size_t bytes = 4 * MIB;
     uint8_t *host = aligned_alloc(MIB, bytes);
     const cul_span span = new_bytes(stream, bytes);
@@ -158,6 +206,7 @@ static cpu_set_t allow_only(const cpu_set_t *all, int count) {
 }
 
 FAKE_CASE(staging, threads_start_on_need_keep_to_the_affinity_and_sleep) {
+    pin_a_ring();
     cpu_set_t all;
     cr_assert(sched_getaffinity(0, sizeof all, &all) == 0);
     SKIP_UNLESS(CPU_COUNT(&all) >= 2, "needs two processors");
@@ -182,6 +231,7 @@ FAKE_CASE(staging, threads_start_on_need_keep_to_the_affinity_and_sleep) {
 }
 
 FAKE_CASE(staging, a_failure_halfway_leaves_the_callers_memory_alone) {
+    pin_a_ring();
     const char *const calls[] = {"cuMemcpyAsync", "cuEventRecord", "cuEventQuery"};
     const size_t bytes = 64 * MIB;
     const cul_span span = new_filled(stream, bytes, 1);
