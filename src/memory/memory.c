@@ -4,7 +4,7 @@
 
 /* Mapping costs about 50 us a page whatever its size, and a page can be unmapped only when all of
  * it is free. So large buffers get large pages, in a pool where no small buffer can pin one. */
-enum { SMALL_PAGE = 2 << 20, LARGE_PAGE = 16 << 20, LARGE_BUFFER = 32 << 20 };
+enum { SMALL_PAGE = 2 << 20, LARGE_PAGE = 32 << 20, LARGE_BUFFER = 32 << 20 };
 
 static void init(culi_device *device, void *part) {
     culi_memory *memory = part;
