@@ -42,23 +42,20 @@ const char *culi_kind_name(culi_kind kind) {
     return kind >= CULI_DEVICE && kind < CULI_PRIVATE ? names[kind] : NULL;
 }
 
-static void add_chunk(void) {
-    const uint32_t first = atomic_load(&table.count);
-    if (first / CHUNK_SLOTS == CHUNKS) {
+/* One at a time, so that a walk of the table costs only as much as the most objects ever live. */
+__attribute__((noinline)) static void add_slot(void) {
+    const uint32_t index = atomic_load(&table.count);
+    if (index / CHUNK_SLOTS == CHUNKS) {
         return;
     }
-    culi_slot *chunk = aligned_alloc(CULI_CACHE_LINE, CHUNK_SLOTS * sizeof *chunk);
-    if (chunk == NULL) {
+    culi_slot **chunk = &table.chunks[index / CHUNK_SLOTS];
+    if (*chunk == NULL &&
+        (*chunk = aligned_alloc(CULI_CACHE_LINE, CHUNK_SLOTS * sizeof **chunk)) == NULL) {
         return;
     }
-    memset(chunk, 0, CHUNK_SLOTS * sizeof *chunk);
-    for (uint32_t at = CHUNK_SLOTS; at-- > 0;) {
-        chunk[at].index = first + at;
-        chunk[at].next_free = table.free_slots;
-        table.free_slots = &chunk[at];
-    }
-    table.chunks[first / CHUNK_SLOTS] = chunk;
-    atomic_store(&table.count, first + CHUNK_SLOTS);
+    table.free_slots = memset(slot_at(index), 0, sizeof **chunk);
+    table.free_slots->index = index;
+    atomic_store(&table.count, index + 1);
 }
 
 /* A slot that has used its last generation is set aside for good, so no handle ever recurs. */
@@ -86,7 +83,7 @@ void *culi_object_create(const culi_type *type, size_t size, const void *owner) 
     }
     culi_spin_lock(&table.lock);
     if (table.free_slots == NULL) {
-        add_chunk();
+        add_slot();
     }
     culi_slot *slot = table.free_slots;
     if (slot != NULL) {

@@ -60,7 +60,7 @@ cul_status culi_wrapper_leave(const culi_function *function, int32_t code, int64
         va_end(values);
         culi_trace(function->name, text.data, status, elapsed);
     }
-    if (status == CUL_OK || cul_status_is_answer(status)) {
+    if (status == CUL_OK || cul_status_is_answer(status) || culi_call_depth >= CULI_QUIET) {
         return status;
     }
     culi_text_clear(&text);

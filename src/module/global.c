@@ -18,7 +18,11 @@ static const culi_resource_type global_type = {
 static cul_status look_up(culi_module *module, const char *symbol, void *result) {
     culi_buffer *buffer = result;
     size_t bytes;
-    if (cul_cuLibraryGetManaged(&buffer->address, &bytes, module->library, symbol) == CUL_OK) {
+    culi_quiet_begin();
+    const bool managed =
+        cul_cuLibraryGetManaged(&buffer->address, &bytes, module->library, symbol) == CUL_OK;
+    culi_quiet_end();
+    if (managed) {
         buffer->memory = CUL_MEMORY_MANAGED;
         buffer->host = (void *)buffer->address;
     } else {

@@ -114,15 +114,19 @@ void culi_cache_remove_timeline(culi_device *device, culi_timeline *timeline) {
     }
 }
 
-cul_status culi_cache_list_timelines(culi_device *device, culi_timelines *timelines) {
+cul_status culi_cache_list_busy(culi_device *device, culi_timelines *timelines) {
     CUL_TRY(culi_cache_prepare(device));
     cul_status status = CUL_OK;
     cache *spares = lock_cache(device);
     CULI_EACH(link, &spares->timelines) {
+        culi_timeline *timeline = CULI_CONTAINER(link, culi_timeline, device_link);
+        if (culi_timeline_is_idle(timeline)) {
+            continue;
+        }
         if ((status = CULI_RESERVE(*timelines, 1)) != CUL_OK) {
             break;
         }
-        culi_timeline_ref(CULI_PUSH(*timelines, CULI_CONTAINER(link, culi_timeline, device_link)));
+        culi_timeline_ref(CULI_PUSH(*timelines, timeline));
     }
     pthread_mutex_unlock(&spares->lock);
     return status;

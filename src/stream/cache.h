@@ -15,8 +15,8 @@ cul_status culi_cache_add_timeline(culi_timeline *timeline);
 /* Unlists an idle timeline, and keeps or destroys its native stream. */
 void culi_cache_remove_timeline(culi_device *device, culi_timeline *timeline);
 
-/* Adds a reference to each of the device's timelines, and pushes them. */
-cul_status culi_cache_list_timelines(culi_device *device, culi_timelines *timelines);
+/* Pushes a reference to each of the device's timelines that is not known to be idle. */
+cul_status culi_cache_list_busy(culi_device *device, culi_timelines *timelines);
 
 /* An event without timing. The device's context is current. */
 cul_status culi_cache_take_event(culi_device *device, CUevent *event);

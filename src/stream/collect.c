@@ -241,7 +241,7 @@ void culi_collect_if_due(culi_device *device) {
 
 cul_status culi_drain(culi_device *device) {
     culi_timelines timelines = {0};
-    const cul_status status = culi_cache_list_timelines(device, &timelines);
+    const cul_status status = culi_cache_list_busy(device, &timelines);
     for (size_t at = 0; at < timelines.count; at++) {
         culi_timeline_wait(timelines.items[at], culi_timeline_ticket(timelines.items[at]));
         culi_timeline_unref(timelines.items[at]);

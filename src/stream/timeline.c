@@ -258,8 +258,7 @@ static void retire(culi_waiter *waiter) {
 void culi_timeline_seal(culi_timeline *timeline) {
     pthread_mutex_lock(&timeline->lock);
     timeline->sealed = true;
-    bool idle = !culi_timeline_is_exposed(timeline) &&
-                culi_timeline_passed(timeline, atomic_load(&timeline->queued));
+    bool idle = culi_timeline_is_idle(timeline);
     if (is_on_loan(timeline)) {
         /* A loan that began and ended inside a capture has left no work behind. */
         const progress seen = look(timeline, CULI_LAST_TICKET, record_last_mark);

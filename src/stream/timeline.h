@@ -108,6 +108,12 @@ static inline bool culi_timeline_passed(const culi_timeline *timeline, uint64_t 
     return atomic_load(&timeline->passed) >= ticket;
 }
 
+/* Whether all the work queued so far is known to be over. */
+static inline bool culi_timeline_is_idle(const culi_timeline *timeline) {
+    return !culi_timeline_is_exposed(timeline) &&
+           culi_timeline_passed(timeline, atomic_load(&timeline->queued));
+}
+
 /* Tells the timeline that this thread has seen its stream idle since it took the ticket. */
 void culi_timeline_saw_idle(culi_timeline *timeline, uint64_t ticket);
 
