@@ -48,7 +48,9 @@ static cul_status stage_edges(const addition *adding, size_t *count) {
         }
         edges[at] = (uint32_t)index;
     }
-    qsort(edges, adding->after_count, sizeof *edges, compare_indices);
+    if (adding->after_count > 1) {
+        qsort(edges, adding->after_count, sizeof *edges, compare_indices);
+    }
     for (size_t at = 0; at < adding->after_count; at++) {
         if (at == 0 || edges[at] != edges[*count - 1]) {
             edges[(*count)++] = edges[at];
@@ -121,14 +123,12 @@ static cul_status add(addition *adding) {
     CUL_TRY(stage_edges(adding, &node.edge_count));
     CUL_TRY(CULI_RESERVE(graph->nodes, 1));
     CUL_TRY(CULI_RESERVE(graph->resources, resource_count));
-    CULI_VECTOR(CUgraphNode) after = {0};
-    CUL_TRY(CULI_RESERVE(after, node.edge_count));
+    CUL_TRY(CULI_RESERVE(graph->scratch, node.edge_count));
+    CUgraphNode *after = graph->scratch.items;
     for (size_t at = 0; at < node.edge_count; at++) {
-        CULI_PUSH(after, graph->nodes.items[graph->edges.items[node.first_edge + at]].native);
+        after[at] = graph->nodes.items[graph->edges.items[node.first_edge + at]].native;
     }
-    const cul_status status = add_native(adding, &node, after.items);
-    free((void *)after.items);
-    CUL_TRY(status);
+    CUL_TRY(add_native(adding, &node, node.edge_count != 0 ? after : NULL));
 
     culi_step_accept(&adding->step);
     for (size_t at = 0; at < resource_count; at++) {

@@ -75,9 +75,22 @@ static int compare_entries(const void *one, const void *other) {
     return (a > b) - (a < b);
 }
 
-static const entry *find(const reader *from, CUgraphNode native) {
-    return bsearch(&(entry){native, 0}, from->directory.items, from->directory.count, sizeof(entry),
-                   compare_entries);
+/* Gives NULL for no node of the graph. A chain is all good guesses, and needs no directory. */
+static culi_node *find(reader *from, CUgraphNode native, size_t guess) {
+    culi_node *nodes = from->graph->nodes.items;
+    const size_t count = from->graph->nodes.count;
+    if (guess < count && nodes[guess].native == native) {
+        return &nodes[guess];
+    }
+    if (from->directory.count == 0) {
+        for (size_t at = 0; at < count; at++) {
+            CULI_PUSH(from->directory, ((entry){nodes[at].native, (uint32_t)at}));
+        }
+        qsort(from->directory.items, count, sizeof(entry), compare_entries);
+    }
+    const entry *found =
+        bsearch(&(entry){native, 0}, from->directory.items, count, sizeof(entry), compare_entries);
+    return found != NULL ? &nodes[found->index] : NULL;
 }
 
 static cul_status read_nodes(reader *from, size_t count) {
@@ -91,9 +104,7 @@ static cul_status read_nodes(reader *from, size_t count) {
         CUgraphNode native = from->natives.items[at];
         CUL_TRY(cul_cuGraphNodeGetType(native, &type));
         CULI_PUSH(graph->nodes, ((culi_node){.native = native, .kind = kind_of(type)}));
-        CULI_PUSH(from->directory, ((entry){native, (uint32_t)at}));
     }
-    qsort(from->directory.items, from->directory.count, sizeof(entry), compare_entries);
     return CUL_OK;
 }
 
@@ -118,8 +129,9 @@ static cul_status get_dependencies(reader *from, CUgraphNode node, size_t *count
 #endif
 }
 
-static cul_status read_edges(reader *from, culi_node *node) {
+static cul_status read_edges(reader *from, size_t index) {
     culi_graph *graph = from->graph;
+    culi_node *node = &graph->nodes.items[index];
     size_t count = 0;
     CUL_TRY(get_dependencies(from, node->native, &count));
     CUL_TRY(CULI_RESERVE(graph->edges, count));
@@ -127,7 +139,8 @@ static cul_status read_edges(reader *from, culi_node *node) {
     node->first_edge = graph->edges.count;
     node->edge_count = count;
     for (size_t at = 0; at < count; at++) {
-        CULI_PUSH(graph->edges, find(from, from->natives.items[at])->index);
+        const culi_node *before = find(from, from->natives.items[at], index - 1);
+        CULI_PUSH(graph->edges, (uint32_t)(before - graph->nodes.items));
     }
     return CUL_OK;
 }
@@ -145,13 +158,12 @@ static cul_status read_graph(reader *from, culi_capture *capture) {
     }
     CUL_TRY(read_nodes(from, count));
     for (size_t at = 0; at < graph->nodes.count; at++) {
-        CUL_TRY(read_edges(from, &graph->nodes.items[at]));
+        CUL_TRY(read_edges(from, at));
     }
     pthread_mutex_lock(&capture->lock);
     for (size_t at = 0; at < capture->nodes.count; at++) {
         const culi_captured_node captured = capture->nodes.items[at];
-        const entry *found = find(from, captured.node);
-        culi_node *node = found != NULL ? &graph->nodes.items[found->index] : NULL;
+        culi_node *node = find(from, captured.node, at);
         if (node != NULL && node->kind == CUL_NODE_KERNEL && node->invocation == NULL &&
             culi_as_invocation(captured.description) != NULL) {
             culi_object_ref(captured.description);

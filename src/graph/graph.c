@@ -20,6 +20,7 @@ static void destroy_graph(culi_object *object) {
     culi_resources_clear(&graph->resources);
     free(graph->nodes.items);
     free(graph->edges.items);
+    free((void *)graph->scratch.items);
     pthread_mutex_destroy(&graph->lock);
     culi_object_free(object);
     culi_object_unref(&device->object);

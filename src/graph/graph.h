@@ -28,6 +28,8 @@ typedef struct culi_graph {
     CULI_VECTOR(culi_node) nodes;
     CULI_VECTOR(uint32_t) edges;
     culi_resources resources;
+    /* Room for the dependencies of the node being added. */
+    CULI_VECTOR(CUgraphNode) scratch;
 } culi_graph;
 
 /* One public call on a graph: it is held and locked, and its device entered. */

@@ -124,6 +124,10 @@ __attribute__((noinline)) static cul_status attach_to_foreign_graph(const captur
  */
 static cul_status look_up_or_attach(const capture_state *state, culi_capture **capture) {
     static pthread_mutex_t attaching = PTHREAD_MUTEX_INITIALIZER;
+    if ((*capture = look_up(state->id)) != NULL && !(*capture)->foreign) {
+        return CUL_OK;
+    }
+    culi_object_unref((culi_object *)*capture);
     pthread_mutex_lock(&attaching);
     *capture = look_up(state->id);
     const cul_status status = *capture != NULL ? CUL_OK : attach_to_foreign_graph(state, capture);
