@@ -34,8 +34,9 @@ cul_status culi_context_relax(culi_context *context) {
     return CUL_OK;
 }
 
-static cul_status make_current(culi_device *device, culi_context *context) {
-    const cul_status relaxed = culi_context_relax(context);
+static cul_status make_current(culi_device *device, bool relax, culi_context *context) {
+    *context = (culi_context){0};
+    const cul_status relaxed = relax ? culi_context_relax(context) : CUL_OK;
     CUcontext current = NULL;
     CUL_TRY(cul_cuCtxGetCurrent(&current));
     if (current != device->context) {
@@ -45,13 +46,17 @@ static cul_status make_current(culi_device *device, culi_context *context) {
     return relaxed;
 }
 
-cul_status culi_context_enter(culi_device *device, culi_context *context) {
+cul_status culi_context_enter_as(culi_device *device, bool relax, culi_context *context) {
     CUL_TRY(culi_device_verify(device));
-    const cul_status status = make_current(device, context);
+    const cul_status status = make_current(device, relax, context);
     if (CULI_UNLIKELY(status != CUL_OK)) {
         culi_context_leave(context);
     }
     return status;
+}
+
+cul_status culi_context_enter(culi_device *device, culi_context *context) {
+    return culi_context_enter_as(device, true, context);
 }
 
 bool culi_context_enter_to_clean(culi_device *device, culi_context *context) {
@@ -60,7 +65,7 @@ bool culi_context_enter_to_clean(culi_device *device, culi_context *context) {
     const bool alive = status != CUL_ERROR_DEVICE_RESET && !culi_forked() &&
                        status != CUL_STATUS_CUDA(CUDA_ERROR_DEINITIALIZED);
     if (alive) {
-        (void)make_current(device, context);
+        (void)make_current(device, true, context);
     }
     culi_quiet_end();
     return alive;

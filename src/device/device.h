@@ -81,6 +81,9 @@ cul_status culi_device_verify(culi_device *device);
  * success, this thread's calls also cannot break other code's stream capture. Nests. */
 cul_status culi_context_enter(culi_device *device, culi_context *context);
 
+/* Without `relax`, for driver calls that no capture mode forbids. */
+cul_status culi_context_enter_as(culi_device *device, bool relax, culi_context *context);
+
 /* For clean-up: enters as far as it can, and returns false only if the context is gone, and the
  * driver's objects with it. Leave after true. */
 bool culi_context_enter_to_clean(culi_device *device, culi_context *context);

@@ -36,7 +36,9 @@ static cul_status queue_invocation(culi_op *op, culi_invocation *invocation) {
         return CUL_OK;
     }
     for (size_t at = 0; at < invocation->resource_count; at++) {
-        CUL_TRY(hold_again(op, invocation->resources[at]));
+        culi_resource *resource = invocation->resources[at];
+        CUL_TRY(op->capture != NULL ? culi_capture_keep(op->capture, resource)
+                                    : hold_again(op, resource));
     }
     const culi_function *function = invocation->function;
     CUL_TRY(culi_function_blame(function,
@@ -80,7 +82,8 @@ static cul_status launch_at_once(culi_op *op, cul_kernel kernel, const cul_launc
 CULI_HOT cul_status cul_launch(cul_stream stream, cul_kernel kernel,
                                const cul_launch_config *config, const cul_argument *arguments,
                                size_t count) {
-    return CULI_QUEUE(stream, CULI_LIKELY(scope.capture == NULL && count <= STACK_ARGUMENTS)
-                                  ? launch_at_once(&scope, kernel, config, arguments, count)
-                                  : launch_kept(&scope, kernel, config, arguments, count));
+    return CULI_QUEUE_HARMLESS(stream,
+                               CULI_LIKELY(scope.capture == NULL && count <= STACK_ARGUMENTS)
+                                   ? launch_at_once(&scope, kernel, config, arguments, count)
+                                   : launch_kept(&scope, kernel, config, arguments, count));
 }

@@ -90,7 +90,7 @@ static cul_status record(culi_op *op, cul_event handle) {
 }
 
 CULI_HOT cul_status cul_event_record(cul_stream stream, cul_event event) {
-    return CULI_QUEUE(stream, record(&scope, event));
+    return CULI_QUEUE_HARMLESS(stream, record(&scope, event));
 }
 
 cul_status culi_event_poll(CUevent event, int64_t timeout_ns) {

@@ -1,7 +1,7 @@
 /* The scope in which any layer queues work on a stream. */
 #include "stream/stream.h"
 
-cul_status culi_op_begin(culi_op *op, cul_stream stream) {
+static cul_status begin(culi_op *op, cul_stream stream, bool relax) {
     CUL_TRY(culi_stream_get(stream, &op->stream));
     op->device = op->stream->device;
     op->native = op->stream->timeline->native;
@@ -10,17 +10,25 @@ cul_status culi_op_begin(culi_op *op, cul_stream stream) {
     op->zeroed = NULL;
     op->hold_count = 0;
     op->more_holds = (culi_resources){0};
-    cul_status status = culi_context_enter(op->device, &op->context);
+    const bool may_capture =
+        culi_timeline_is_exposed(op->stream->timeline) || atomic_load(&op->stream->capture) != NULL;
+    cul_status status = culi_context_enter_as(op->device, relax || may_capture, &op->context);
     if (CULI_UNLIKELY(status != CUL_OK)) {
         culi_object_unref(&op->stream->object);
         return status;
     }
-    const bool may_capture =
-        culi_timeline_is_exposed(op->stream->timeline) || atomic_load(&op->stream->capture) != NULL;
     if (may_capture && (status = culi_capture_find(op->native, &op->capture)) != CUL_OK) {
         return culi_op_end(op, status);
     }
     return CUL_OK;
+}
+
+cul_status culi_op_begin(culi_op *op, cul_stream stream) {
+    return begin(op, stream, true);
+}
+
+cul_status culi_op_begin_harmless(culi_op *op, cul_stream stream) {
+    return begin(op, stream, false);
 }
 
 static void leave_capture(culi_op *op) {
@@ -63,7 +71,8 @@ cul_status culi_op_hold(culi_op *op, culi_resource *resource) {
                                             : culi_resource_use(resource, op->stream->timeline);
     if (CULI_LIKELY(status == CUL_OK && op->hold_count < CULI_OP_INLINE_HOLDS)) {
         op->holds[op->hold_count++] = resource;
-    } else if (status == CUL_OK && (status = CULI_RESERVE(op->more_holds, 1)) == CUL_OK) {
+    } else if (status == CUL_OK &&
+               (status = CULI_RESERVE(op->more_holds, CULI_OP_INLINE_HOLDS)) == CUL_OK) {
         CULI_PUSH(op->more_holds, resource);
     } else {
         culi_object_unref(&resource->object);

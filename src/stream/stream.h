@@ -43,19 +43,26 @@ static inline cul_status culi_stream_get(cul_stream handle, culi_stream **stream
 
 cul_status culi_op_begin(culi_op *op, cul_stream stream);
 
+/* For work that no capture mode forbids, such as a launch: saves two driver calls. Holding and
+ * collecting, which may make forbidden calls, enter the device again. */
+cul_status culi_op_begin_harmless(culi_op *op, cul_stream stream);
+
 /* Passes `status` on. */
 cul_status culi_op_end(culi_op *op, cul_status status);
 
 /* Gives the status of `work`, an expression that uses an op named `scope`. */
-#define CULI_IN_OP(stream, work)                                                                   \
+#define CULI_IN_OP(stream, work) CULI_IN_OP_FROM(culi_op_begin, stream, work)
+#define CULI_IN_OP_FROM(begin, stream, work)                                                       \
     __extension__({                                                                                \
         culi_op scope;                                                                             \
-        const cul_status culi_begun_ = culi_op_begin(&scope, stream);                              \
+        const cul_status culi_begun_ = (begin)(&scope, stream);                                    \
         culi_begun_ != CUL_OK ? culi_begun_ : culi_op_end(&scope, work);                           \
     })
 
 /* The body of a public function: `return CULI_QUEUE(stream, record(&scope, event));`. */
 #define CULI_QUEUE(stream, work) CULI_CALL(CULI_IN_OP(stream, work))
+#define CULI_QUEUE_HARMLESS(stream, work)                                                          \
+    CULI_CALL(CULI_IN_OP_FROM(culi_op_begin_harmless, stream, work))
 
 /* Keeps the resource alive for the work about to be queued, or for the graph being captured. Takes
  * over one reference, even when it fails. */

@@ -2,6 +2,8 @@
 #include "module/folder.h"
 #include "module/sample.h"
 
+#include <culvert/cuda.h>
+
 #define COMPILE(...) (&(cul_compile_options){.size = sizeof(cul_compile_options), __VA_ARGS__})
 
 static sample at;
@@ -212,3 +214,39 @@ Test(kernels, load_from_nvccs_fatbins) {
     }
 }
 #endif
+
+/* A launch leaves the thread's capture mode alone, though the driver may allocate for it. */
+Test(kernels, first_launches_do_not_break_other_codes_capture) {
+    const cul_module module = compile("__global__ void deep(unsigned *out, int at) {\n"
+                                      "    volatile unsigned local[512];\n"
+                                      "    for (int i = 0; i < 512; i++) local[i] = i;\n"
+                                      "    *out = local[at];\n"
+                                      "}\n"
+                                      "__global__ void heap() { printf(\"%.0s\", malloc(0)); }",
+                                      NULL);
+    const cul_kernel deep = sample_kernel(module, "deep");
+    const cul_kernel heap = sample_kernel(module, "heap");
+    const cul_buffer out = zeros(1);
+    cul_launch_config together = cul_grid(2, 32);
+    together.cooperative = gpu.cooperative_launch;
+    cul_launch_config clustered = cul_grid(2, 32);
+    clustered.cluster.x = gpu.cluster_launch ? 2 : 0;
+    cul_event event;
+    cul_device_scope scope;
+    CUstream other;
+    CUgraph graph;
+    ASSERT_OK(cul_event_create(at.device, NULL, &event));
+    ASSERT_OK(cul_device_enter(at.device, &scope));
+    ASSERT_OK(cul_cuStreamCreate(&other, CU_STREAM_NON_BLOCKING));
+    ASSERT_OK(cul_cuStreamBeginCapture(other, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    ASSERT_OK(CUL_LAUNCH(at.stream, heap, cul_grid(1, 1)));
+    ASSERT_OK(CUL_LAUNCH(at.stream, deep, cul_items(100), out, 1));
+    ASSERT_OK(CUL_LAUNCH(at.stream, deep, together, out, 2));
+    ASSERT_OK(CUL_LAUNCH(at.stream, deep, clustered, out, 3));
+    ASSERT_OK(cul_event_record(at.stream, event));
+    ASSERT_OK(cul_cuStreamEndCapture(other, &graph));
+    cr_assert_eq(sample_word(at.stream, out, 0), 3);
+    ASSERT_OK(cul_cuGraphDestroy(graph));
+    ASSERT_OK(cul_cuStreamDestroy(other));
+    ASSERT_OK(cul_device_leave(scope));
+}
