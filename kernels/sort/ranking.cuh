@@ -12,7 +12,11 @@ namespace culi::sorting {
 template <u32 Digits>
 CUL_FN u32 peers_of(u32 digit) {
     const u32 minus_one = gridDim.y - 2;
-    const auto agreeing = [&](u32 bit) { return lanes_that_agree(digit, bit, minus_one); };
+    // Given all bits at once, ptxas would take every predicate register, and may then fail.
+    const u32 upper = opaque(digit >> 5);
+    const auto agreeing = [&](u32 bit) {
+        return lanes_that_agree(bit < 32 ? digit : upper, bit < 32 ? bit : bit >> 5, minus_one);
+    };
     u32 peers = agreeing(1);
 #pragma unroll
     for (u32 bit = 2; bit < Digits; bit *= 4) {

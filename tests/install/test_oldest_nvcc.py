@@ -42,6 +42,14 @@ def test_it_accepts_every_kernel(build, tmp_path, capability):
     assert re.findall(r"error: .*", output) == ['error: static assertion failed with "the end"']
 
 
+def test_its_assembler_finds_registers_for_the_largest_kernel(tmp_path):
+    (tmp_path / "a.cu").write_text("""#include "sort/engine.cuh"
+        namespace culi { CULI_KERNEL(largest, sorting::engine<u16, true>) }""")
+    flags = ["-std=c++17", f"-I{ROOT}/include", f"-I{ROOT}/kernels", "-arch=sm_90"]
+    run(NVCC, *flags, "-cubin", "a.cu", cwd=tmp_path)
+    assert b"largest" in (tmp_path / "a.cubin").read_bytes()
+
+
 def test_each_warp_reduction_goes_through_a_shuffle(tmp_path):
     """Without one, this ptxas loses the result where it is the upper half of a 64-bit value."""
     (tmp_path / "a.cu").write_text("""#include <culvert/device/warp.cuh>
