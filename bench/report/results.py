@@ -42,6 +42,9 @@ class Row:
 
     @property
     def family(self) -> str:
+        # First calls stand apart, so that they hide no feature's worst case.
+        if self.cell.endswith(".first_call"):
+            return "first_call"
         return self.cell.rpartition("/")[0] or self.cell.partition(".")[0]
 
 
