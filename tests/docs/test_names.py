@@ -31,7 +31,7 @@ def declared():
 @pytest.fixture(scope="module")
 def settings():
     """Variables of the environment and of CMake, some of which are made for each library."""
-    folders = [".dev", "generated/src", "kernels", "src", "tests/support"]
+    folders = [".dev", "generated/src", "kernels", "src", "tests/sort", "tests/support"]
     paths = [path for folder in folders for path in (ROOT / folder).rglob("*")]
     paths += [ROOT / "dev", BUILD / "CMakeCache.txt"]
     found = words_in(paths, re.compile(r"^\s*(#|//|/?\*) .*", re.M))
